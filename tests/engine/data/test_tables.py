@@ -115,6 +115,7 @@ def test_a_folder_of_splits_is_not_taken_for_shards(run_audit, tmp_path):
         (CLEAN.replace("Male,1", "Male,n/a"), 'row 1 .* "n/a" is not among'),
         (HEADER + "\n", "has a header but no rows"),
         ("\n\n", "is empty"),
+        (HEADER.strip(), "has a header but no rows"),
         (b"PAR1 cut short", "not a readable Parquet file"),
     ],
 )
@@ -186,6 +187,7 @@ def test_compressed_files_and_json_arrays(audit_text):
         (gzip.compress(CLEAN.encode())[:-20], "t.csv.gz", "cut short"),
         (gzip.compress(CLEAN.encode()), "t.csv", "end its name with .gz"),
         (array[:-20], "t.json", "not valid JSON at line"),
+        ("{}", "t.json", "is empty"),
         ("[1, 2]", "t.json", "item 1 is not a JSON object"),
         ("[" * 100_000, "t.json", "nested too deeply"),
         (CLEAN, "t.xlsx", "not an .xlsx workbook"),

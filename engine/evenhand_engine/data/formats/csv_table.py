@@ -49,6 +49,9 @@ def read_csv(
     try:
         columns, malformed, ends_in_a_line_break = _read_columns(path, spec, layout, kept, scratch, progress)
     except pa.ArrowInvalid as error:
+        # Arrow refuses a header that no line break follows.
+        if next(_numbered_rows(path, spec, layout), None) is None:
+            raise InputError(f"{name} has a header but no rows.") from error
         raise InputError(f"{name} cannot be read: {first_fault()}.") from error
     return StoredTable(
         name,

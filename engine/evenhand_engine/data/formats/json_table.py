@@ -35,7 +35,7 @@ def read_json(path: Path, name: str, spec: TableFile, wanted: list[str]) -> Stor
                 if (cells := columns[key]) is not None:
                     cells[len(lines)] = _as_cell(value, f'{name}, {unit} {number}, column "{key}"')
             lines.append(number)
-    if not lines:
+    if not columns:
         raise InputError(f"{name}: {malformed[0]}." if malformed else f"{name} is empty.")
     header = list(columns)
 
