@@ -21,7 +21,7 @@ _MOST_BAD_ROWS, _MOST_UNEVEN = 0.02, 0.05
 def dropped_rows(table: Table, dataset: Dataset[Any], spec: MeasurementSpec) -> Notes:
     notes = Notes()
     # Rows that a model left unanswered have a review of their own.
-    bad_rows = np.setdiff1d(np.flatnonzero(table.bad), table.unanswered_rows, assume_unique=True)
+    bad_rows = np.setdiff1d(np.flatnonzero(table.bad), table.faults.unanswered, assume_unique=True)
     for attribute in spec.attributes:
         groups = dataset.attributes[attribute]
         parts = [groups.take(bad_rows)]

@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
-from evenhand_engine.data.table import RowFindings, Table
+from evenhand_engine.data.row_faults import RowFindings
+from evenhand_engine.data.table import Table
 from evenhand_engine.files.folders import UnpackedFolder
 from evenhand_engine.models.cache import CachedModel
 from evenhand_engine.models.predictor import Predictor
@@ -63,7 +64,7 @@ class PredictedRows:
                 rows=self.rows,
                 devices=sorted(self.devices),
                 type=type(self.predictions).__name__,
-                findings=_FINDINGS.dump_json(table.findings()).decode(),
+                findings=_FINDINGS.dump_json(table.faults.findings(table.notes)).decode(),
                 image_hashes=table.image_hashes[self.rows],
                 **{f"predicted_{name}": array for name, array in arrays.items()},
             )
@@ -72,7 +73,9 @@ class PredictedRows:
     def load(cls, table: Table, path: Path) -> Self:
         with np.load(path) as stored:
             rows, kind = stored["rows"], PREDICTION_TYPES.get(stored["type"].item())
-            table.add_findings(_FINDINGS.validate_json(stored["findings"].item()))
+            findings = _FINDINGS.validate_json(stored["findings"].item())
+            table.faults.add(findings)
+            table.notes += findings.notes
             table.image_hashes[rows] = stored["image_hashes"]
             arrays = {name.removeprefix("predicted_"): stored[name] for name in stored if name.startswith("predicted_")}
             return cls(rows, kind(**arrays) if kind else None, set(stored["devices"].tolist()))

@@ -30,7 +30,7 @@ def review_unanswered(
     spec: MeasurementSpec, table: Table, dataset: Dataset[Any], predictions: Predictions, rows: Rows, notes: Notes
 ) -> list[UnansweredGroup]:
     """The dataset and the predictions cover the whole table, and `rows` are those that were measured."""
-    asked, unanswered = table.asked_rows, table.unanswered_rows
+    asked, unanswered = table.faults.asked, table.faults.unanswered
     if not len(unanswered):
         return []
     groups = _by_group(spec, dataset.take(asked), np.isin(asked, unanswered))
@@ -39,7 +39,7 @@ def review_unanswered(
         for group in sorted(groups, key=lambda group: -(group.rate.value or 0))
         if group.attributes == spec.attributes[:1] and group.rate.value is not None
     ]
-    example = f' One reply was "{table.unreadable_answer}".' * bool(table.unreadable_answer)
+    example = f' One reply was "{table.faults.unreadable_answer}".' * bool(table.faults.unreadable_answer)
     detail = (
         f"The model gave none of the allowed answers for {len(unanswered):,} of {len(asked):,} rows, "
         f"which were left out. By {spec.attributes[0]}, the rates are {listed(rates)}.{example}"

@@ -21,6 +21,7 @@ from evenhand_engine.data.lists import holds_lists
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.numbers import as_stored, numbers, plain_numbers
+from evenhand_engine.data.row_faults import RowFaults
 from evenhand_engine.data.swaps import make_copies
 from evenhand_engine.files.hashes import file_sha256
 from evenhand_schemas.audit_result import RowCounts
@@ -49,16 +50,6 @@ class TableSummary:
     notes: Notes
 
 
-@dataclass(frozen=True)
-class RowFindings:
-    """What one step has noticed about a table's rows, for another step to go on from."""
-
-    bad: list[int]
-    unpredicted: list[int]
-    first_fault: str | None
-    notes: Notes
-
-
 class Table:
     """Rows are numbered from 0 after the join, the filters and any swap. A bad row keeps its number."""
 
@@ -82,13 +73,9 @@ class Table:
         self._categories: dict[tuple[str, bool], Categories] = {}
         self.cut_points: dict[str, list[float]] = {}
         self._counts = RowCounts(read=self.stored.size + self.stored.malformed, skipped=self.stored.malformed)
-        self._unpredicted: Rows = np.arange(0)
-        self._first_fault: str | None = None
         self._swapped: dict[str, pa.Array] = {}
-        self.asked_rows: Rows = np.arange(0)
-        self.unanswered_rows: Rows = np.arange(0)
-        self.unreadable_answer: str | None = None
-        self._note_malformed(self.stored)
+        self.faults = RowFaults(skips=spec.on_bad_row == "skip")
+        self.faults.note_malformed(self.stored)
         if not self.stored.size:
             raise InputError(f"{self.stored.name} has a header but no rows.")
         if merges_rows and all(map(self.stored.has, wanted)):
@@ -99,7 +86,7 @@ class Table:
                 self.stored = merged
         self.repeats = self.stored.repeats
         self._kept: Rows | None = None
-        self.bad: Mask = np.zeros(self.stored.size, bool)
+        self.faults.bad = np.zeros(self.stored.size, bool)
 
         self._joined: StoredTable | None = None
         self._partners: Rows = np.arange(0)
@@ -107,7 +94,7 @@ class Table:
         if spec.join is not None:
             joined = open_source(spec.join, wanted, context)
             self.file_hashes[spec.join.uri] = joined.sha256
-            self._note_malformed(joined.table)
+            self.faults.note_malformed(joined.table)
             self._joined = joined.table
         # The main table's conditions go first, so that rows filtered out need no partner.
         own = [condition for condition in conditions if self._owner(condition.column)[0] is self.stored]
@@ -122,6 +109,10 @@ class Table:
             self._counts.filtered_out += self._keep(condition.holds(self.column(condition.column), self.notes))
         if spec.swap is not None:
             self._swap(spec.swap, group_columns[0])
+
+    @property
+    def bad(self) -> Mask:
+        return self.faults.bad
 
     @property
     def size(self) -> int:
@@ -148,23 +139,13 @@ class Table:
         hashes = self.image_hashes[rows]
         return hashlib.sha256(hashes[hashes.any(axis=1)].tobytes()).hexdigest() if hashes.any() else None
 
-    def findings(self) -> RowFindings:
-        return RowFindings(np.flatnonzero(self.bad).tolist(), self._unpredicted.tolist(), self._first_fault, self.notes)
-
-    def add_findings(self, found: RowFindings) -> None:
-        self.bad[found.bad] = True
-        self._unpredicted = np.union1d(self._unpredicted, np.array(found.unpredicted, np.intp))
-        self._first_fault, self.notes = self._first_fault or found.first_fault, self.notes + found.notes
-        if self.bad.all():
-            raise InputError(f"Every row is bad. The first: {self._first_fault}")
-
     def summary(self) -> TableSummary:
-        unpredicted = count_rows(self._unpredicted, self.repeats)
+        unpredicted = count_rows(self.faults.unpredicted, self.repeats)
         skipped = self._counts.skipped + count_rows(self.bad, self.repeats) - unpredicted
         rows = self._counts.model_copy(update={"skipped": skipped, "missing_prediction": unpredicted})
         digest = self.images_sha256()
         images = {f"{self.spec.uri}#images": digest} if digest else {}
-        left_out = [f"Bad rows left out: {rows.skipped:,}. The first: {self._first_fault}"] if self._first_fault else []
+        left_out = [f"Bad rows left out: {rows.skipped:,}. The first: {self.faults.first}"] if self.faults.first else []
         return TableSummary(rows, self.file_hashes | images, self.notes + Notes(left_out))
 
     def categories(self, name: str, *, prefer_joined: bool = False) -> Categories:
@@ -202,7 +183,7 @@ class Table:
         header = open_source(file, needed, self._context).table.header
         source = open_source(file, header, self._context)
         self.file_hashes[file.uri], table = source.sha256, source.table
-        self._note_malformed(table)
+        self.faults.note_malformed(table)
         positions = {*map(table.position, needed), *(at for at, name in enumerate(header) if name)}
         return {column_key(header[at]): _column(table, header[at], table.read(at)) for at in sorted(positions)}
 
@@ -210,7 +191,7 @@ class Table:
         """Read one column of another table that the spec names, and record that table's hash."""
         source = open_source(file, [name], self._context)
         self.file_hashes[file.uri], table = source.sha256, source.table
-        self._note_malformed(table)
+        self.faults.note_malformed(table)
         return _column(table, name, table.read(table.position(name)))
 
     def read_other_file(self, uri: str) -> bytes:
@@ -266,38 +247,26 @@ class Table:
         found = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp)
         if not len(found):
             return
-        if self._first_fault is None:
+        if self.faults.first is None:
             row = int(found[0])
             place = self._place(row, name, prefer_joined=prefer_joined)
-            self._note_fault(f'{place}, column "{name}": {fault(row).removesuffix(".")}.')
-        self.bad[found] = True
-        if self.bad.all():
-            raise InputError(f"Every row is bad. The first: {self._first_fault}")
+            self.faults.note(f'{place}, column "{name}": {fault(row).removesuffix(".")}.')
+        self.faults.leave_out(found)
 
     def leave_out_unpredicted(self, rows: Mask, name: str) -> None:
         """Leave out the rows that have no prediction. That raises a doubt, unless the spec says to skip bad rows."""
-        if self.spec.on_bad_row == "skip":
+        if self.faults.skips:
             self.reject(rows, name, lambda row: "the cell is blank", prefer_joined=True)
         elif len(found := np.flatnonzero(rows & ~self.bad)):
-            self._unpredicted, self.bad[found] = np.union1d(self._unpredicted, found), True
-            if self.bad.all():
-                raise InputError(f'No row has a prediction: the column "{name}" is blank or unknown in every row.')
+            self.faults.leave_out_unpredicted(
+                found, f'No row has a prediction: the column "{name}" is blank or unknown in every row.'
+            )
             self.notes.doubt(
                 "missing_prediction",
                 f'{count_rows(found, self.repeats):,} rows have no prediction in "{name}", and were left out. '
                 f"The first is in {self._place(int(found[0]), name, prefer_joined=True)}.",
                 "Fill in their predictions, or leave them out openly with a filter.",
             )
-
-    def note_answers(self, rows: Rows, unanswered: Mask, example: str | None) -> None:
-        """Leave out those of these rows that a model was asked about and gave no class for."""
-        self.asked_rows = np.union1d(self.asked_rows, rows)
-        self.unanswered_rows = np.union1d(self.unanswered_rows, rows[unanswered])
-        self._unpredicted, self.bad[rows[unanswered]] = np.union1d(self._unpredicted, rows[unanswered]), True
-        self.unreadable_answer = self.unreadable_answer or " ".join((example or "").split())[:80]
-        if self.bad.all():
-            said = f' One reply was "{self.unreadable_answer}".' * bool(self.unreadable_answer)
-            raise InputError(f"The model gave none of the allowed answers, for any row.{said}")
 
     def note_unlisted_images(self, count: int) -> None:
         self._counts.unmatched += count
@@ -307,20 +276,6 @@ class Table:
         table = self._owner(name, prefer_joined=prefer_joined)[0]
         stored_row = int((self.stored_rows if table is self.stored else self._partners)[row])
         return f"{table.name}, {table.describe_row(stored_row)}"
-
-    def _note_fault(self, message: str) -> None:
-        if self.spec.on_bad_row == "fail":
-            raise InputError(f'{message} To leave such rows out, set on_bad_row to "skip".')
-        self._first_fault = self._first_fault or message
-
-    def _note_malformed(self, table: StoredTable) -> None:
-        if table.malformed and not table.size:
-            raise InputError(
-                f"No row of {table.name} fits its header: {table.first_fault}. "
-                "If the rows start with names, as R writes them, give that column a heading."
-            )
-        if table.malformed:
-            self._note_fault(f"{table.name}: {table.first_fault}.")
 
     def _owner(self, name: str, *, prefer_joined: bool = False) -> tuple[StoredTable, str]:
         joined = self._joined
@@ -337,7 +292,7 @@ class Table:
 
     def _keep(self, wanted: Mask) -> int:
         left_out = count_rows(~wanted, self.repeats)
-        self._kept, self.bad = self.stored_rows[wanted], self.bad[wanted]
+        self._kept, self.faults.bad = self.stored_rows[wanted], self.bad[wanted]
         self.repeats = None if self.repeats is None else self.repeats[wanted]
         if self._joined is not None:
             self._partners = self._partners[wanted]
@@ -351,7 +306,8 @@ class Table:
         if without_terms := self.size - len(np.unique(copies.sources)):
             self._counts.without_terms = without_terms
             self.notes.warn(f"{without_terms:,} of {self.size:,} rows hold no term to swap, and were left out.")
-        self._kept, self.bad, self._swapped = self.stored_rows[copies.sources], self.bad[copies.sources], copies.cells
+        self._kept, self.faults.bad = self.stored_rows[copies.sources], self.bad[copies.sources]
+        self._swapped = copies.cells
         if self._joined is not None:
             self._partners = self._partners[copies.sources]
 

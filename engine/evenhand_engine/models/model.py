@@ -116,7 +116,7 @@ class Model(ABC):
             broken = batch_rows[~np.isfinite(outputs.values).all(axis=1)]
             table.reject(broken, as_list(table.spec.input)[0], lambda row: "the model's output is not a number")
             if outputs.unanswered is not None:
-                table.note_answers(batch_rows, outputs.unanswered, outputs.unreadable)
+                table.faults.note_answers(batch_rows, outputs.unanswered, outputs.unreadable)
             unlikely += 0 if outputs.unlikely is None else int(outputs.unlikely.sum())
             parts.append(task.predictions_from(outputs))
             position[batch_rows] = done + np.arange(len(batch_rows))
