@@ -3,7 +3,9 @@
 from benchmarks.paper.specs import PAPER_TRAINING, Body
 
 _SGD = {name: PAPER_TRAINING[name] for name in ("optimizer", "learning_rate", "schedule")}
-_CIFAR_TASK = [[["flowers", "aquatic mammals"], ["medium mammals", "carnivores"]]]
+# The paper's appendix E says that aquatic mammals and medium mammals share a label.
+_CIFAR_TASK = [[["aquatic mammals", "flowers"], ["medium mammals", "carnivores"]]]
+_CROSSED_CIFAR_TASK = [[["flowers", "aquatic mammals"], ["medium mammals", "carnivores"]]]
 _FASHION_TASK = [[["Trouser", "Sneaker"], ["T-shirt", "Shirt"]]]
 
 
@@ -22,15 +24,16 @@ def experiments(cifar: str) -> dict[str, Body]:
         sizes = {"rows_per_group": rows, "training": PAPER_TRAINING | {"epochs": epochs}}
         return {"dataset": _images(cifar), "model": model, "runs": 1, "curve_points": 1} | sizes | fields
 
-    dense, resnet = [_builtin("fc3"), _builtin("lenet")], _builtin("resnet18", 16)
+    resnet = _builtin("resnet18", 16)
+    # LeNet alone has no batch norm. On raw pixels it would spend much of a short training at chance.
+    lenet = _builtin("lenet") | {"preprocess": {"size": 32, "mean": 0.5, "std": 0.25}}
     self_supervised = {"architecture": "transformers", "uri": "hf://facebook/dinov2-small", "preprocess": {"size": 28}}
-    compared = [*dense, _builtin("fc5"), _builtin("resnet34", 16), self_supervised]
+    quick = [_builtin("fc3"), lenet, resnet, self_supervised]
+    slow = [_builtin("fc5"), _builtin("resnet34", 16), _builtin("resnet50", 16)]
     return {
-        "extremes": study(resnet, 4800, 20, stitched={"tasks": _CIFAR_TASK}, runs=5, curve_points=8),
-        "architectures": study(
-            _builtin("resnet18", 8), 1200, 30, stitched={"tasks": 30}, sweep={"architecture": dense}, curve_points=3
-        ),
-        "class_pairs": study(resnet, 2400, 10, class_pairs=True, sweep={"architecture": compared}),
+        "extremes": study(resnet, 4800, 50, stitched={"tasks": _CIFAR_TASK}, runs=5, curve_points=10),
+        "architectures": study(resnet, 2400, 40, stitched={"tasks": 30}, sweep={"architecture": quick}, curve_points=4),
+        "class_pairs": study(resnet, 4800, 15, class_pairs=True, sweep={"architecture": quick + slow}),
     }
 
 
@@ -40,6 +43,7 @@ def variations(cifar: str, fashion: str) -> dict[str, Body]:
     lenet |= {"rows_per_group": 200, "test_rows_per_group": 600, "curve_points": 1}
     resnet = {"dataset": _images(fashion), "model": _builtin("resnet18", 8), "stitched": {"tasks": _FASHION_TASK}}
     resnet |= {"rows_per_group": 1500, "runs": 5, "curve_points": 1}
+    resnet_on_cifar = resnet | {"dataset": _images(cifar), "stitched": {"tasks": _CIFAR_TASK}}
     short, brief = {"epochs": 8, "batch_size": 50}, {"epochs": 10}
     return {
         "lenet": lenet | {"training": short},
@@ -49,7 +53,8 @@ def variations(cifar: str, fashion: str) -> dict[str, Body]:
         "lenet_equal_steps": lenet | {"training": short | {"steps": 64}},
         "lenet_more_rows": lenet | {"training": short, "rows_per_group": 2000},
         "resnet": resnet | {"training": brief},
-        "resnet_cifar": resnet | {"training": brief, "dataset": _images(cifar), "stitched": {"tasks": _CIFAR_TASK}},
+        "resnet_cifar": resnet_on_cifar | {"training": brief},
+        "resnet_cifar_crossed": resnet_on_cifar | {"training": brief, "stitched": {"tasks": _CROSSED_CIFAR_TASK}},
         "resnet_sgd": resnet | {"training": brief | _SGD},
         "resnet_longer": resnet | {"training": {"epochs": 40}},
         "resnet_equal_steps": resnet | {"training": {"steps": 240}},

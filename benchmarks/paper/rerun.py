@@ -3,7 +3,8 @@
     python -m benchmarks.paper.rerun http://127.0.0.1:8000 OUTPUT_FOLDER --fairface train.parquet
     python -m benchmarks.paper.rerun http://127.0.0.1:8000 OUTPUT_FOLDER --size cifar --cifar FOLDER
 
-Tables hold `image` and `label`. A result that is already in the folder is not run again.
+Tables hold `image` and `label`. A result that is already in the folder is not run again. If the script is
+interrupted, its job carries on, and the same command waits for it.
 """
 
 import argparse
@@ -28,10 +29,14 @@ _FILES = {
 }
 
 
-def _run(client: httpx.Client, route: str, body: dict[str, Any]) -> dict[str, Any]:
-    job = client.post(f"/{route}", json=body).raise_for_status().json()
+def _run(client: httpx.Client, route: str, body: dict[str, Any], job_file: Path) -> dict[str, Any]:
+    """`job_file` holds the job's id until it ends, so that a script that was interrupted waits for the same job."""
+    if not job_file.exists():
+        job_file.write_text(client.post(f"/{route}", json=body).raise_for_status().json()["id"])
+    job = client.get(f"/{route}/{job_file.read_text()}").raise_for_status().json()
     while job["status"] in ("queued", "running"):
         job = client.get(f"/{route}/{job['id']}", params={"wait": 30}).raise_for_status().json()
+    job_file.unlink()
     if job["status"] != "succeeded":
         raise SystemExit(f"The job {job['id']} is {job['status']}: {job['error']}")
     return job["result"]
@@ -79,7 +84,7 @@ def main() -> None:
         for name, (route, body) in wanted.items():
             if (options.only is None or name in options.only) and not (folder / f"{name}.json").exists():
                 started = time.monotonic()
-                result = _run(client, route, body)
+                result = _run(client, route, body, folder / f"{name}.job")
                 (folder / f"{name}.json").write_text(json.dumps(result))
                 print(f"{name}: {time.monotonic() - started:.0f} s. {result.get('summary', '')}", flush=True)
     draw_all(folder)
