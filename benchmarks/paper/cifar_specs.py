@@ -6,6 +6,7 @@ _SGD = {name: PAPER_TRAINING[name] for name in ("optimizer", "learning_rate", "s
 # The paper's appendix E says that aquatic mammals and medium mammals share a label.
 _CIFAR_TASK = [[["aquatic mammals", "flowers"], ["medium mammals", "carnivores"]]]
 _CROSSED_CIFAR_TASK = [[["flowers", "aquatic mammals"], ["medium mammals", "carnivores"]]]
+_UNLIKE_CIFAR_TASK = [[["trees", "food containers"], ["medium mammals", "carnivores"]]]
 _FASHION_TASK = [[["Trouser", "Sneaker"], ["T-shirt", "Shirt"]]]
 
 
@@ -29,7 +30,7 @@ def experiments(cifar: str) -> dict[str, Body]:
     lenet = _builtin("lenet") | {"preprocess": {"size": 32, "mean": 0.5, "std": 0.25}}
     self_supervised = {"architecture": "transformers", "uri": "hf://facebook/dinov2-small", "preprocess": {"size": 28}}
     quick = [_builtin("fc3"), lenet, resnet, self_supervised]
-    slow = [_builtin("fc5"), _builtin("resnet34", 16), _builtin("resnet50", 16)]
+    slow = [_builtin("fc5"), _builtin("resnet34", 16)]
     return {
         "extremes": study(resnet, 4800, 50, stitched={"tasks": _CIFAR_TASK}, runs=5, curve_points=10),
         "architectures": study(resnet, 2400, 40, stitched={"tasks": 30}, sweep={"architecture": quick}, curve_points=4),
@@ -55,6 +56,7 @@ def variations(cifar: str, fashion: str) -> dict[str, Body]:
         "resnet": resnet | {"training": brief},
         "resnet_cifar": resnet_on_cifar | {"training": brief},
         "resnet_cifar_crossed": resnet_on_cifar | {"training": brief, "stitched": {"tasks": _CROSSED_CIFAR_TASK}},
+        "resnet_cifar_unlike": resnet_on_cifar | {"training": brief, "stitched": {"tasks": _UNLIKE_CIFAR_TASK}},
         "resnet_sgd": resnet | {"training": brief | _SGD},
         "resnet_longer": resnet | {"training": {"epochs": 40}},
         "resnet_equal_steps": resnet | {"training": {"steps": 240}},

@@ -17,6 +17,7 @@ from typing import Any
 import httpx
 
 from benchmarks.paper import cifar, cifar_specs, fashion
+from benchmarks.paper.masked import print_masked
 from benchmarks.paper.plots import draw_all
 from benchmarks.paper.specs import requests
 
@@ -88,6 +89,7 @@ def main() -> None:
                 (folder / f"{name}.json").write_text(json.dumps(result))
                 print(f"{name}: {time.monotonic() - started:.0f} s. {result.get('summary', '')}", flush=True)
     draw_all(folder)
+    print_masked(folder)
 
 
 if __name__ == "__main__":

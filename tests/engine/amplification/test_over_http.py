@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from benchmarks.paper import fashion
+from benchmarks.paper import cifar_specs, fashion
 from benchmarks.paper.specs import requests
 from evenhand_schemas.audit_spec import AuditSpec
 from evenhand_schemas.study_spec import StudySpec
@@ -70,3 +70,11 @@ def test_each_of_the_papers_experiments_is_a_valid_request(full_size):
     found = requests(uris, full_size=full_size).values()
     specs = [(AuditSpec if route == "audits" else StudySpec).model_validate(body) for route, body in found]
     assert len(specs) == 10
+
+
+def test_the_cifar_task_joins_the_classes_that_the_paper_joins():
+    bodies = cifar_specs.experiments("s3://b/k") | cifar_specs.variations("s3://b/k", "s3://b/k")
+    specs = {name: StudySpec.model_validate(body) for name, body in bodies.items()}
+    ((easy, hard),) = specs["extremes"].stitched.tasks
+    # Its appendix E gives these as one label.
+    assert ("aquatic mammals", "medium mammals") in zip(easy, hard, strict=True)
