@@ -72,7 +72,7 @@ def _training(document: bytes) -> Figure:
     gap.plot(steps, [point.joint_test[0] - point.joint_test[1] for point in found.curve], color="black")
     gap.axhline(found.pairs[0].estimated.value or 0, color="black", linestyle="--")
     test.sharey(train)
-    train.legend(frameon=False)
+    train.legend(frameon=False, loc="lower right", fontsize="small")
     train.set(xlabel="step", title=f"Training accuracy: {_short(name)}")
     test.set(xlabel="step", title="Test accuracy (dashed: alone)")
     gap.set(xlabel="step", title="Observed gap (dashed: estimated)", ylim=(0, None))
@@ -155,7 +155,7 @@ def _mitigation(document: bytes) -> Figure:
 
 def _class_pairs(document: bytes) -> Figure:
     result = StudyResult.model_validate_json(document)
-    figure, (accuracy, agreement) = _figure(2, 4.2)
+    figure, (accuracy, agreement) = _figure(2, 5)
     shown = next(setting for setting in result.settings if setting.architecture == "builtin:resnet18")
     pairs = [estimate.value for estimate in shown.class_pair_accuracy or []]
     _triangle(accuracy, result.classes, pairs, f"Class-pair accuracy: {_short(shown.name)}")
@@ -169,5 +169,6 @@ def _triangle(panel: Axes, names: list[str], values: list[float | None], title: 
     matrix = np.full((len(names), len(names)), np.nan)
     matrix[np.triu_indices(len(names), 1)] = np.array(values, float)
     panel.figure.colorbar(panel.imshow(matrix.T, cmap="viridis"), ax=panel)
-    panel.set_xticks(range(len(names)), names, rotation=60, ha="right")
+    panel.set_xticks(range(len(names)), names, rotation=60, ha="right", rotation_mode="anchor")
     panel.set(yticks=range(len(names)), yticklabels=names, title=title)
+    panel.tick_params(labelsize="x-small" if len(names) > 10 else "medium")

@@ -17,6 +17,7 @@ from typing import Any
 import httpx
 
 from benchmarks.paper import cifar, cifar_specs, fashion
+from benchmarks.paper.centring import print_centred_fit
 from benchmarks.paper.masked import print_masked
 from benchmarks.paper.plots import draw_all
 from benchmarks.paper.specs import requests
@@ -90,6 +91,8 @@ def main() -> None:
                 print(f"{name}: {time.monotonic() - started:.0f} s. {result.get('summary', '')}", flush=True)
     draw_all(folder)
     print_masked(folder)
+    if options.cifar and (folder / "class_pairs.json").exists():
+        print_centred_fit(folder / "class_pairs.json", files["classes"])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,29 @@
+"""The paper's PLS fit on centred pixels. The paper does not say whether it centres them, and Evenhand does not."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from scipy import stats
+from scipy.spatial import distance
+from sklearn.cross_decomposition import PLSRegression
+
+from evenhand_schemas.study_result import StudyResult
+
+
+def print_centred_fit(result_file: Path, table: Path) -> None:
+    result, images = StudyResult.model_validate_json(result_file.read_bytes()), pd.read_parquet(table)
+
+    def mean_image(name: str) -> np.ndarray:
+        files = images.image[images.label == name]
+        return np.mean([np.asarray(Image.open(io.BytesIO(file)).convert("RGB")) for file in files], axis=0)
+
+    means = np.array([mean_image(name) for name in result.classes])
+    centred = (means - means.mean(axis=(0, 1, 2))).reshape(len(means), -1)
+    by_data = stats.rankdata(distance.pdist(centred, "cosine"))
+    accuracies = [[pair.value for pair in setting.class_pair_accuracy or []] for setting in result.settings]
+    by_model = stats.rankdata(accuracies, axis=1).T
+    r_squared = PLSRegression(n_components=1).fit(by_model, by_data).score(by_model, by_data)
+    print(f"class_pairs: with each colour channel centred, the PLS R² is {r_squared:.3f}.")
