@@ -168,7 +168,7 @@ def _class_pairs(document: bytes) -> Figure:
 def _triangle(panel: Axes, names: list[str], values: list[float | None], title: str) -> None:
     matrix = np.full((len(names), len(names)), np.nan)
     matrix[np.triu_indices(len(names), 1)] = np.array(values, float)
-    panel.figure.colorbar(panel.imshow(matrix.T, cmap="viridis"), ax=panel)
+    panel.figure.colorbar(panel.imshow(matrix.T, cmap="viridis"), ax=panel, shrink=0.6)
     panel.set_xticks(range(len(names)), names, rotation=60, ha="right", rotation_mode="anchor")
     panel.set(yticks=range(len(names)), yticklabels=names, title=title)
     panel.tick_params(labelsize="x-small" if len(names) > 10 else "medium")
