@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
-from scipy import stats
 from scipy.spatial import distance
-from sklearn.cross_decomposition import PLSRegression
 
+from evenhand_engine.amplification.class_pairs import Separability, compare_class_pairs
 from evenhand_schemas.study_result import StudyResult
 
 
@@ -22,8 +21,11 @@ def print_centred_fit(result_file: Path, table: Path) -> None:
 
     means = np.array([mean_image(name) for name in result.classes])
     centred = (means - means.mean(axis=(0, 1, 2))).reshape(len(means), -1)
-    by_data = stats.rankdata(distance.pdist(centred, "cosine"))
-    accuracies = [[pair.value for pair in setting.class_pair_accuracy or []] for setting in result.settings]
-    by_model = stats.rankdata(accuracies, axis=1).T
-    r_squared = PLSRegression(n_components=1).fit(by_model, by_data).score(by_model, by_data)
-    print(f"class_pairs: with each colour channel centred, the PLS R² is {r_squared:.3f}.")
+    by_setting = {
+        setting.name: Separability(
+            distance.squareform([pair.value for pair in setting.class_pair_accuracy or []]), tested=np.zeros(0)
+        )
+        for setting in result.settings
+    }
+    found = compare_class_pairs(result.classes, by_setting, distance.cdist(centred, centred, "cosine"))
+    print(f"class_pairs: with each colour channel centred, the PLS R² is {found.pls_r_squared:.3f}.")
