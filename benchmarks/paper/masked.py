@@ -1,4 +1,4 @@
-"""d̃ as the paper's section 4.2 takes it: from one model of all classes, with the other outputs masked.
+"""d̃ as the paper's section 4.2 can be read: from one model of all classes, with the other outputs masked.
 
 Evenhand's own d̃ comes from models that are trained on each group alone, as the paper's equation 1 defines it.
 """
