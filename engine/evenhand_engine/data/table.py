@@ -14,7 +14,7 @@ from evenhand_engine.data.arrays import Categories, Counts, Floats, Mask, Rows, 
 from evenhand_engine.data.cells import Column, blanked, categories, release_freed_cells
 from evenhand_engine.data.filters import parse_filter
 from evenhand_engine.data.formats.distinct_rows import distinct_rows
-from evenhand_engine.data.formats.sources import open_source
+from evenhand_engine.data.formats.sources import TableSource, open_source
 from evenhand_engine.data.formats.stored_table import StoredTable, column_key
 from evenhand_engine.data.joins import find_partners
 from evenhand_engine.data.lists import holds_lists
@@ -66,18 +66,15 @@ class Table:
         wanted = [*group_columns[is_made:], *as_list(spec.input), *filter(None, named), *(c.column for c in conditions)]
         wanted += [spec.join.on, *(name.removeprefix(_JOINED) for name in wanted)] if spec.join else []
 
-        self.source = open_source(spec, wanted, context)
+        self.file_hashes: dict[str, str] = {}
+        self.faults = RowFaults(skips=spec.on_bad_row == "skip")
+        self.source = self._open(spec, wanted)
         self.stored = self.source.table
-        self.file_hashes = {spec.uri: self.source.sha256}
         self.notes = Notes()
         self._categories: dict[tuple[str, bool], Categories] = {}
         self.cut_points: dict[str, list[float]] = {}
         self._counts = RowCounts(read=self.stored.size + self.stored.malformed, skipped=self.stored.malformed)
         self._swapped: dict[str, pa.Array] = {}
-        self.faults = RowFaults(skips=spec.on_bad_row == "skip")
-        self.faults.note_malformed(self.stored)
-        if not self.stored.size:
-            raise InputError(f"{self.stored.name} has a header but no rows.")
         if merges_rows and all(map(self.stored.has, wanted)):
             merged = distinct_rows(self.stored, sorted({*map(self.stored.position, wanted)}), context.progress)
             groups = (_column(merged, name, merged.read(merged.position(name))) for name in group_columns)
@@ -88,14 +85,9 @@ class Table:
         self._kept: Rows | None = None
         self.faults.bad = np.zeros(self.stored.size, bool)
 
-        self._joined: StoredTable | None = None
+        self._joined = None if spec.join is None else self._open(spec.join, wanted).table
         self._partners: Rows = np.arange(0)
         self._unmatched: Rows = np.arange(0)
-        if spec.join is not None:
-            joined = open_source(spec.join, wanted, context)
-            self.file_hashes[spec.join.uri] = joined.sha256
-            self.faults.note_malformed(joined.table)
-            self._joined = joined.table
         # The main table's conditions go first, so that rows filtered out need no partner.
         own = [condition for condition in conditions if self._owner(condition.column)[0] is self.stored]
         if spec.join is not None and self._joined is not None:
@@ -178,20 +170,25 @@ class Table:
     def has(self, name: str) -> bool:
         return self.stored.has(name) or (self._joined is not None and self._joined.has(name.removeprefix(_JOINED)))
 
+    def _open(self, file: TableFile, wanted: list[str]) -> TableSource:
+        """Open a table that must have rows, and record its hash and its malformed lines."""
+        source = open_source(file, wanted, self._context)
+        self.file_hashes[file.uri] = source.sha256
+        self.faults.note_malformed(source.table)
+        if not source.table.size:
+            raise InputError(f"{source.table.name} has a header but no rows.")
+        return source
+
     def read_lookup_table(self, file: TableFile, needed: list[str]) -> dict[str, Column]:
         """Read all of another table that the spec names, and record its hash. Columns are under their `column_key`."""
         header = open_source(file, needed, self._context).table.header
-        source = open_source(file, header, self._context)
-        self.file_hashes[file.uri], table = source.sha256, source.table
-        self.faults.note_malformed(table)
+        table = self._open(file, header).table
         positions = {*map(table.position, needed), *(at for at, name in enumerate(header) if name)}
         return {column_key(header[at]): _column(table, header[at], table.read(at)) for at in sorted(positions)}
 
     def read_other_column(self, file: TableFile, name: str) -> Column:
         """Read one column of another table that the spec names, and record that table's hash."""
-        source = open_source(file, [name], self._context)
-        self.file_hashes[file.uri], table = source.sha256, source.table
-        self.faults.note_malformed(table)
+        table = self._open(file, [name]).table
         return _column(table, name, table.read(table.position(name)))
 
     def read_other_file(self, uri: str) -> bytes:

@@ -72,7 +72,12 @@ def test_a_join_pairs_rows_by_key_and_counts_the_rest(run_audit, write):
 
 @pytest.mark.parametrize(
     ("answers", "message"),
-    [("id,prediction\n1,1\n1,0\n", 'has id "1" on 2 rows'), ("id,prediction\na,1\n", "is in both tables")],
+    [
+        ("id,prediction\n1,1\n1,0\n", 'has id "1" on 2 rows'),
+        ("id,prediction\na,1\n", "is in both tables"),
+        ("id,prediction\n", "answers.csv has a header but no rows"),
+        ("id,prediction", "answers.csv has a header but no rows"),
+    ],
 )
 def test_a_join_that_cannot_pair_rows_is_refused(run_audit, write, answers, message):
     with pytest.raises(InputError, match=message):

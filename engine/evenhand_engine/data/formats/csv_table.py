@@ -51,7 +51,7 @@ def read_csv(
     except pa.ArrowInvalid as error:
         # Arrow refuses a header that no line break follows.
         if next(_numbered_rows(path, spec, layout), None) is None:
-            raise InputError(f"{name} has a header but no rows.") from error
+            return StoredTable(name, layout.header, size=0, read=lambda _: pa.chunked_array([], pa.string()))
         raise InputError(f"{name} cannot be read: {first_fault()}.") from error
     return StoredTable(
         name,
