@@ -31,11 +31,13 @@ _FILES = {
 }
 
 
-def _run(client: httpx.Client, route: str, body: dict[str, Any], job_file: Path) -> dict[str, Any]:
+def run_job(client: httpx.Client, route: str, body: dict[str, Any], job_file: Path) -> dict[str, Any]:
     """`job_file` holds the job's id until it ends, so that a script that was interrupted waits for the same job."""
-    if not job_file.exists():
-        job_file.write_text(client.post(f"/{route}", json=body).raise_for_status().json()["id"])
-    job = client.get(f"/{route}/{job_file.read_text()}").raise_for_status().json()
+    answer = client.get(f"/{route}/{job_file.read_text()}") if job_file.exists() else None
+    if answer is None or answer.status_code == httpx.codes.NOT_FOUND:
+        answer = client.post(f"/{route}", json=body)
+    job = answer.raise_for_status().json()
+    job_file.write_text(job["id"])
     while job["status"] in ("queued", "running"):
         job = client.get(f"/{route}/{job['id']}", params={"wait": 30}).raise_for_status().json()
     job_file.unlink()
@@ -86,7 +88,7 @@ def main() -> None:
         for name, (route, body) in wanted.items():
             if (options.only is None or name in options.only) and not (folder / f"{name}.json").exists():
                 started = time.monotonic()
-                result = _run(client, route, body, folder / f"{name}.job")
+                result = run_job(client, route, body, folder / f"{name}.job")
                 (folder / f"{name}.json").write_text(json.dumps(result))
                 print(f"{name}: {time.monotonic() - started:.0f} s. {result.get('summary', '')}", flush=True)
     draw_all(folder)

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.paper import cifar_specs, fashion
+from benchmarks.paper.rerun import run_job
 from benchmarks.paper.specs import requests
 from evenhand_schemas.audit_spec import AuditSpec
 from evenhand_schemas.study_spec import StudySpec
@@ -78,3 +79,17 @@ def test_the_cifar_task_joins_the_classes_that_the_paper_joins():
     ((easy, hard),) = specs["extremes"].stitched.tasks
     # Its appendix E gives these as one label.
     assert ("aquatic mammals", "medium mammals") in zip(easy, hard, strict=True)
+
+
+@pytest.mark.parametrize(("is_deleted", "rows"), [(False, 2), (True, 4)])
+def test_an_interrupted_rerun_waits_for_its_job_unless_the_server_has_lost_it(api, tmp_path, is_deleted, rows):
+    def audit(count):
+        uri = api.upload("t.csv", b"group,answer\n" + b"a,1\nb,0\n" * (count // 2))
+        return {"dataset": {"uri": uri, "prediction": "answer"}, "group_attribute": "group"}
+
+    earlier, job_file = api.run(audit(2))["id"], tmp_path / "audit.job"
+    job_file.write_text(earlier)
+    if is_deleted:
+        api.delete(f"/audits/{earlier}").raise_for_status()
+    assert run_job(api, "audits", audit(4), job_file)["rows"]["read"] == rows
+    assert not job_file.exists()
