@@ -8,6 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from evenhand.errors import EvenhandError
+
 
 def _save_frame(frame: Any, scratch: Path) -> str:
     path = Path(tempfile.mkdtemp(dir=scratch), "frame.parquet")
@@ -19,7 +21,10 @@ def _save_frame(frame: Any, scratch: Path) -> str:
         # Nor for a column that mixes numbers and words.
         if column.dtype == object and {type(cell) for cell in column.dropna()} > {str}:
             frame[name] = column.map(str, na_action="ignore")
-    frame.to_parquet(path, index=any(frame.index.names))
+    try:
+        frame.to_parquet(path, index=any(frame.index.names))
+    except (ValueError, TypeError, NotImplementedError) as error:
+        raise EvenhandError(f"A frame's cells must be numbers, text, bytes or plain lists: {error}") from error
     return str(path)
 
 

@@ -10,11 +10,17 @@ import pyarrow.compute as pc
 
 from evenhand_engine.data.arrays import BLANK, Counts, Mask, Rows
 from evenhand_engine.data.cells import Column, encode, texts
+from evenhand_schemas.errors import InputError
 
 _QUOTED = r"""('[^']*'|"[^"]*")"""
 # Python and JSON put commas between the items of a list, and NumPy puts spaces. Sets and tuples count as lists.
 _WRITTEN_LIST = rf"^(set)?[\[({{]\s*({_QUOTED}[,\s]*)*[\])}}]$"
 _WRITTEN_NUMBERS = r"\[[-+\d.e\s]*\]"
+# What NumPy prints around an item, and what R, torch and NumPy print around a list.
+_NUMPY_ITEM = r"np\.\w+\(([^()]*)\)|np\.(True|False)_"
+_PRINTED_LIST = r"character\(0\)|(?:c|tensor|array)?\(\[?(.*?)\]?(?:, (?:dtype|device)=[\w.:'<]+)*\)"
+# What is left in an item when a mapping, or a list of another kind, is split at its commas.
+_NO_ITEM = r"""["\[\]{}]|^'|[:=]\s*(0|1|\d*\.\d+(e-\d+)?|[tT]rue|[fF]alse)$"""
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,9 @@ class Lists:
     lengths: Counts
     is_blank: Mask
     """Marks the cells that hold no list, not even an empty one."""
+
+    is_unreadable: Mask
+    """Marks those of them that hold some other text."""
 
     @property
     def rows(self) -> Rows:
@@ -45,25 +54,42 @@ def holds_lists(column: Column) -> bool:
 
 
 def read_lists(column: Column) -> Lists:
-    lists = column.cells
-    if not _is_list(lists.type):
-        distinct, codes = encode(texts(column))
+    cells = lists = column.cells
+    if pa.types.is_nested(cells.type) and (not _is_list(cells.type) or pa.types.is_nested(cells.type.value_type)):
+        raise InputError(f"{column} holds mappings, or lists within lists. Give each row one list of names or numbers.")
+    if not _is_list(cells.type):
+        cells = texts(column)
+        distinct, codes = encode(cells)
         parsed = pa.array([_items(text) for text in distinct.to_pylist()], pa.list_(pa.string()))
         lists = parsed.take(pa.array(codes, mask=codes == BLANK))
+    is_blank = lists.is_null().to_numpy(zero_copy_only=False)
     return Lists(
         replace(column, cells=pc.list_flatten(lists)),
         pc.list_value_length(lists).fill_null(0).to_numpy().astype(np.int64),
-        lists.is_null().to_numpy(zero_copy_only=False),
+        is_blank,
+        is_blank & cells.is_valid().to_numpy(zero_copy_only=False),
     )
 
 
-def _items(text: str) -> list[str]:
-    """Split a list that was written as text, such as `['a', 'b']`, `[1, 2]` or `a; b`."""
+def _items(text: str) -> list[str] | None:
+    """Split a list that was written as text, such as `['a', 'b']`, `[1, 2]` or `a; b`. Other text gives None."""
+    text = re.sub(_NUMPY_ITEM, r"\1\2", text)
+    if not re.fullmatch(_WRITTEN_LIST, text) and (printed := re.fullmatch(_PRINTED_LIST, text, re.DOTALL)):
+        text = f"[{printed[1] or ''}]"
     if re.fullmatch(_WRITTEN_LIST, text):
         return [_unquoted(item) for item in re.findall(_QUOTED, text)]
-    if re.fullmatch(_WRITTEN_NUMBERS, text):
-        return text.strip("[]").split()
-    return re.split(r"[,;|]", text.strip("[]{}"))
+    separator = r"\s+" if re.fullmatch(_WRITTEN_NUMBERS, text) else r"[,;|]"
+    items = [_item(part.strip()) for part in re.split(separator, text.strip("[]{}").strip())]
+    return None if None in items else [item or "" for item in items]
+
+
+def _item(text: str) -> str | None:
+    if re.fullmatch(_QUOTED, text):
+        return _unquoted(text)
+    if re.search(_NO_ITEM, text) or text.count("(") != text.count(")"):
+        return None
+    # NumPy and torch print the number 1.0 as "1.".
+    return text.removesuffix(".") if text.removesuffix(".").lstrip("-").isdecimal() else text
 
 
 def _unquoted(item: str) -> str:

@@ -58,7 +58,7 @@ def _review_strays(column: ClassColumn, other: ClassColumn | None, class_count: 
     odd = [
         name
         for name, key in zip(names, keys, strict=True)
-        if key in _PLACEHOLDERS
+        if is_placeholder(name)
         or (key == "-1" and "-2" not in keys and "0" in keys and class_key(name) not in other_keys)
     ]
     if other_keys and len(other_keys & column.keys) <= 2:
@@ -71,19 +71,29 @@ def _review_strays(column: ClassColumn, other: ClassColumn | None, class_count: 
             for name, key in zip(names, keys, strict=True)
             if key not in pair
         ]
-    what = "prediction" if column.is_prediction else "label"
-    if odd := list(dict.fromkeys(odd)):
-        rows = count_rows(np.isin(column.values.codes, np.flatnonzero(np.isin(names, odd))), column.repeats)
-        notes.doubt(
-            "unknown_prediction" if column.is_prediction else "unknown_label",
-            f"{rows:,} rows have the {what} {listed(odd)}, which was counted as a class of its own.",
-            f"If it means that there is no {what}, list it in dataset.unknown. If it is another name for a class, "
-            f"rename it with dataset.{what}_map.",
-        )
+    if odd:
+        doubt_strays(column, list(dict.fromkeys(odd)), notes)
     elif unmatched and column.is_prediction:
         notes.warn(f"These predictions never occur as a label, so they count as wrong: {listed(unmatched)}.")
     elif unmatched:
         notes.warn(f"These labels are never predicted, so their rows count as wrong: {listed(unmatched)}.")
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether a value usually stands for a missing answer."""
+    return loose_key(name) in _PLACEHOLDERS
+
+
+def doubt_strays(column: ClassColumn, strays: list[str], notes: Notes) -> None:
+    what = "prediction" if column.is_prediction else "label"
+    is_stray = np.isin(column.values.codes, np.flatnonzero(np.isin(column.values.names, strays)))
+    notes.doubt(
+        "unknown_prediction" if column.is_prediction else "unknown_label",
+        f"{count_rows(is_stray, column.repeats):,} rows have the {what} {listed(strays)}, which was counted as a class "
+        "of its own.",
+        f"If it means that there is no {what}, list it in dataset.unknown. If it is another name for a class, "
+        f"rename it with dataset.{what}_map.",
+    )
 
 
 def _review_numbers(

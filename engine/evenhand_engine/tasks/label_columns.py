@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from evenhand_engine.data.arrays import BLANK, Categories, Floats, Mask, row_counts
 from evenhand_engine.data.cells import Column, blanked, categories, texts
-from evenhand_engine.data.lists import Lists, read_lists
+from evenhand_engine.data.lists import Lists
 from evenhand_engine.data.names import as_text, is_fraction, listed
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
 from evenhand_engine.tasks.class_columns import ClassColumn, class_column, class_key, shares_as_classes
+from evenhand_engine.tasks.label_lists import read_label_lists, review_written_names, vector_length
 from evenhand_engine.tasks.task import read_scores
 from evenhand_schemas.base import Label, as_list
 from evenhand_schemas.errors import InputError
@@ -23,7 +24,8 @@ from evenhand_schemas.errors import InputError
 Answers = NDArray[np.int8]
 """One row for each of the table's rows, and one column for each label. It holds 1, 0 or `BLANK`."""
 
-_LIST_MARKS = r"^(set)?[\[({]|[,;|]"
+_BRACKET = r"^(set|c|tensor|array)?[\[({]"
+_LIST_MARKS = rf"{_BRACKET}|[,;|]"
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ def read_label_scores(table: Table, names: Sequence[str]) -> tuple[Floats, list[
         check_count("score", len(columns), names)
         scores = np.array([read_scores(table, column) for column in columns]).T
         return scores, [table.column(column, prefer_joined=True) for column in columns]
-    lists = read_lists(table.column(columns[0], prefer_joined=True))
+    lists = read_label_lists(table, table.column(columns[0], prefer_joined=True), is_prediction=True)
     fits = lists.lengths == len(names)
     table.reject(
         ~fits & ~lists.is_blank,
@@ -159,30 +161,35 @@ def _any_matches(column: Column, pattern: str) -> bool:
 
 def _from_lists(table: Table, column: Column, *, is_prediction: bool) -> AnswersInOrder | NamedAnswers:
     is_text = not pa.types.is_nested(column.cells.type)
-    lists = read_lists(blanked(column, table.spec.unknown) if is_text else column)
+    known = blanked(column, table.spec.unknown) if is_text else column
+    lists = read_label_lists(table, known, is_prediction=is_prediction)
     written = categories(lists.items)[0]
     items = class_column(table, column.name, written, is_prediction=is_prediction)
-    if _are_vectors(lists, items):
-        codes = np.full((table.size, lists.lengths.max()), BLANK, np.int32)
-        codes[~lists.is_blank] = items.values.codes.reshape(-1, codes.shape[1])
+    if length := vector_length(lists, items):
+        fits = lists.lengths == length
+        table.reject(
+            ~fits & ~lists.is_blank,
+            column.name,
+            lambda row: (
+                f"most cells list {length:,} values, one for each label, and {column.quoted(row)} does not. "
+                "If it means no answer, list it in dataset.unknown"
+            ),
+            prefer_joined=is_prediction,
+        )
+        codes = np.full((table.size, length), BLANK, np.int32)
+        codes[fits] = items.values.codes[fits[lists.rows]].reshape(-1, length)
         return AnswersInOrder([replace(items, values=Categories(items.values.names, each)) for each in codes.T], ())
-    if items.keys <= {"0", "1"} and lists.lengths.max() > 2:
-        raise InputError(f"{column} holds lists of 0 and 1, but they are not all of the same length.")
-    if is_text and not _any_matches(column, r"^(set)?[\[({]"):
-        # Names that were joined by a separator leave a blank cell where there are none.
-        is_empty: Mask = texts(column).is_null().to_numpy(zero_copy_only=False)
-        lists = replace(lists, is_blank=lists.is_blank & ~is_empty)
-        if is_empty.any():
-            table.notes.warn(f'{int(is_empty.sum()):,} blank cells of "{column.name}" were read as empty lists.')
+    if is_text:
+        has_brackets = _any_matches(column, _BRACKET)
+        review_written_names(items, table.notes, has_brackets=has_brackets)
+        lists = lists if has_brackets else _with_empty_lists(table, column, lists)
     unknown = lists.rows[(items.values.codes == BLANK) & (written.codes != BLANK)]
     return NamedAnswers(items, replace(lists, is_blank=lists.is_blank | np.isin(np.arange(table.size), unknown)))
 
 
-def _are_vectors(lists: Lists, items: ClassColumn) -> bool:
-    """Whether each list has a place for every label. Such lists are equally long, and repeat their values."""
-    lengths = lists.lengths[~lists.is_blank]
-    if not len(lengths) or lengths.min() != lengths.max() or lengths[0] < 2:
-        return False
-    codes = np.sort(items.values.codes.reshape(len(lengths), -1), axis=1)
-    repeats = (codes[:, 1:] == codes[:, :-1]).any(axis=1).mean() > 0.5
-    return bool(repeats) or items.keys <= {"0", "1"} or any(map(is_fraction, items.values.names))
+def _with_empty_lists(table: Table, column: Column, lists: Lists) -> Lists:
+    """Names that were joined by a separator leave a blank cell where there are none."""
+    is_empty: Mask = texts(column).is_null().to_numpy(zero_copy_only=False)
+    if is_empty.any():
+        table.notes.warn(f'{int(is_empty.sum()):,} blank cells of "{column.name}" were read as empty lists.')
+    return replace(lists, is_blank=lists.is_blank & ~is_empty)

@@ -8,12 +8,12 @@ from scipy import optimize
 from evenhand_engine.data.arrays import BLANK, divide
 from evenhand_engine.data.cells import name_order
 from evenhand_engine.data.formats.stored_table import column_key
-from evenhand_engine.data.lists import read_lists
 from evenhand_engine.data.names import listed, lookalikes
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.table import Table
 from evenhand_engine.tasks.class_columns import class_key
 from evenhand_engine.tasks.label_columns import Answers, AnswersInOrder, NamedAnswers
+from evenhand_engine.tasks.label_lists import read_label_lists
 from evenhand_engine.tasks.predictions import LabelPredictions
 from evenhand_schemas.base import MOST_LABELS
 from evenhand_schemas.errors import InputError
@@ -45,12 +45,11 @@ def name_labels(table: Table, labels: Source, predictions: Source, outputs: Sequ
         names = predictions.names
     elif len(columns := table.spec.score_columns) > 1:
         names = tuple(columns)
+    elif in_order := next((each for each in (labels, predictions) if isinstance(each, AnswersInOrder)), None):
+        names = tuple(map(str, range(len(in_order.columns))))
     else:
-        in_order = next((each for each in (labels, predictions) if isinstance(each, AnswersInOrder)), None)
-        lengths = (
-            [len(in_order.columns)] if in_order else read_lists(table.column(columns[0], prefer_joined=True)).lengths
-        )
-        names = tuple(map(str, range(max(lengths))))
+        lists = read_label_lists(table, table.column(columns[0], prefer_joined=True), is_prediction=True)
+        names = tuple(map(str, range(lists.lengths.max())))
     if not 0 < len(names) <= MOST_LABELS:
         raise InputError(f"There are {len(names):,} labels. A multi-label task takes from 1 to {MOST_LABELS:,}.")
     return names

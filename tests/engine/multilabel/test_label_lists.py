@@ -1,0 +1,110 @@
+"""Columns of lists, as programs really write them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import evenhand
+from evenhand.errors import EvenhandError
+
+NAMES = ["hat", "scarf", "warm smile"]
+GROUPS = np.arange(600) % 2
+# Only "scarf" is unfair.
+APPLIES = np.random.default_rng(0).random((600, 3)) < 0.3 + GROUPS[:, None] * np.array([0, 0.4, 0])
+RATES = APPLIES.mean(axis=0).tolist()
+
+
+def names_in(row):
+    return np.array(NAMES)[row].tolist()
+
+
+def audit(cells, **fields):
+    frame = pd.DataFrame({"group": GROUPS, "tags": cells})
+    fields = fields if "score" in fields else {"prediction": "tags"} | fields
+    return evenhand.audit(
+        frame, task="multilabel", group="group", target="demographic_parity_difference<=0.9", **fields
+    )
+
+
+def rates(result):
+    return [label.overall.metrics["selection_rate"].value for label in result.labels]
+
+
+def as_r_writes(row):
+    names = names_in(row)
+    return f"c({json.dumps(names)[1:-1]})" if len(names) > 1 else "".join(names) or "character(0)"
+
+
+WRITERS = {
+    "NumPy numbers": lambda row: str(list(row.astype(int))),
+    "NumPy truths": lambda row: str(list(row)),
+    "NumPy names": lambda row: str(list(np.array(NAMES)[row])),
+    "NumPy floats": lambda row: str(row.astype(float)),
+    "NumPy array": lambda row: repr(row.astype(np.float32)),
+    "tensor": lambda row: str(torch.tensor(row).half()),
+    "tuple": lambda row: str(tuple(row.astype(int).tolist())),
+    "R": as_r_writes,
+    "PostgreSQL": lambda row: "{" + ",".join(f'"{name}"' if " " in name else name for name in names_in(row)) + "}",
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_list_reads_the_same_whatever_printed_it(writer):
+    result = audit(list(map(WRITERS[writer], APPLIES)))
+    assert (rates(result), result.verdict) == (pytest.approx(RATES), "pass")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda row: json.dumps(dict(zip(NAMES, row.astype(float).tolist(), strict=True))),
+        lambda row: str(dict(zip(NAMES, row.tolist(), strict=True))),
+        lambda row: ";".join(f"{name}:{0.1 + 0.8 * yes:.2f}" for name, yes in zip(NAMES, row, strict=True)),
+        lambda row: json.dumps([{"label": name, "score": 0.9} for name in names_in(row)]),
+        lambda row: f"Tags({', '.join(names_in(row))})",
+    ],
+)
+@pytest.mark.parametrize("field", ["prediction", "score"])
+def test_text_that_is_no_list_is_never_split_into_labels(write, field):
+    with pytest.raises(EvenhandError, match="is not a list of names or of numbers"):
+        audit(list(map(write, APPLIES)), **{field: "tags"})
+
+
+def test_cells_of_other_types_are_refused_with_their_cause():
+    with pytest.raises(EvenhandError, match="holds mappings"):
+        audit([dict(zip(NAMES, row.tolist(), strict=True)) for row in APPLIES])
+    with pytest.raises(EvenhandError, match="cells must be numbers, text, bytes or plain lists"):
+        audit(list(torch.tensor(APPLIES)))
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(
+    stray=st.sampled_from(["NA", "None", "skipped", "[]", "[1]", "[0, 1, 0, 1]"]),
+    count=st.sampled_from([1, 30, 200]),
+    brackets=st.booleans(),
+)
+def test_a_stray_cell_never_changes_how_the_others_are_read(stray, count, brackets):
+    cells = [json.dumps(row).strip("" if brackets else "[]") for row in APPLIES.astype(int).tolist()]
+    cells[:count] = [stray] * count
+    with pytest.raises(EvenhandError, match=r"row 1, .*most cells list 3 values"):
+        audit(cells)
+    assert rates(audit(cells, on_bad_row="skip")) == pytest.approx(APPLIES[count:].mean(axis=0))
+
+
+def test_0_and_1_can_be_the_names_of_two_labels():
+    result = audit([json.dumps(np.flatnonzero(row).tolist()) for row in APPLIES[:, :2]])
+    assert rates(result) == pytest.approx(RATES[:2])
+
+
+@pytest.mark.parametrize(
+    ("separator", "first", "code"),
+    [(";", "NA", "unknown_prediction"), (";", "None", "unknown_prediction"), (" ", "hat,scarf", "class_spelling")],
+)
+def test_a_name_that_is_probably_no_label_holds_back_the_pass(separator, first, code):
+    result = audit([first, *(separator.join(names_in(row & [True, True, False])) for row in APPLIES[1:])])
+    assert (result.verdict, [doubt.code for doubt in result.doubts]) == ("inconclusive", [code])
