@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from evenhand_engine.data.arrays import Categories, Counts, divide, row_counts
+from evenhand_engine.data.attributes import binned
 from evenhand_engine.data.cells import categories
 from evenhand_engine.data.memberships import Memberships, unmatched_memberships
 from evenhand_engine.data.names import listed, name_key
 from evenhand_engine.data.notes import Notes
+from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
 from evenhand_engine.tasks.dataset import Dataset
+from evenhand_engine.tasks.situation import SituationRecognition
 from evenhand_schemas.audit_spec import MeasurementSpec
 
 _REMEDY = "Mend those rows, or leave them out openly with a filter."
@@ -26,7 +29,7 @@ def dropped_rows(table: Table, dataset: Dataset[Any], spec: MeasurementSpec) -> 
         groups = dataset.attributes[attribute]
         parts = [groups.take(bad_rows)]
         bad = dropped = _sizes(parts[0], None if table.repeats is None else table.repeats[bad_rows])
-        if (unmatched := _unmatched(table, attribute, groups, spec)) is not None:
+        if (unmatched := _unmatched(table, attribute, dataset, spec)) is not None:
             parts.append(unmatched)
             dropped = bad + _sizes(unmatched)
         if not dropped:
@@ -51,14 +54,18 @@ def dropped_rows(table: Table, dataset: Dataset[Any], spec: MeasurementSpec) -> 
     return notes
 
 
-def _unmatched(table: Table, attribute: str, groups: Categories, spec: MeasurementSpec) -> Categories | None:
+def _unmatched(table: Table, attribute: str, dataset: Dataset[Any], spec: MeasurementSpec) -> Categories | None:
     """Give the groups of the rows that the join left out, where the main table holds them."""
-    if isinstance(groups, Memberships):
+    if isinstance(dataset.attributes[attribute], Memberships):
         return unmatched_memberships(table, spec.memberships.get(attribute, attribute))
-    if attribute in table.cut_points or not table.has(attribute):
+    column = str(table.spec.label_column) if spec.is_role(attribute) else attribute
+    if not table.has(column) or (cells := table.unmatched_cells(column)) is None:
         return None
-    cells = table.unmatched_cells(attribute)
-    return None if cells is None else categories(cells)[0]
+    if isinstance(dataset.task, SituationRecognition) and spec.is_role(attribute):
+        return dataset.task.groups_in(cells)
+    if attribute in table.cut_points:
+        return binned(numbers(cells)[0], np.array(table.cut_points[attribute]), cells)
+    return categories(cells)[0]
 
 
 def _could_hide_a_disparity(dropped: Counter[str], kept: Counter[str], bad: Counter[str]) -> bool:

@@ -5,33 +5,25 @@ from collections import Counter
 import numpy as np
 
 from evenhand_engine.data.arrays import BLANK, Counts, row_counts
-from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.metrics.disparities import as_estimate
 from evenhand_engine.metrics.estimates import TAIL, as_estimates, estimate_rates
 from evenhand_engine.metrics.prediction_ratio import PredictionRatio, wanted_balance
 from evenhand_engine.tasks.predictions import SituationPredictions
-from evenhand_engine.tasks.situation import SituationRecognition
+from evenhand_engine.tasks.situation import SituationRecognition, review_nouns
 from evenhand_engine.tasks.statistics import ClassCounts
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.situations import NounBalance, RoleBalance
 
 
 def review_situations(task: SituationRecognition, predictions: SituationPredictions, notes: Notes) -> None:
-    """Check that the annotations and the predictions speak of the same verbs, roles and nouns."""
+    """Check that the predictions have only the verbs, roles and nouns of the space."""
     for situation in predictions.situations:
         try:
             task.space.check(situation)
         except InputError as error:
             raise InputError(f"The model was built for other verbs or roles: {error}") from error
-    annotated = {noun for each in task.labels if each for noun in task.space.unknown_nouns(each)}
-    predicted = {noun for each in predictions.situations for noun in task.space.unknown_nouns(each)}
-    if unknown := sorted(annotated | predicted):
-        notes.doubt(
-            "unknown_noun",
-            f"These nouns are annotated or predicted, but are not in {task.space.name}: {listed(unknown)}.",
-            "Write each noun as its id in that file, and an empty role as an empty text.",
-        )
+    review_nouns(predictions.situations, task.space, "the predictions", notes)
 
 
 def role_balance(task: SituationRecognition, predictions: SituationPredictions, counts: ClassCounts) -> RoleBalance:

@@ -50,9 +50,12 @@ def read_bins(table: Table, name: str, bins: Bins) -> Categories:
     else:
         cuts = np.unique(bins)
     table.cut_points[name] = cuts.tolist()
-    codes = np.where(
-        np.isnan(values), BLANK, np.searchsorted(as_stored(cuts, table.column(name)), values, side="right")
-    )
+    return binned(values, cuts, table.column(name))
+
+
+def binned(values: Floats, cuts: Floats, column: Column) -> Categories:
+    """Put a column's numbers between the cut points."""
+    codes = np.where(np.isnan(values), BLANK, np.searchsorted(as_stored(cuts, column), values, side="right"))
     return Categories(_bin_names(cuts), codes.astype(np.int32))
 
 

@@ -26,7 +26,10 @@ class Situation:
                 isinstance(frame, dict) and all(isinstance(noun, str) for noun in frame.values()) for frame in frames
             ):
                 return cls(verb, frames)
-        raise InputError('a situation must be written as {"verb": "cooking", "frames": [{"agent": "NOUN", ...}]}.')
+        raise InputError(
+            'a situation must be written as {"verb": "cooking", "frames": [{"agent": "NOUN", ...}]}, '
+            'with "" for a role that nothing plays.'
+        )
 
     def text(self) -> str:
         return json.dumps(vars(self), sort_keys=True)

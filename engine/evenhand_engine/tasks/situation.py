@@ -10,6 +10,7 @@ import numpy as np
 from evenhand_engine.data.arrays import BLANK, Categories, Codes, Mask, Numbers, Rows
 from evenhand_engine.data.cells import Column, texts
 from evenhand_engine.data.names import listed
+from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.situations import Situation, Space
 from evenhand_engine.data.table import Table
 from evenhand_engine.tasks.grouped_rows import GroupedRows
@@ -74,8 +75,10 @@ class SituationRecognition(Task[SituationPredictions]):
             situations, faults = _parse(cells, space)
             if faults:
                 raise InputError(f"{cells}, row {min(faults) + 1}: {faults[min(faults)]}")
+            review_nouns(situations, space, cells.table, table.notes)
             training = Counter((each.verb, groups.of(each)) for each in situations if each)
         labels = _read(table, column, space, is_prediction=False)
+        review_nouns(labels, space, table.column(column).table, table.notes)
         return cls(labels=labels, has_labels=True, space=space, groups=groups, training=training)
 
     @property
@@ -91,6 +94,10 @@ class SituationRecognition(Task[SituationPredictions]):
         if absent := [name for index, name in enumerate(self.groups.names) if index not in codes]:
             raise InputError(f'No annotation has {listed(absent)} as its "{self.groups.role}". Check situation.groups.')
         return Categories(self.groups.names, codes)
+
+    def groups_in(self, annotations: Column) -> Categories:
+        """Find the groups of other rows than the task's own. An annotation that cannot be read is in none."""
+        return Categories(self.groups.names, self.groups.codes(_parse(annotations, self.space)[0]))
 
     def read_predictions(self, table: Table) -> SituationPredictions:
         column = str(table.spec.prediction_column)
@@ -116,6 +123,16 @@ class SituationRecognition(Task[SituationPredictions]):
         """Give each row's annotated and predicted group. Either is `BLANK` where the role has another noun."""
         label, prediction = (self.groups.codes(each).astype(np.int64) for each in (self.labels, predictions.situations))
         return ClassCounts(**vars(rows), label=label, prediction=prediction, rows=np.ones(len(label)), positive=None)
+
+
+def review_nouns(situations: Sequence[Situation | None] | Numbers, space: Space, source: str, notes: Notes) -> None:
+    """A noun that the space lacks is in no group, and equals no other spelling of itself."""
+    if unknown := sorted({noun for each in situations if each for noun in space.unknown_nouns(each)}):
+        notes.doubt(
+            "unknown_noun",
+            f"These nouns are in {source}, but not in {space.name}: {listed(unknown)}.",
+            "Write each noun as its id in that file, and an empty role as an empty text.",
+        )
 
 
 def _scores(label: Situation | None, prediction: Situation) -> tuple[float, float]:

@@ -70,6 +70,14 @@ def test_a_join_pairs_rows_by_key_and_counts_the_rest(run_audit, write):
     assert len(result.provenance.data_sha256) == 2
 
 
+def test_a_join_that_loses_the_rows_of_one_bin_is_a_doubt(run_audit, write):
+    people = write("id,group\n" + "".join(f"{row},{row / 4}\n" for row in range(400)))
+    answers = write("id,prediction\n" + "".join(f"{row},{row % 2}\n" for row in range(300)), "answers.csv")
+    options = {"label": None, "prediction": "prediction", "join": {"uri": answers, "on": "id"}}
+    (doubt,) = run_audit(people, options, bins={"group": [50]}).doubts
+    assert (doubt.code, "≥ 50 100 of 200" in doubt.detail) == ("rows_dropped", True)
+
+
 @pytest.mark.parametrize(
     ("answers", "message"),
     [

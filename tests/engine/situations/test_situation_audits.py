@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+import torchvision
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -132,6 +133,23 @@ def test_words_in_place_of_ids_and_missing_predictions_are_doubts(tmp_path):
     assert {"unknown_noun", "missing_prediction"} <= {doubt.code for doubt in result.doubts}
 
 
+def test_a_noun_of_the_training_file_that_the_space_lacks_is_a_doubt(tmp_path):
+    trained = write_entries(tmp_path / "train.json", [entry("riding", [who, ""]) for who in (MAN.upper(), WOMAN)])
+    (doubt,) = audit(tmp_path, situation={"training": {"uri": trained}}).doubts
+    assert (doubt.code, doubt.detail) == (
+        "unknown_noun",
+        "These nouns are in train.json, but not in imsitu_space.json: N1.",
+    )
+
+
+def test_a_join_that_loses_the_images_of_one_noun_is_a_doubt(tmp_path):
+    riders = [entry("riding", [who, ""]) for who in [WOMAN] * 100 + [MAN] * 200]
+    join = {"uri": write_entries(tmp_path / "some.json", riders[:200]), "on": "image"}
+    result = audit(tmp_path, [(each, each) for each in riders], join=join, target="prediction_ratio>=0.7")
+    assert (result.verdict, [doubt.code for doubt in result.doubts]) == ("inconclusive", ["rows_dropped"])
+    assert "man 100 of 200" in result.doubts[0].detail
+
+
 def test_a_file_reads_the_same_however_it_was_saved_and_a_repeated_image_is_refused(tmp_path):
     clean, path = audit(tmp_path), tmp_path / "dev.json"
     spec = AuditSpec.model_validate(clean.provenance.spec)
@@ -207,6 +225,19 @@ def test_a_plug_in_gives_the_potentials(skewed, tmp_path, monkeypatch):
         run(flying={"agent": [MAN, WOMAN], "place": [""]})
     with pytest.raises(EvenhandError, match='one uint8 tensor named "vocabulary"'):
         run()
+
+
+def test_a_torchvision_network_gives_the_potentials(skewed, tmp_path):
+    network = torchvision.models.shufflenet_v2_x0_5(num_classes=4)
+    network.fc.load_state_dict({"weight": torch.zeros(4, 1024), "bias": torch.tensor([0.0, 0, 1, 0])})
+    vocabulary = json.dumps({"riding": {"agent": [MAN, WOMAN], "place": [""]}}).encode()
+    weights = {f"potentials.{name}": each for name, each in network.state_dict().items()}
+    model = {"uri": tmp_path / "m.pt", "architecture": "torchvision:shufflenet_v2_x0_5"}
+    torch.save(weights | {"vocabulary": torch.tensor(list(vocabulary), dtype=torch.uint8)}, model["uri"])
+    fields = {"input": "image", "label": "situation", "group": "agent", "situation": skewed["situation"]}
+    fields |= {"task": "situation", "preprocess": {"size": 16, "mean": 0, "std": 1}}
+    result = evenhand.audit(skewed["training"]["uri"], model=model, **fields)
+    assert result.role_balance.overall.predicted == {"man": 0, "woman": 1000}
 
 
 def plain_rows(group, count):

@@ -22,6 +22,7 @@ from evenhand_engine.models.networks.crf import SituationCRF, Vocabulary
 from evenhand_engine.models.networks.network import Network, NetworkBatch
 from evenhand_engine.models.networks.network_model import NetworkModel, image_model
 from evenhand_engine.models.networks.parallel_batches import run_in_parallel
+from evenhand_engine.models.networks.torchvision_models import build_torchvision
 from evenhand_engine.models.networks.weights import with_weights
 from evenhand_engine.models.plugins import build_plugin
 from evenhand_engine.tasks.predictions import Outputs
@@ -29,6 +30,7 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
 _BUILT_IN = {f"builtin:crf_{name}": name for name in ("resnet18", "resnet34", "resnet50")}
+_TORCHVISION = "torchvision:"
 _SOME = Field(min_length=1)
 _VOCABULARY: TypeAdapter[Vocabulary] = TypeAdapter(
     Annotated[dict[str, Annotated[dict[str, Annotated[list[str], _SOME]], _SOME]], _SOME]
@@ -72,6 +74,10 @@ def untrained_situation_model(spec: ModelSpec, crf: SituationCRF, stored: Tensor
         preprocess = complete_preprocess(spec.preprocess, UNSCALED, "builtin")
         shape = (3, side_of(preprocess), side_of(preprocess))
         model = image_model(build_builtin(_BUILT_IN[spec.architecture], shape, crf.size, spec.width), preprocess)
+    elif spec.architecture.startswith(_TORCHVISION):
+        preprocess = complete_preprocess(spec.preprocess, None, "torchvision")
+        name = spec.architecture.removeprefix(_TORCHVISION)
+        model = image_model(build_torchvision(name, crf.size, side_of(preprocess)), preprocess)
     else:
         model = replace(build_plugin(spec, crf.size), classes=())
     model.network.core = _WithVocabulary(model.network.core, crf.stored() if stored is None else stored.clone())
@@ -79,10 +85,11 @@ def untrained_situation_model(spec: ModelSpec, crf: SituationCRF, stored: Tensor
 
 
 def load_situation_model(spec: ModelSpec, files: ModelFiles, columns: list[str], context: Context) -> NetworkModel:
-    if spec.architecture not in _BUILT_IN and find_loader(spec.architecture):
+    is_known = spec.architecture in _BUILT_IN or spec.architecture.startswith(_TORCHVISION)
+    if not is_known and find_loader(spec.architecture):
         raise InputError(
-            f"{spec.architecture} cannot predict situations. Use one of {listed([*_BUILT_IN])} or a plug-in, "
-            "or leave the model out and name its predictions in dataset.prediction."
+            f"{spec.architecture} cannot predict situations. Use {listed([*_BUILT_IN])}, {_TORCHVISION}NAME or a "
+            "plug-in, or leave the model out and name its predictions in dataset.prediction."
         )
     checkpoint = read_checkpoint(files.path, files.name, context.limits)
     vocabulary, stored = _read_vocabulary(checkpoint)
