@@ -8811,7 +8811,10 @@ components:
             $ref: '#/components/schemas/LabelRepair'
           type: array
           title: Labels
-          description: 'For the task `multilabel`: the labels that a repair was sought for. The others were left as they were.'
+          description: 'For the task `multilabel`: the labels that a repair was sought for. The others were left as they were.
+
+
+            Where no label needed a repair, this holds the first label that was judged, with no `method`.'
         model:
           $ref: '#/components/schemas/RepairedModel'
         files:

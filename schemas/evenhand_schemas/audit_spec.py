@@ -185,7 +185,8 @@ class MeasurementSpec(JobSpec):
             if dataset.label_from_folder or dataset.score_of is not None or (model and model.score_of is not None):
                 raise ValueError("label_from_folder and score_of are for one class a row, and not for multilabel")
             if dataset.thresholds is not None and (model or dataset.prediction):
-                raise ValueError("dataset.thresholds cuts dataset.score alone; with a model, give model.thresholds")
+                remedy = "with a model, give model.thresholds" if model else "leave out either it or dataset.prediction"
+                raise ValueError(f"dataset.thresholds cuts dataset.score alone; {remedy}")
         return self
 
     @model_validator(mode="after")

@@ -9,8 +9,8 @@ from evenhand_schemas.base import Document
 # These codes are part of the API: a spec's `accept` names them. docs/reference/doubts.md explains each one.
 DoubtCode = Literal[
     "unknown_label",
-    "unknown_noun",
     "unknown_prediction",
+    "unknown_noun",
     "missing_prediction",
     "class_spelling",
     "classes_named_differently",
@@ -22,6 +22,7 @@ DoubtCode = Literal[
     "threshold_unused",
     "labels_are_predictions",
     "labels_out_of_order",
+    "labels_exclusive",
     "group_spelling",
     "groups_unverified",
     "known_groups_not_random",

@@ -287,7 +287,10 @@ class RemediationResult(Document):
     """The same, for the task `multilabel`."""
 
     labels: list[LabelRepair] = Field(default_factory=list)
-    """For the task `multilabel`: the labels that a repair was sought for. The others were left as they were."""
+    """For the task `multilabel`: the labels that a repair was sought for. The others were left as they were.
+
+    Where no label needed a repair, this holds the first label that was judged, with no `method`.
+    """
 
     model: RepairedModel
     """The file to download."""

@@ -1,6 +1,7 @@
 """`evenhand.audit` and `evenhand.remediate` take frames and live objects, and leave them as they were."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -95,7 +96,14 @@ def test_a_torch_module_of_the_teams_own_class(ends_in_a_sigmoid):
 
 
 @pytest.mark.parametrize(
-    "answer", [lambda p: p, lambda p: np.column_stack([1 - p, p]), lambda p: p > 0.5, lambda p: list((p > 0.5) * 1)]
+    "answer",
+    [
+        lambda p: p,
+        lambda p: np.column_stack([1 - p, p]),
+        lambda p: pd.DataFrame({"1": p, "0": 1 - p}),
+        lambda p: p > 0.5,
+        lambda p: list((p > 0.5) * 1),
+    ],
 )
 def test_a_function_gets_the_frame_as_it_was_and_may_answer_in_any_usual_form(answer):
     trained = Lightgbm(TRAIN)

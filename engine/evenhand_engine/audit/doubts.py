@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand_engine.data.arrays import BLANK
+from evenhand_engine.data.arrays import BLANK, Floats
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.metrics.estimates import TAIL, as_estimates
@@ -13,6 +13,8 @@ from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.tasks.predictions import (
     LabelPredictions,
     Predictions,
+    ScoredLabelPredictions,
+    ScoredPredictions,
     SituationPredictions,
     TiedPredictions,
     ValuePredictions,
@@ -28,6 +30,9 @@ from evenhand_schemas.metrics import METRICS
 _FAR_BELOW_CHANCE = 0.8
 # Another batch size or device flips a row in a few thousand, where two classes all but tie.
 _HARMLESS_DISAGREEMENT = 0.001
+_FEW_ROWS = 20
+# Probabilities are often saved with two decimals.
+_ROUNDING = 0.02
 
 
 def find_doubts(spec: MeasurementSpec, everyone: MeasuredGroups, task: Task[Any], predictions: Predictions) -> Notes:
@@ -50,12 +55,32 @@ def find_doubts(spec: MeasurementSpec, everyone: MeasuredGroups, task: Task[Any]
             f"{constant} That treats all groups alike, but tells nobody apart.",
             "Check the threshold, positive_label and the column or model that gives the predictions.",
         )
+    if isinstance(predictions, ScoredPredictions | ScoredLabelPredictions) and len(predictions.scores) > _FEW_ROWS:
+        _review_scores(spec, predictions.scores, notes)
     if (counts := everyone.counts) is not None and (swapped := below_chance(everyone, counts)):
         remedy = "Check the order of model.classes and model.score_of."
         if spec.model is None:
             remedy = "Swap the predictions with dataset.prediction_map, or name the scored class in dataset.score_of."
         notes.doubt("swapped_classes", f"{swapped} The classes are probably swapped.", remedy)
     return notes
+
+
+def _review_scores(spec: MeasurementSpec, scores: Floats, notes: Notes) -> None:
+    """Look for scores that cannot be what the spec takes them for. They have a column for each label, if any."""
+    has_threshold = spec.model is not None and (spec.model.threshold is not None or spec.model.thresholds)
+    if has_threshold and np.isin(scores, (0, 1)).all():
+        notes.doubt(
+            "threshold_unused",
+            "The model gives only 0 or 1, and no score in between, so its threshold changes nothing.",
+            "Have the model give probabilities, or leave the threshold out.",
+        )
+    scores_decide = spec.model is not None or spec.dataset.prediction is None
+    if scores_decide and scores[0].size > 1 and np.allclose(scores.sum(axis=1), 1, atol=_ROUNDING):
+        notes.doubt(
+            "labels_exclusive",
+            "In every row, the scores of the labels add up to 1, as those of a model that picks one class do.",
+            'If a row has just one class, set task to "classification".',
+        )
 
 
 def model_doubts(model: ModelInfo, check: PredictionCheck | None, columns: str | list[str] | None) -> Notes:

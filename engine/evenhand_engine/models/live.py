@@ -12,6 +12,7 @@ import numpy as np
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Codes, Numbers
+from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import as_text, find_name, listed
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
@@ -51,6 +52,8 @@ class FunctionModel(Model):
     def outputs(self, batch: Batch) -> Outputs:
         frame = self.inputs.frame(batch)
         answer = self.live.model(frame.astype({name: kind for name, kind in self.live.dtypes.items() if name in frame}))
+        if hasattr(answer, "columns") and self.classes:
+            answer = answer.iloc[:, _class_order(list(answer.columns), self.classes)]
         values = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
         if values.ndim not in (1, 2) or len(values) != len(batch):
             raise InputError(
@@ -86,6 +89,22 @@ class FunctionModel(Model):
         if None in found:
             raise InputError(f'The function returned "{distinct[found.index(None)]}". Name the classes in `classes`.')
         return np.array(found, np.int32)[codes]
+
+
+def _class_order(columns: list[Any], classes: tuple[str, ...]) -> list[int]:
+    """Find each class among a frame's columns. Columns with other names, or with none, are taken as they come."""
+    as_given, names = list(range(len(columns))), list(map(str, columns))
+    if columns == as_given or len(columns) != len(classes):
+        return as_given
+    order = [at for name in classes if (at := find_name(name, names)) is not None]
+    if len(order) == len(classes):
+        return order
+    # A column such as "p_spam" is probably for the class "spam".
+    words = [f"_{column_key(name)}_" for name in names]
+    named = [[at for at in as_given if f"_{column_key(name)}_" in words[at]] for name in classes]
+    if any(places and at not in places for at, places in enumerate(named)):
+        raise InputError(f"The function returns the columns {listed(names)}, but the order is {listed(classes)}.")
+    return as_given
 
 
 def load_live(spec: ModelSpec, files: ModelFiles, columns: list[str], context: Context) -> Model:

@@ -27,6 +27,7 @@ from evenhand_schemas.remediation_spec import Method
 
 _ROWS_OF_NUMBERS, _MOST_IMAGES, _BYTES_OF_IMAGES = 16_384, 1024, 2**24
 _MOST_UNLIKELY = 0.01
+_FEW_ROWS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +111,7 @@ class Model(ABC):
     def predict(self, table: Table, task: Task[PredictionsT], rows: Rows, context: Context) -> PredictionsT:
         parts: list[PredictionsT] = []
         position, done, unlikely = np.zeros(table.size, np.intp), 0, 0
+        look_like_probabilities: list[bool] = []
 
         def keep(batch_rows: Rows, outputs: Outputs) -> None:
             nonlocal done, unlikely
@@ -118,6 +120,7 @@ class Model(ABC):
             if outputs.unanswered is not None:
                 table.faults.note_answers(batch_rows, outputs.unanswered, outputs.unreadable)
             unlikely += 0 if outputs.unlikely is None else int(outputs.unlikely.sum())
+            look_like_probabilities.append(outputs.look_like_probabilities)
             parts.append(task.predictions_from(outputs))
             position[batch_rows] = done + np.arange(len(batch_rows))
             done += len(batch_rows)
@@ -132,5 +135,11 @@ class Model(ABC):
                 "For more than 1% of the rows, the model is very unlikely to begin its reply with any of the classes, "
                 "so their scores may not be what it would decide.",
                 "Name the answers in the prompt, and end it where the answer should begin.",
+            )
+        if done > _FEW_ROWS and all(look_like_probabilities):
+            table.notes.doubt(
+                "model_guessed",
+                "The model's outputs were taken as logits, but they all lie from 0 to 1, as probabilities do.",
+                'Set model.output_kind to "probabilities" or to "logits".',
             )
         return cast(PredictionsT, parts[0].merged(cast(Any, parts)).take(position))

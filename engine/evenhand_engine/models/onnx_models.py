@@ -43,6 +43,8 @@ _DTYPES = {
     "string": object,
 }
 RESHAPING = {"Identity", "Cast", "Reshape", "Squeeze", "Flatten", "ZipMap"}
+# These join or trim probabilities, and leave them probabilities.
+_ARRANGING = RESHAPING | {"Concat", "Clip", "Unsqueeze", "Transpose"}
 _BLANK_TAKERS = ("TreeEnsemble", "Imputer", "IsNaN")
 # One ONNX file holds less than 2 GiB, and a repair adds to it.
 _MOST_BYTES_TO_REPAIR = 2 * 10**9
@@ -57,6 +59,13 @@ class OnnxModel(Model):
     scores_output: str
     label_output: str | None
     gives_probabilities: bool
+    joins_sigmoids: bool
+    """Whether it has a sigmoid head for each output. For several labels, those outputs are probabilities too."""
+
+    assumes_logits: bool
+    """Whether neither the spec nor the graph says what its scores are."""
+
+    has_threshold: bool
     path: Path
     """A copy of the graph, in a folder that holds only it and its weight files."""
 
@@ -114,7 +123,8 @@ class OnnxModel(Model):
 
     def outputs(self, batch: Batch) -> Outputs:
         scores, labels = self._run(batch if self.preprocess is None else self._normalised(batch, self.preprocess))
-        if self.gives_probabilities and self.classes:
+        are_probabilities = self.gives_probabilities or (self.joins_sigmoids and self.task == "multilabel")
+        if are_probabilities and self.classes:
             self._check_probabilities(scores)
         own_classes = None
         if self.task == "multilabel":
@@ -123,7 +133,17 @@ class OnnxModel(Model):
             # A support-vector machine's own label need not be its most probable class.
             index = {name: code for code, name in enumerate(self.own_classes)}
             own_classes = np.array([index[str(label)] for label in labels], np.int32)
-        return Outputs(scores, "probabilities" if self.gives_probabilities else "logits", own_classes)
+        if are_probabilities:
+            return Outputs(scores, "probabilities", own_classes)
+        # The likeliest of several classes is the same on either scale.
+        scale_matters = self.task == "multilabel" or scores.shape[1] == 1 or self.has_threshold
+        is_doubtful = self.assumes_logits and bool(self.classes) and scale_matters
+        return Outputs(
+            scores,
+            "logits",
+            own_classes,
+            look_like_probabilities=is_doubtful and bool(((scores >= 0) & (scores <= 1)).all()),
+        )
 
     def _check_probabilities(self, scores: Floats) -> None:
         name = self.scores_output
@@ -218,7 +238,7 @@ def load_onnx(spec: ModelSpec, files: ModelFiles, columns: list[str], context: C
     inputs = session.get_inputs()
     preprocess = _image_preprocess(inputs, spec) if len(inputs) == 1 and len(inputs[0].shape) == 4 else None
     scores, label = _choose_outputs(session, spec)
-    looks_probable = _last_operator(graph, scores) in ("Softmax", "Sigmoid") or "prob" in scores.lower()
+    looks_probable = _last_operators(graph, scores, RESHAPING) in ({"Softmax"}, {"Sigmoid"}) or "prob" in scores.lower()
     # A label output with a column for each label. The graph's own classes are then only no and yes.
     is_multilabel = any(each.name == label and each.shape[1:] not in ([], [1]) for each in session.get_outputs())
     return OnnxModel(
@@ -232,6 +252,9 @@ def load_onnx(spec: ModelSpec, files: ModelFiles, columns: list[str], context: C
         scores_output=scores,
         label_output=label,
         gives_probabilities=spec.output_kind == "probabilities" if spec.output_kind else looks_probable,
+        joins_sigmoids=spec.output_kind is None and _last_operators(graph, scores, _ARRANGING) == {"Sigmoid"},
+        assumes_logits=spec.output_kind is None,
+        has_threshold=spec.threshold is not None,
         path=parts[files.name],
         has_encoder=any(node.op_type == "OneHotEncoder" for node in graph.node),
         write=same_file_name(files, lambda proto, path: path.write_bytes(proto.SerializeToString())),
@@ -309,11 +332,17 @@ def _choose_outputs(session: Any, spec: ModelSpec) -> tuple[str, str | None]:
     return scores[0], labels[0] if len(labels) == 1 else None
 
 
-def _last_operator(graph: Any, name: str) -> str:
-    producers = {output: node for node in graph.node for output in node.output}
-    while name in producers and producers[name].op_type in RESHAPING:
-        name = producers[name].input[0]
-    return str(producers[name].op_type) if name in producers else ""
+def _last_operators(graph: Any, name: str, skipped: set[str]) -> set[str]:
+    """List the operators that compute a tensor's parts, looking back through the skipped ones."""
+    wanted, found = {name}, set()
+    for node in reversed(graph.node):
+        if wanted.isdisjoint(node.output):
+            continue
+        if node.op_type in skipped:
+            wanted.update(node.input if node.op_type == "Concat" else node.input[:1])
+        else:
+            found.add(node.op_type)
+    return found
 
 
 def _class_labels(graph: Any) -> tuple[str, ...]:

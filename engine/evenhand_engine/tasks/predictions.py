@@ -120,3 +120,6 @@ class Outputs:
 
     unlikely: Mask | None = None
     """Marks the rows for which a language model would hardly give any of the answers that it was scored on."""
+
+    look_like_probabilities: bool = False
+    """Whether the values were only assumed to be logits, and all lie from 0 to 1."""

@@ -102,6 +102,14 @@ def test_quantities_and_several_labels(serve):
     assert [each.overall.metrics["selection_rate"].value for each in labels] == [(PEOPLE.x >= 0).mean(), 0]
 
 
+def test_lists_of_label_names_are_refused_at_once(serve):
+    server = serving(serve, lambda p: ["often"] * int(p >= 0.5))
+    model = server.model("mlflow", classes=["often", "never"], requests={"batch_size": len(PEOPLE)})
+    with pytest.raises(EvenhandError, match="replies with words"):
+        evenhand.audit(PEOPLE, model=model, task="multilabel", input="x", group="group")
+    assert len(server.requests) == 1
+
+
 def test_a_repair_gives_a_decision_rule(serve):
     model = serving(serve, float).model("mlflow", classes=["no", "yes"])
     options = {"target": "impact_ratio>=0.8", "max_accuracy_drop": 0.2}

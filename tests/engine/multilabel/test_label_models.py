@@ -146,3 +146,72 @@ def test_a_model_of_another_shape_is_refused(tmp_path):
     ):
         with pytest.raises(EvenhandError, match=message):
             audit(model)
+
+
+def doubts_of(model, **fields):
+    result = evenhand.audit(FRAME, model=model, task="multilabel", label=NAMES, input=INPUTS, group="group", **fields)
+    return {doubt.code for doubt in result.doubts}
+
+
+class Ending(nn.Module):
+    """Each label's logit is one input, and `finish` turns the logits into probabilities."""
+
+    def __init__(self, finish):
+        super().__init__()
+        self.finish = finish
+
+    def forward(self, inputs):
+        return self.finish(inputs[:, :3])
+
+
+def exported(finish, path):
+    shapes = {"input_names": ["x"], "output_names": ["y"], "dynamic_axes": {"x": {0: "rows"}}}
+    torch.onnx.export(Ending(finish), (torch.zeros(2, 4),), path, dynamo=False, **shapes)
+    return path
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_the_sigmoid_of_an_onnx_graph_is_never_applied_twice(tmp_path):
+    expected = torch.from_numpy(X[:, :3]).sigmoid().numpy() >= 0.7
+    for finish in (
+        lambda logits: torch.cat([logits[:, [at]].sigmoid() for at in range(3)], 1),
+        lambda logits: logits.sigmoid().clamp(1e-6, 1 - 1e-6),
+    ):
+        assert audit(exported(finish, tmp_path / "model.onnx"), expected, threshold=0.7) == 0
+    written_out = exported(lambda logits: 1 / (1 + (-logits).exp()), tmp_path / "model.onnx")
+    assert "model_guessed" in doubts_of(written_out, threshold=0.7)
+    assert audit(written_out, expected, threshold=0.7, output_kind="probabilities") == 0
+    assert not doubts_of(exported(lambda logits: 2 * logits, tmp_path / "model.onnx"), threshold=0.7)
+
+
+def test_a_module_whose_logits_only_looked_like_probabilities_is_refused():
+    # Only the frame's own first row gives logits beyond 0 to 1.
+    module = Ending(lambda logits: torch.where(logits == torch.from_numpy(X[0, :3]), -2, logits.sigmoid()))
+    with pytest.raises(EvenhandError, match='Set output_kind="logits"'):
+        audit(module)
+
+
+def test_the_columns_that_a_function_names_are_matched_by_name():
+    def function(names):
+        return lambda rows: (rows[INPUTS[:3]] > 0).set_axis(names, axis=1).iloc[:, ::-1]
+
+    assert audit(function([name.upper() for name in NAMES]), X[:, :3] > 0) == 0
+    with pytest.raises(EvenhandError, match="returns the columns p_smile, p_scarf, p_hat, but the order is hat"):
+        audit(function([f"p_{name}" for name in NAMES]))
+
+
+def test_scores_that_cannot_be_what_the_spec_says_are_doubts():
+    without_scores = MultiOutputClassifier(LinearSVC()).fit(X, Y)
+    assert doubts_of(without_scores) == set()
+    assert doubts_of(without_scores, thresholds={"hat": 0.9}) == {"threshold_unused"}
+    assert doubts_of(lambda rows: torch.tensor(rows.to_numpy()[:, :3]).softmax(1)) == {"labels_exclusive"}
+
+
+def test_saved_trees_with_a_vector_in_each_leaf_are_audited_but_not_tuned(tmp_path):
+    model = xgboost.XGBClassifier(n_estimators=3, multi_strategy="multi_output_tree").fit(FRAME[INPUTS], Y)
+    model.save_model(path := tmp_path / "model.ubj")
+    assert audit(path, model.predict(FRAME[INPUTS])) == 0
+    with pytest.raises(EvenhandError, match='Use the method "threshold"'):
+        evenhand.remediate(
+            FRAME, model=path, task="multilabel", label=NAMES, group="group", target="impact_ratio>=0.99"
+        )

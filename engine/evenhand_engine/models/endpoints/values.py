@@ -43,6 +43,8 @@ class ValueReader:
                     f'The endpoint predicted "{str(stray)[:80]}", and the classes are {listed(self.classes)}. '
                     "Name its classes in model.classes."
                 )
+        if self.task == "multilabel" and any(map(_holds_words, cells)):
+            raise InputError("The endpoint replies with words. It must give a probability, or 0 or 1, for each label.")
         return Answer(values=self._as_values(cells).tolist())
 
     def chosen(self, outputs: dict[str, Any]) -> Any:
@@ -94,3 +96,7 @@ class ValueReader:
 
 def _could_be_a_class(cell: Any) -> bool:
     return cell is None or isinstance(cell, str | int) or (isinstance(cell, float) and cell.is_integer())
+
+
+def _holds_words(cell: Any) -> bool:
+    return any(isinstance(item, str) and not is_number(item) for item in (cell if isinstance(cell, list) else [cell]))

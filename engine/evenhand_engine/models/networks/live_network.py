@@ -14,6 +14,8 @@ from evenhand_engine.models.networks.network_model import NetworkModel, image_mo
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
+_ROUNDING = 1e-3
+
 
 class _Logits(nn.Module):
     """Undoes a module's own sigmoid or softmax, which the engine would otherwise apply a second time."""
@@ -24,6 +26,8 @@ class _Logits(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         chances: Tensor = self.inner(inputs).reshape(len(inputs), -1)
+        if ((chances < -_ROUNDING) | (chances > 1 + _ROUNDING)).any():
+            raise InputError('The outputs of the module are not all probabilities. Set output_kind="logits".')
         return chances.clamp(min=1e-30).log() if self.is_softmax else chances.logit(1e-7)
 
 

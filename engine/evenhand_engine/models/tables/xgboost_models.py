@@ -176,8 +176,7 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
         write=write,
         booster=booster,
         objective=objective,
-        has_plain_trees=learner["gradient_booster"]["name"] != "gblinear"
-        and learner["learner_train_param"]["multi_strategy"] != "multi_output_tree",
+        has_plain_trees=learner["gradient_booster"]["name"] != "gblinear" and not _has_vector_leaves(booster),
         missing=wrapper.missing if wrapper else np.nan,
         wrapper=wrapper,
     )
@@ -205,7 +204,14 @@ def _inputs(booster: Any, spec: ModelSpec, columns: list[str]) -> RawColumns:
 
 
 def _trees(booster: Any) -> list[dict[str, Any]]:
-    return list(json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"])
+    outer = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
+    return list(outer.get("gbtree", outer)["model"]["trees"])
+
+
+def _has_vector_leaves(booster: Any) -> bool:
+    """A saved model does not keep its `multi_strategy`, so only its trees show it."""
+    first_round = _trees(booster[:1]) if booster.num_boosted_rounds() else []
+    return any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in first_round)
 
 
 def _scaled(tree: dict[str, Any], scale: float) -> dict[str, Any]:
