@@ -25,6 +25,7 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import files_of
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.models.versions import library_versions
+from evenhand_engine.tasks.multilabel import Multilabel
 from evenhand_engine.tasks.predictions import PREDICTION_TYPES, Predictions
 from evenhand_engine.tasks.task import PredictionsT, Task
 from evenhand_schemas.model_spec import ModelSpec
@@ -58,11 +59,10 @@ class CachedModel:
         loader = find_loader(spec.architecture)
         # A plug-in's code may change under the same name, as may an endpoint, so their predictions are never kept.
         self._folder = context.cache if loader and spec.uri and not spec.is_endpoint else None
-        # The threshold is applied again to stored scores, so its value is no part of the key.
-        settings = spec.model_dump(mode="json", exclude={"uri", "threshold", "adapter"})
+        # Thresholds are applied again to stored scores, so their values are no part of the key.
+        settings = spec.model_dump(mode="json", exclude={"uri", "threshold", "thresholds", "adapter"})
         settings["adapter"] = self._files.adapter and self._files.adapter.sha256
         settings["binary"] = spec.threshold is not None
-        settings["thresholds"] = sorted(spec.thresholds) if isinstance(spec.thresholds, dict) else bool(spec.thresholds)
         self._key: list[object] = [
             self._files.sha256,
             self._files.name,
@@ -131,7 +131,9 @@ class CachedModel:
     def _key_of(self, table: Table, task: Task[Any], rows: Rows) -> object:
         reading = table.spec.model_dump(mode="json", include=_HOW_INPUTS_ARE_READ)
         chosen = hashlib.sha256(table.stored_rows.tobytes() + rows.tobytes()).hexdigest()
-        return [*self._key, list(table.file_hashes.values()), reading, chosen, task.positive]
+        # An output with no threshold keeps its stored predictions, so they must be the model's own.
+        is_cut = [cut is not None for cut in task.thresholds] if isinstance(task, Multilabel) else []
+        return [*self._key, list(table.file_hashes.values()), reading, chosen, task.positive, is_cut]
 
     def _path(self, key: object) -> Path | None:
         return self._folder and self._folder / f"predictions-{hashlib.sha256(json.dumps(key).encode()).hexdigest()}"

@@ -114,6 +114,19 @@ def test_cached_scores_take_new_thresholds(run_audit, tmp_path):
         assert rates == pytest.approx((model.predict_proba(FRAME[INPUTS]) >= cuts).mean(axis=0))
 
 
+def test_a_cached_threshold_does_not_stay_on_its_output_when_the_labels_are_reordered(run_audit, tmp_path):
+    model = xgboost.XGBClassifier(n_estimators=5).fit(FRAME[INPUTS], Y)
+    model.save_model(tmp_path / "model.json")
+    FRAME.to_parquet(tmp_path / "table.parquet")
+    spec = {"uri": str(tmp_path / "model.json"), "architecture": "xgboost", "thresholds": {"smile": 0.9}}
+    for names in (NAMES[::-1], NAMES):
+        result = run_audit(
+            tmp_path / "table.parquet", {"label": names}, {"cache": tmp_path}, model=spec, task="multilabel"
+        )
+    rates = [label.overall.metrics["selection_rate"].value for label in result.labels]
+    assert rates == pytest.approx((model.predict_proba(FRAME[INPUTS]) >= [0.5, 0.5, 0.9]).mean(axis=0))
+
+
 @pytest.mark.slow
 def test_transformers_names_the_labels_of_a_column_of_lists(tmp_path):
     network, tokenizer = tiny_text_model(initializer_range=1.0, problem_type="multi_label_classification")
