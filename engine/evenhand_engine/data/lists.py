@@ -12,15 +12,15 @@ from evenhand_engine.data.arrays import BLANK, Counts, Mask, Rows
 from evenhand_engine.data.cells import Column, encode, texts
 from evenhand_schemas.errors import InputError
 
-_QUOTED = r"""('[^']*'|"[^"]*")"""
+_QUOTED = r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 # Python and JSON put commas between the items of a list, and NumPy puts spaces. Sets and tuples count as lists.
 _WRITTEN_LIST = rf"^(set)?[\[({{]\s*({_QUOTED}[,\s]*)*[\])}}]$"
 _WRITTEN_NUMBERS = r"\[[-+\d.e\s]*\]"
 # What NumPy prints around an item, and what R, torch and NumPy print around a list.
 _NUMPY_ITEM = r"np\.\w+\(([^()]*)\)|np\.(True|False)_"
-_PRINTED_LIST = r"character\(0\)|(?:c|tensor|array)?\(\[?(.*?)\]?(?:, (?:dtype|device)=[\w.:'<]+)*\)"
-# What is left in an item when a mapping, or a list of another kind, is split at its commas.
-_NO_ITEM = r"""["\[\]{}]|^'|[:=]\s*(0|1|\d*\.\d+(e-\d+)?|[tT]rue|[fF]alse)$"""
+_PRINTED_LIST = r"character\(0\)|(?:c|tensor|array|(?=.*,))\(\[?(.*?)\]?(?:, (?:dtype|device)=[\w.:'<]+)*\)"
+# What is left in an item when a mapping is split at its commas: a quoted key, or a score after the name.
+_PART_OF_A_MAPPING = r"""^["{]|^'.*':|[:=(]\s*(\d*\.\d+(e-\d+)?%?|\d+%)\)?$"""
 
 
 @dataclass(frozen=True)
@@ -79,14 +79,16 @@ def _items(text: str) -> list[str] | None:
     if re.fullmatch(_WRITTEN_LIST, text):
         return [_unquoted(item) for item in re.findall(_QUOTED, text)]
     separator = r"\s+" if re.fullmatch(_WRITTEN_NUMBERS, text) else r"[,;|]"
-    items = [_item(part.strip()) for part in re.split(separator, text.strip("[]{}").strip())]
+    brackets = next((pair for pair in ("[]", "{}") if text[0] + text[-1] == pair), "")
+    items = [_item(part.strip()) for part in re.split(separator, text.strip(brackets).strip())]
     return None if None in items else [item or "" for item in items]
 
 
 def _item(text: str) -> str | None:
     if re.fullmatch(_QUOTED, text):
         return _unquoted(text)
-    if re.search(_NO_ITEM, text) or text.count("(") != text.count(")"):
+    is_cut_short = any(text.count(opening) != text.count(closing) for opening, closing in ("()", "[]", "{}"))
+    if is_cut_short or re.search(_PART_OF_A_MAPPING, text):
         return None
     # NumPy and torch print the number 1.0 as "1.".
     return text.removesuffix(".") if text.removesuffix(".").lstrip("-").isdecimal() else text

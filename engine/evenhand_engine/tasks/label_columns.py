@@ -69,9 +69,11 @@ class NamedAnswers:
 
 def read_answers(table: Table, *, is_prediction: bool) -> AnswersInOrder | NamedAnswers | None:
     """Read `dataset.prediction` or `dataset.label`."""
-    names = as_list(table.spec.prediction if is_prediction else table.spec.label)
+    given = table.spec.prediction if is_prediction else table.spec.label
+    names = as_list(given)
     cut = None if is_prediction else table.spec.label_threshold
-    if len(names) == 1 and _has_lists(column := table.column(names[0], prefer_joined=is_prediction)):
+    column = table.column(names[0], prefer_joined=is_prediction) if len(names) == 1 else None
+    if column is not None and (_is_of_lists(column) or (isinstance(given, str) and _any_has_lists(table))):
         if cut is not None:
             raise InputError(f"label_threshold needs a column for each label, and {column} holds lists.")
         return _from_lists(table, column, is_prediction=is_prediction)
@@ -151,12 +153,22 @@ def _yes_or_no(table: Table, column: ClassColumn, classes: tuple[str, str]) -> A
     return answers[codes]
 
 
-def _has_lists(column: Column) -> bool:
-    return pa.types.is_nested(column.cells.type) or _any_matches(column, _LIST_MARKS)
+def _any_has_lists(table: Table) -> bool:
+    """Look at both columns, since one that never joins two names does not show that it holds lists."""
+    named = ((table.spec.label, False), (table.spec.prediction, True))
+    columns = (
+        table.column(name, prefer_joined=is_prediction) for name, is_prediction in named if isinstance(name, str)
+    )
+    return any(map(_is_of_lists, columns))
 
 
-def _any_matches(column: Column, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(texts(column), pattern)).as_py())
+def _is_of_lists(column: Column) -> bool:
+    return pa.types.is_nested(column.cells.type) or _share_matching(column, _LIST_MARKS) > 0
+
+
+def _share_matching(column: Column, pattern: str) -> float:
+    """Blank cells are not counted."""
+    return float(pc.mean(pc.match_substring_regex(texts(column), pattern)).as_py() or 0)
 
 
 def _from_lists(table: Table, column: Column, *, is_prediction: bool) -> AnswersInOrder | NamedAnswers:
@@ -165,7 +177,7 @@ def _from_lists(table: Table, column: Column, *, is_prediction: bool) -> Answers
     lists = read_label_lists(table, known, is_prediction=is_prediction)
     written = categories(lists.items)[0]
     items = class_column(table, column.name, written, is_prediction=is_prediction)
-    if length := vector_length(lists, items):
+    if length := vector_length(lists, written):
         fits = lists.lengths == length
         table.reject(
             ~fits & ~lists.is_blank,
@@ -180,9 +192,8 @@ def _from_lists(table: Table, column: Column, *, is_prediction: bool) -> Answers
         codes[fits] = items.values.codes[fits[lists.rows]].reshape(-1, length)
         return AnswersInOrder([replace(items, values=Categories(items.values.names, each)) for each in codes.T], ())
     if is_text:
-        has_brackets = _any_matches(column, _BRACKET)
-        review_written_names(items, table.notes, has_brackets=has_brackets)
-        lists = lists if has_brackets else _with_empty_lists(table, column, lists)
+        review_written_names(items, lists, table.notes)
+        lists = lists if _share_matching(column, _BRACKET) > 0.5 else _with_empty_lists(table, column, lists)
     unknown = lists.rows[(items.values.codes == BLANK) & (written.codes != BLANK)]
     return NamedAnswers(items, replace(lists, is_blank=lists.is_blank | np.isin(np.arange(table.size), unknown)))
 

@@ -66,6 +66,8 @@ def test_a_list_reads_the_same_whatever_printed_it(writer):
         lambda row: str(dict(zip(NAMES, row.tolist(), strict=True))),
         lambda row: ";".join(f"{name}:{0.1 + 0.8 * yes:.2f}" for name, yes in zip(NAMES, row, strict=True)),
         lambda row: json.dumps([{"label": name, "score": 0.9} for name in names_in(row)]),
+        lambda row: "; ".join(f"{name}: {10 + 80 * yes}%" for name, yes in zip(NAMES, row, strict=True)),
+        lambda row: "; ".join(f"{name} ({0.1 + 0.8 * yes:.2f})" for name, yes in zip(NAMES, row, strict=True)),
         lambda row: f"Tags({', '.join(names_in(row))})",
     ],
 )
@@ -108,3 +110,51 @@ def test_0_and_1_can_be_the_names_of_two_labels():
 def test_a_name_that_is_probably_no_label_holds_back_the_pass(separator, first, code):
     result = audit([first, *(separator.join(names_in(row & [True, True, False])) for row in APPLIES[1:])])
     assert (result.verdict, [doubt.code for doubt in result.doubts]) == ("inconclusive", [code])
+
+
+def test_names_that_each_carry_a_score_hold_back_the_pass():
+    scores = np.random.default_rng(0).integers(2, 12, APPLIES.shape)
+    result = audit(["; ".join(f"{name}={each}" for name, each in zip(NAMES, row, strict=True)) for row in scores])
+    assert (result.verdict, [doubt.code for doubt in result.doubts]) == ("inconclusive", ["quantities_as_classes"])
+
+
+@pytest.mark.parametrize("write", [";".join, json.dumps, str, lambda names: "{" + ",".join(names) + "}"])
+@pytest.mark.parametrize(
+    "names",
+    [("priority:1", "priority:2", "'90s"), ("(other)", "area [ui]", '12" single'), ("sci", "fi", "sci fi")],
+)
+def test_names_with_signs_in_them_are_read_whole(write, names):
+    result = audit([write(np.array(names)[row].tolist()) for row in APPLIES])
+    assert dict(zip((label.name for label in result.labels), rates(result), strict=True)) == pytest.approx(
+        dict(zip(names, RATES, strict=True))
+    )
+    assert not result.doubts
+
+
+@pytest.mark.parametrize(("no", "yes"), [(0, 1), (-1, 1), ("no", "yes")])
+def test_two_labels_that_seldom_agree_are_read_in_order(no, yes):
+    applies = np.column_stack([APPLIES[:, 1], APPLIES[:, 1] == (np.arange(600) < 20)])
+    result = audit(np.where(applies, yes, no).tolist(), positive_label=yes)
+    assert rates(result) == pytest.approx(applies.mean(axis=0))
+
+
+def test_one_cell_in_brackets_leaves_the_blank_ones_empty():
+    cells = [";".join(names_in(row)) for row in APPLIES]
+    cells[cells.index("")] = "[]"
+    assert rates(audit(cells)) == pytest.approx(RATES)
+
+
+def test_labels_that_a_map_merges_are_one_label():
+    result = audit(
+        [["hat", "cap"] if row[0] else ["scarf"] * row[1] for row in APPLIES.tolist()], prediction_map={"cap": "hat"}
+    )
+    assert rates(result) == pytest.approx([RATES[0], (APPLIES[:, 1] & ~APPLIES[:, 0]).mean()])
+
+
+def test_predictions_that_never_join_two_names_are_lists_if_the_labels_are():
+    labels, first = (
+        [separator.join(names_in(row)[:most]) for row in APPLIES] for separator, most in ((";", 3), ("", 1))
+    )
+    frame = pd.DataFrame({"group": GROUPS, "tags": labels, "first": first})
+    result = evenhand.audit(frame, task="multilabel", group="group", label="tags", prediction="first")
+    assert rates(result) == pytest.approx([first.count(name) / 600 for name in NAMES])
