@@ -55,7 +55,7 @@ def dropped_rows(table: Table, dataset: Dataset[Any], spec: MeasurementSpec) -> 
 
 
 def _unmatched(table: Table, attribute: str, dataset: Dataset[Any], spec: MeasurementSpec) -> Categories | None:
-    """Give the groups of the rows that the join left out, where the main table holds them."""
+    """Give the groups of the rows that the join left out, where their own table holds them."""
     if isinstance(dataset.attributes[attribute], Memberships):
         return unmatched_memberships(table, spec.memberships.get(attribute, attribute))
     column = str(table.spec.label_column) if spec.is_role(attribute) else attribute

@@ -1,11 +1,15 @@
 """Match a table's rows to those of a second table by a key column."""
 
+from contextlib import suppress
+
 import numpy as np
 import pyarrow.compute as pc
 
 from evenhand_engine.data.arrays import Rows
 from evenhand_engine.data.cells import Column, keys
+from evenhand_engine.data.filters import RowFilter
 from evenhand_engine.data.formats.stored_table import StoredTable
+from evenhand_engine.data.notes import Notes
 from evenhand_schemas.errors import InputError
 
 
@@ -28,3 +32,15 @@ def find_partners(table: StoredTable, joined: StoredTable, key: str) -> Rows:
             f'and {joined.name} with "{theirs[0] if len(theirs) else ""}".'
         )
     return partners
+
+
+def unmatched_rows(joined: StoredTable, partners: Rows, conditions: list[RowFilter]) -> Rows:
+    """List the joined table's rows that are nobody's partner, and that meet these conditions on its columns."""
+    is_unmatched = np.ones(joined.size, bool)
+    is_unmatched[partners[partners >= 0]] = False
+    for condition in conditions:
+        # A fault in a row that has no partner must not end the job.
+        with suppress(InputError):
+            cells = joined.read(joined.position(condition.column))
+            is_unmatched &= condition.holds(joined.column(condition.column, cells), Notes())
+    return np.flatnonzero(is_unmatched)

@@ -40,10 +40,10 @@ def read_memberships(table: Table, columns: list[str] | str) -> Memberships:
 
 
 def unmatched_memberships(table: Table, columns: list[str] | str) -> Categories | None:
-    """Read the rows that the join left out. It is None where there are none, or the main table lacks the columns."""
+    """Read the rows that the join left out. It is None where there are none, or no one table has the columns."""
     names = tuple(dict.fromkeys(as_list(columns)))
     found = [column for name in names if (column := table.unmatched_cells(name)) is not None]
-    if len(found) < len(names):
+    if len(found) < len(names) or len({column.table for column in found}) > 1:
         return None
     if _names_lists(table, columns):
         return _from_lists(found[0], lambda items: categories(items)[0])

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,13 +10,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evenhand_engine.context import Context
-from evenhand_engine.data.arrays import Categories, Counts, Floats, Mask, Rows, count_rows
+from evenhand_engine.data.arrays import Categories, Floats, Mask, Rows, count_rows
 from evenhand_engine.data.cells import Column, blanked, categories, release_freed_cells
 from evenhand_engine.data.filters import parse_filter
 from evenhand_engine.data.formats.distinct_rows import distinct_rows
 from evenhand_engine.data.formats.sources import TableSource, open_source
 from evenhand_engine.data.formats.stored_table import StoredTable, column_key
-from evenhand_engine.data.joins import find_partners
+from evenhand_engine.data.joins import find_partners, unmatched_rows
 from evenhand_engine.data.lists import holds_lists
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
@@ -32,13 +32,6 @@ from evenhand_schemas.pairs import Swap
 
 _JOINED = "joined."
 _LONG_COLUMN = 2**20
-_MOST_IN_ONE_STRING_ARRAY = 2**31 - 1
-
-
-def _column(table: StoredTable, name: str, cells: pa.ChunkedArray, repeats: Counts | None = None) -> Column:
-    if pa.types.is_string(cells.type) and cells.nbytes >= _MOST_IN_ONE_STRING_ARRAY:
-        cells = cells.cast(pa.large_string())
-    return Column(table.name, name, cells.combine_chunks(), table.decimal, table.semicolons, table.is_typed, repeats)
 
 
 @dataclass(frozen=True)
@@ -77,7 +70,7 @@ class Table:
         self._swapped: dict[str, pa.Array] = {}
         if merges_rows and all(map(self.stored.has, wanted)):
             merged = distinct_rows(self.stored, sorted({*map(self.stored.position, wanted)}), context.progress)
-            groups = (_column(merged, name, merged.read(merged.position(name))) for name in group_columns)
+            groups = (merged.column(name, merged.read(merged.position(name))) for name in group_columns)
             # Groups that overlap make each row a cluster, so their rows must stay apart.
             if merged is not self.stored and not any(map(holds_lists, groups)):
                 self.stored = merged
@@ -88,11 +81,16 @@ class Table:
         self._joined = None if spec.join is None else self._open(spec.join, wanted).table
         self._partners: Rows = np.arange(0)
         self._unmatched: Rows = np.arange(0)
+        self._unmatched_in_join: Rows = np.arange(0)
         # The main table's conditions go first, so that rows filtered out need no partner.
         own = [condition for condition in conditions if self._owner(condition.column)[0] is self.stored]
         if spec.join is not None and self._joined is not None:
             self._partners = find_partners(self.stored, self._joined, spec.join.on)
-            self._counts.unmatched_in_join = self._joined.size - len(np.unique(self._partners[self._partners >= 0]))
+            self._counts.unmatched_in_join = len(unmatched_rows(self._joined, self._partners, []))
+            # A joined table without the labels only looks things up, and may well list people who are not audited.
+            if any(self._owner(name)[0] is self._joined for name in as_list(spec.label)):
+                theirs = [replace(each, column=self._owner(each.column)[1]) for each in conditions if each not in own]
+                self._unmatched_in_join = unmatched_rows(self._joined, self._partners, theirs)
         for condition in own:
             self._counts.filtered_out += self._keep(condition.holds(self.column(condition.column), self.notes))
         if self._joined is not None:
@@ -149,14 +147,14 @@ class Table:
     def column(self, name: str, *, prefer_joined: bool = False) -> Column:
         """Predictions and scores are read with `prefer_joined`, which matters where both tables have the name."""
         if (swapped := self._swapped.get(column_key(name))) is not None:
-            return _column(self.stored, name, pa.chunked_array([swapped]))
+            return self.stored.column(name, pa.chunked_array([swapped]))
         table, name = self._owner(name, prefer_joined=prefer_joined)
         cells = table.read(table.position(name))
         if table is not self.stored:
             cells = cells.take(self._partners)
         elif self._kept is not None:
             cells = cells.take(self.stored_rows)
-        return _column(table, name, cells, self.repeats)
+        return table.column(name, cells, self.repeats)
 
     def as_stored(self, bound: float, name: str, *, prefer_joined: bool = False) -> float:
         """Round a bound to a column's precision. CSV has none, so its long column is not read again."""
@@ -184,12 +182,13 @@ class Table:
         header = open_source(file, needed, self._context).table.header
         table = self._open(file, header).table
         positions = {*map(table.position, needed), *(at for at, name in enumerate(header) if name)}
-        return {column_key(header[at]): _column(table, header[at], table.read(at)) for at in sorted(positions)}
+        return {column_key(header[at]): table.column(header[at], table.read(at)) for at in sorted(positions)}
 
     def read_other_column(self, file: TableFile, name: str) -> Column:
         """Read one column of another table that the spec names, and record that table's hash."""
-        table = self._open(file, [name]).table
-        return _column(table, name, table.read(table.position(name)))
+        table = self._open(file, [name, name.removeprefix(_JOINED)]).table
+        name = name if table.has(name) else name.removeprefix(_JOINED)
+        return table.column(name, table.read(table.position(name)))
 
     def read_other_file(self, uri: str) -> bytes:
         """Read a file that the spec names and that is no table, and record its hash."""
@@ -198,10 +197,10 @@ class Table:
         return path.read_bytes()
 
     def unmatched_cells(self, name: str) -> Column | None:
-        """Return a column's cells in the rows of the main table that the join left out."""
-        if not len(self._unmatched) or self._owner(name)[0] is not self.stored:
-            return None
-        return _column(self.stored, name, self.stored.read(self.stored.position(name)).take(self._unmatched))
+        """Return a column's cells in the rows that the join left out, and that were meant to be audited."""
+        table, name = self._owner(name)
+        rows = self._unmatched if table is self.stored else self._unmatched_in_join
+        return table.column(name, table.read(table.position(name)).take(rows)) if len(rows) else None
 
     def is_one_column(self, label: str, prediction: str) -> bool:
         (first, name), (second, other) = self._owner(label), self._owner(prediction, prefer_joined=True)

@@ -79,6 +79,22 @@ def test_a_join_that_loses_the_rows_of_one_bin_is_a_doubt(run_audit, write):
 
 
 @pytest.mark.parametrize(
+    ("options", "codes"),
+    [
+        ({"label": "label"}, ["rows_dropped"]),
+        ({"label": None}, []),
+        ({"label": "label", "filter": "split == test"}, []),
+    ],
+)
+def test_labelled_rows_that_lack_a_prediction_are_a_doubt_in_the_joined_table_too(run_audit, write, options, codes):
+    rows = (f"{row},{'ab'[row // 200]},{row % 2},{'test' if row < 300 else 'train'}\n" for row in range(400))
+    join = {"uri": write("id,group,label,split\n" + "".join(rows), "people.csv"), "on": "id"}
+    answers = write("id,prediction\n" + "".join(f"{row},{row % 2}\n" for row in range(300)))
+    result = run_audit(answers, {"prediction": "prediction", "join": join} | options)
+    assert [doubt.code for doubt in result.doubts] == codes
+
+
+@pytest.mark.parametrize(
     ("answers", "message"),
     [
         ("id,prediction\n1,1\n1,0\n", 'has id "1" on 2 rows'),

@@ -7,8 +7,11 @@ from typing import Protocol
 import pyarrow as pa
 
 from evenhand_engine.data.arrays import Counts, Rows
+from evenhand_engine.data.cells import Column
 from evenhand_engine.data.names import is_number, listed
 from evenhand_schemas.errors import InputError
+
+_MOST_IN_ONE_STRING_ARRAY = 2**31 - 1
 
 
 def column_key(name: str) -> str:
@@ -52,6 +55,12 @@ class StoredTable:
     decimal: str | None = None
     semicolons: bool = False
     """Whether it was saved where a point may be a thousands separator."""
+
+    def column(self, name: str, cells: pa.ChunkedArray, repeats: Counts | None = None) -> Column:
+        """Wrap some of this table's cells, with what is needed to read them and to name them in an error."""
+        if pa.types.is_string(cells.type) and cells.nbytes >= _MOST_IN_ONE_STRING_ARRAY:
+            cells = cells.cast(pa.large_string())
+        return Column(self.name, name, cells.combine_chunks(), self.decimal, self.semicolons, self.is_typed, repeats)
 
     def has(self, wanted: str) -> bool:
         return bool(matching_columns(wanted, self.header))
