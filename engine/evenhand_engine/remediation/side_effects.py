@@ -111,7 +111,27 @@ def degradation(before: AuditResult, after: AuditResult) -> Notes:
                 f"and finds {new.value:.0%} after it.",
                 "Try another method or a looser target.",
             )
+    if (unchecked := _unchecked_fall(before, after)) is not None:
+        notes.doubt("model_degraded", unchecked, "Verify the repair on rows that have both outcomes.")
     return notes
+
+
+def _unchecked_fall(before: AuditResult, after: AuditResult) -> str | None:
+    """Where no row truly has an outcome, a model that stops predicting it only gains accuracy."""
+    metrics = before.overall.metrics
+    was, now = (audit.overall.metrics.get("selection_rate") for audit in (before, after))
+    if was is None or now is None or was.value is None or now.value is None or metrics["accuracy"].value is None:
+        return None
+    for recall, old, new, side in (
+        ("true_positive_rate", was.value, now.value, "selected"),
+        ("true_negative_rate", 1 - was.value, 1 - now.value, "did not select"),
+    ):
+        if metrics[recall].value is None and new < LEAST_RECALL_KEPT * old:
+            return (
+                f"The model {side} {old:.1%} of the rows before the repair, and {new:.1%} after it. "
+                "No row truly has that outcome, so nothing shows that the model still finds it."
+            )
+    return None
 
 
 def _recalls(audit: AuditResult) -> dict[str, Estimate]:

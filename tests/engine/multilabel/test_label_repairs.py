@@ -170,3 +170,10 @@ def test_an_image_model_is_repaired_by_samplation_and_reloads(tmp_path):
     now = network(as_tensor(fresh)).detach().numpy()
     assert gaps(now > 0, fresh)[1] < 0.1 < 0.2 < gaps(was > 0, fresh)[1]
     np.testing.assert_array_equal(now[:, [0, 2]], was[:, [0, 2]])
+
+
+def test_a_label_that_no_evaluation_row_has_cannot_be_repaired_by_switching_it_off():
+    model = MultiOutputClassifier(LogisticRegression()).fit(TRAIN[INPUTS], TRAIN[NAMES])
+    result = repair(model, evaluation=HELD_OUT.assign(scarf=0))
+    assert not result.target_met
+    assert "model_degraded" in [doubt.code for doubt in result.doubts]
