@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -224,3 +225,11 @@ def test_rates_that_no_row_has_are_not_shown():
     assert run("audit", *COLUMNS).exit_code == 0
     assert "Accuracy by group" in Path("audit-report.html").read_text()
     assert "Selection rate by group" not in Path("audit-report.html").read_text()
+
+
+def test_a_result_is_printed_under_an_ascii_locale():
+    Path("t.csv").write_text(Path("t.csv").read_text().replace(",a", ",Zürich"), encoding="utf-8")
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "evenhand", "audit", *COLUMNS]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", env=os.environ | locale)
+    assert (done.returncode, "Zürich" in done.stdout) == (0, True), done.stderr

@@ -1,5 +1,8 @@
 """The `evenhand` command. Each command imports what it needs when it runs, so that `--help` answers at once."""
 
+import io
+import sys
+
 import typer
 
 from evenhand.cli import (
@@ -27,6 +30,14 @@ app = typer.Typer(
     # A pretty traceback would print local variables, and with them secrets.
     pretty_exceptions_enable=False,
 )
+
+
+@app.callback()
+def _write_utf8() -> None:
+    # Results have typographic quotes and people's own words, which a pipeline's ASCII locale cannot print.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
+
 
 _JOBS = "Auditing and repairing"
 app.command(rich_help_panel=_JOBS)(demo.demo)
