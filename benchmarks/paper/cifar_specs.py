@@ -39,13 +39,15 @@ def experiments(cifar: str) -> dict[str, Body]:
 
 
 def variations(cifar: str, fashion: str) -> dict[str, Body]:
-    """Two quick studies of Fashion-MNIST, each followed by copies that change one thing."""
+    """Two small studies of Fashion-MNIST and one of CIFAR-100, each followed by copies that change one thing."""
     lenet = {"dataset": _images(fashion), "model": _builtin("lenet"), "stitched": {"tasks": 10}, "runs": 1}
     lenet |= {"rows_per_group": 200, "test_rows_per_group": 600, "curve_points": 1}
     resnet = {"dataset": _images(fashion), "model": _builtin("resnet18", 8), "stitched": {"tasks": _FASHION_TASK}}
     resnet |= {"rows_per_group": 1500, "runs": 5, "curve_points": 1}
     resnet_on_cifar = resnet | {"dataset": _images(cifar), "stitched": {"tasks": _CIFAR_TASK}}
     short, brief = {"epochs": 8, "batch_size": 50}, {"epochs": 10}
+    with_sgd = resnet_on_cifar | {"model": _builtin("resnet18", 16), "training": PAPER_TRAINING | {"epochs": 25}}
+    with_sgd |= {"runs": 4}
     return {
         "lenet": lenet | {"training": short},
         "lenet_cifar": lenet | {"training": short, "dataset": _images(cifar)},
@@ -60,4 +62,7 @@ def variations(cifar: str, fashion: str) -> dict[str, Body]:
         "resnet_sgd": resnet | {"training": brief | _SGD},
         "resnet_longer": resnet | {"training": {"epochs": 40}},
         "resnet_equal_steps": resnet | {"training": {"steps": 240}},
+        "paper_task": with_sgd,
+        "paper_task_longer": with_sgd | {"training": PAPER_TRAINING, "curve_points": 10},
+        "paper_task_wider": with_sgd | {"model": _builtin("resnet18", 64)},
     }
