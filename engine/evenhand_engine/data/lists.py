@@ -79,7 +79,7 @@ def _items(text: str) -> list[str] | None:
     if re.fullmatch(_WRITTEN_LIST, text):
         return [_unquoted(item) for item in re.findall(_QUOTED, text)]
     separator = r"\s+" if re.fullmatch(_WRITTEN_NUMBERS, text) else r"[,;|]"
-    brackets = next((pair for pair in ("[]", "{}") if text[0] + text[-1] == pair), "")
+    brackets = next((pair for pair in ("[]", "{}") if text[:1] + text[-1:] == pair), "")
     items = [_item(part.strip()) for part in re.split(separator, text.strip(brackets).strip())]
     return None if None in items else [item or "" for item in items]
 

@@ -52,14 +52,14 @@ class FunctionModel(Model):
     def outputs(self, batch: Batch) -> Outputs:
         frame = self.inputs.frame(batch)
         answer = self.live.model(frame.astype({name: kind for name, kind in self.live.dtypes.items() if name in frame}))
-        if hasattr(answer, "columns") and self.classes:
-            answer = answer.iloc[:, _class_order(list(answer.columns), self.classes)]
         values = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
         if values.ndim not in (1, 2) or len(values) != len(batch):
             raise InputError(
                 f"The function was given {len(batch):,} rows, and returned an answer of shape {values.shape}."
             )
         values = values.reshape(len(batch), -1)
+        if hasattr(answer, "columns") and self.classes:
+            values = values[:, _class_order(list(answer.columns), self.classes)]
         if self.task == "regression":
             return Outputs(values.astype(np.float64))
         if self.task == "multilabel":

@@ -191,6 +191,8 @@ def _from_lists(table: Table, column: Column, *, is_prediction: bool) -> Answers
         codes = np.full((table.size, length), BLANK, np.int32)
         codes[fits] = items.values.codes[fits[lists.rows]].reshape(-1, length)
         return AnswersInOrder([replace(items, values=Categories(items.values.names, each)) for each in codes.T], ())
+    if items.keys <= {"0", "1"} and lists.lengths.max() > 2:
+        raise InputError(f"{column} holds lists of 0 and 1, but they are not all of the same length.")
     if is_text:
         review_written_names(items, lists, table.notes)
         lists = lists if _share_matching(column, _BRACKET) > 0.5 else _with_empty_lists(table, column, lists)

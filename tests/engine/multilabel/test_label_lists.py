@@ -158,3 +158,8 @@ def test_predictions_that_never_join_two_names_are_lists_if_the_labels_are():
     frame = pd.DataFrame({"group": GROUPS, "tags": labels, "first": first})
     result = evenhand.audit(frame, task="multilabel", group="group", label="tags", prediction="first")
     assert rates(result) == pytest.approx([first.count(name) / 600 for name in NAMES])
+
+
+def test_a_longer_list_among_pairs_of_0_and_1_is_refused():
+    with pytest.raises(EvenhandError, match="not all of the same length"):
+        audit([[0, 1, 0], *([group, 1 - group] for group in GROUPS[1:].tolist())])
