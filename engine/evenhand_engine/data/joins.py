@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from evenhand_engine.data.arrays import Rows
-from evenhand_engine.data.cells import Column, keys
+from evenhand_engine.data.cells import keys
 from evenhand_engine.data.filters import RowFilter
 from evenhand_engine.data.formats.stored_table import StoredTable
 from evenhand_engine.data.notes import Notes
@@ -15,9 +15,7 @@ from evenhand_schemas.errors import InputError
 
 def find_partners(table: StoredTable, joined: StoredTable, key: str) -> Rows:
     """Return each row's number in the joined table, or -1 where it has no match."""
-    ours, theirs = (
-        keys(Column(each.name, key, each.read(each.position(key)).combine_chunks())) for each in (table, joined)
-    )
+    ours, theirs = (keys(each.column(key, each.read(each.position(key)))) for each in (table, joined))
     tally = pc.value_counts(theirs.drop_null())
     repeated = tally.filter(pc.greater(tally.field("counts"), 1))
     if len(repeated):

@@ -78,7 +78,6 @@ class SituationRecognition(Task[SituationPredictions]):
             review_nouns(situations, space, cells.table, table.notes)
             training = Counter((each.verb, groups.of(each)) for each in situations if each)
         labels = _read(table, column, space, is_prediction=False)
-        review_nouns(labels, space, table.column(column).table, table.notes)
         return cls(labels=labels, has_labels=True, space=space, groups=groups, training=training)
 
     @property
@@ -145,8 +144,11 @@ def _scores(label: Situation | None, prediction: Situation) -> tuple[float, floa
 
 
 def _read(table: Table, name: str, space: Space, *, is_prediction: bool) -> Numbers:
-    situations, faults = _parse(table.column(name, prefer_joined=is_prediction), space, is_prediction=is_prediction)
+    column = table.column(name, prefer_joined=is_prediction)
+    situations, faults = _parse(column, space, is_prediction=is_prediction)
     table.reject(np.array(list(faults), np.intp), name, faults.__getitem__, prefer_joined=is_prediction)
+    if not is_prediction:
+        review_nouns(situations, space, column.table, table.notes)
     return situations
 
 
