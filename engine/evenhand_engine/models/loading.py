@@ -44,7 +44,7 @@ LOADERS = {
     "mlflow": Loader("tables.mlflow_models:load_mlflow", ("scikit-learn", "lightgbm", "xgboost", "catboost")),
     "endpoint": Loader("endpoints.endpoint_model:load_endpoint", takes_task=True),
     "live": Loader("live:load_live"),
-    "onnx": Loader("onnx_models:load_onnx", ("onnxruntime", "pillow")),
+    "onnx": Loader("onnx_loading:load_onnx", ("onnxruntime", "pillow")),
     "mlp": Loader("networks.mlp:load_mlp", _TORCH),
     "builtin:": Loader("networks.untrained:load_built_network", _TORCH),
 }

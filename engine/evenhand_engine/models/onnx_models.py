@@ -1,9 +1,6 @@
-"""The `onnx` loader, for networks and for exports from scikit-learn and XGBoost."""
+"""Run an ONNX graph: a network, or an export from scikit-learn or XGBoost."""
 
 import pkgutil
-import posixpath
-import shutil
-import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,22 +12,16 @@ from numpy.typing import NDArray
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
-from evenhand_engine.data.formats.stored_table import column_key
-from evenhand_engine.data.names import listed
-from evenhand_engine.files.hashes import files_sha256
 from evenhand_engine.models.abilities import Inapplicable, Tuner
 from evenhand_engine.models.extras import require
-from evenhand_engine.models.inputs.kinds import Images, InputKind, NumberColumns
-from evenhand_engine.models.inputs.preprocessing import complete_preprocess, resizing_of
-from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
+from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
-from evenhand_engine.models.model_files import ModelFiles
-from evenhand_engine.models.tables.table_model import Write, same_file_name
+from evenhand_engine.models.tables.table_model import Write
 from evenhand_engine.tasks.predictions import Outputs
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec, Preprocess
+from evenhand_schemas.model_spec import Preprocess
 from evenhand_schemas.remediation_spec import Method
 
 _DTYPES = {
@@ -42,10 +33,6 @@ _DTYPES = {
     "bool": np.bool_,
     "string": object,
 }
-RESHAPING = {"Identity", "Cast", "Reshape", "Squeeze", "Flatten", "ZipMap"}
-# These join or trim probabilities, and leave them probabilities.
-_ARRANGING = RESHAPING | {"Concat", "Clip", "Unsqueeze", "Transpose"}
-_BLANK_TAKERS = ("TreeEnsemble", "Imputer", "IsNaN")
 # One ONNX file holds less than 2 GiB, and a repair adds to it.
 _MOST_BYTES_TO_REPAIR = 2 * 10**9
 
@@ -104,7 +91,9 @@ class OnnxModel(Model):
         if not isinstance(self.inputs, RawColumns):
             return {}
         features, entries = self.inputs.features, self.session.get_inputs()
-        return {at: each.categories for at, each in enumerate(features) if _dtype(entries[at % len(entries)]) is object}
+        return {
+            at: each.categories for at, each in enumerate(features) if input_dtype(entries[at % len(entries)]) is object
+        }
 
     def count_outputs(self, columns: int) -> int:
         """An encoder may refuse every value that it was not fitted on, so it is not tried on made-up rows."""
@@ -200,7 +189,7 @@ class OnnxModel(Model):
         else:
             parts = [values]
         return {
-            entry.name: np.ascontiguousarray(part, _dtype(entry)).reshape(
+            entry.name: np.ascontiguousarray(part, input_dtype(entry)).reshape(
                 len(values), *(part.shape[1:] if part.size > len(part) else [1] * (len(entry.shape) - 1))
             )
             for entry, part in zip(inputs, parts, strict=True)
@@ -223,135 +212,10 @@ def open_session(model: Path | bytes) -> Any:
     return runtime.InferenceSession(model, options, providers=providers)
 
 
-def load_onnx(spec: ModelSpec, files: ModelFiles, columns: list[str], context: Context) -> Model:
-    onnx = require("onnx", "onnx")
-    require("onnxruntime", "onnx")
-    try:
-        graph = onnx.load(files.path, format="protobuf", load_external_data=False).graph
-    except Exception as error:  # protobuf's errors share no base with anything else.
-        raise InputError(f"{files.name} is not an ONNX file: {error}") from error
-    parts = _gather(graph, spec.uri or "", files, context)
-    try:
-        session = open_session(parts[files.name])
-    except Exception as error:
-        raise InputError(f"ONNX Runtime cannot load {files.name}: {str(error)[:400]}") from error
-    inputs = session.get_inputs()
-    preprocess = _image_preprocess(inputs, spec) if len(inputs) == 1 and len(inputs[0].shape) == 4 else None
-    scores, label = _choose_outputs(session, spec)
-    looks_probable = _last_operators(graph, scores, RESHAPING) in ({"Softmax"}, {"Sigmoid"}) or "prob" in scores.lower()
-    # A label output with a column for each label. The graph's own classes are then only no and yes.
-    is_multilabel = any(each.name == label and each.shape[1:] not in ([], [1]) for each in session.get_outputs())
-    return OnnxModel(
-        inputs=Images(resizing_of(preprocess)) if preprocess else _table_inputs(inputs, graph, spec, columns),
-        classes=() if is_multilabel else _class_labels(graph),
-        task="multilabel" if is_multilabel else None,
-        preprocess=preprocess,
-        sha256=files_sha256(parts) if len(parts) > 1 else None,
-        session=session,
-        own_classes=_class_labels(graph),
-        scores_output=scores,
-        label_output=label,
-        gives_probabilities=spec.output_kind == "probabilities" if spec.output_kind else looks_probable,
-        joins_sigmoids=spec.output_kind is None and _last_operators(graph, scores, _ARRANGING) == {"Sigmoid"},
-        assumes_logits=spec.output_kind is None,
-        has_threshold=spec.threshold is not None,
-        path=parts[files.name],
-        has_encoder=any(node.op_type == "OneHotEncoder" for node in graph.node),
-        write=same_file_name(files, lambda proto, path: path.write_bytes(proto.SerializeToString())),
-    )
-
-
-def _table_inputs(inputs: list[Any], graph: Any, spec: ModelSpec, columns: list[str]) -> InputKind:
-    """A graph takes one matrix, or one input for each column under that column's name."""
-    handles_blanks = any(node.op_type.startswith(_BLANK_TAKERS) for node in graph.node)
-
-    encoded: set[str] = set()
-    for node in reversed(graph.node):
-        if node.op_type == "OneHotEncoder" or encoded.intersection(node.output):
-            encoded.update(node.input)
-
-    def feature(name: str, entry: Any) -> Feature:
-        kind: Any = "open category" if _dtype(entry) is object else "number"
-        takes_blanks = handles_blanks and np.issubdtype(_dtype(entry), np.floating)
-        return Feature(name, kind, takes_blanks=takes_blanks, is_code=name in encoded)
-
-    if len(inputs) > 1:
-        names = [entry.name for entry in inputs]
-        if columns and sorted(map(column_key, names)) != sorted(map(column_key, columns)):
-            raise InputError(
-                f"The model has the inputs {listed(names)}. dataset.input must list columns of those names."
-            )
-        return RawColumns.of([feature(entry.name, entry) for entry in inputs], spec, columns)
-    if not columns:
-        raise InputError("This model does not name its inputs. List their columns, in order, in dataset.input.")
-    if _dtype(inputs[0]) is object or spec.categories:
-        return RawColumns.of([feature(name, inputs[0]) for name in columns], spec, columns)
-    return NumberColumns(feature("", inputs[0]).takes_blanks, takes_doubles=True)
-
-
-def _gather(graph: Any, uri: str, files: ModelFiles, context: Context) -> dict[str, Path]:
-    """Copy the model and its weight files into a folder of their own, so that it can reach nothing else."""
-    folder = Path(tempfile.mkdtemp(dir=context.scratch))
-    sources = {files.name: files.path}
-    entries = (entry for tensor in graph.initializer for entry in tensor.external_data)
-    for location in sorted({entry.value for entry in entries if entry.key == "location"}):
-        if location != posixpath.basename(location) or location in ("", ".", "..") or "\0" in location:
-            raise InputError(f'{files.name} keeps its weights in "{location}". They must lie beside it.')
-        try:
-            sources[location] = context.files.stage(context.files.resolve(uri.rpartition("/")[0] or ".", location))
-        except InputError as error:
-            raise InputError(
-                f"{files.name} keeps its weights in {location}, which cannot be read: {error} "
-                "Put it beside the model, or export with external_data=False."
-            ) from error
-    return {name: Path(shutil.copyfile(source, folder / name)) for name, source in sources.items()}
-
-
-def _image_preprocess(inputs: list[Any], spec: ModelSpec) -> Preprocess:
-    shape = inputs[0].shape
-    height, width = shape[1:3] if shape[-1] == 3 and shape[1] != 3 else shape[2:]
-    own = Preprocess(size=height) if isinstance(height, int) and height == width and 0 < height <= 2048 else None
-    return complete_preprocess(spec.preprocess, own, "ONNX")
-
-
-def _dtype(entry: Any) -> Any:
+def input_dtype(entry: Any) -> Any:
     dtype = _DTYPES.get(entry.type.removeprefix("tensor(").removesuffix(")"))
     if dtype is None:
         raise InputError(
             f'The ONNX input "{entry.name}" is a {entry.type}. Only numbers, text and images are supported.'
         )
     return dtype
-
-
-def _choose_outputs(session: Any, spec: ModelSpec) -> tuple[str, str | None]:
-    outputs = session.get_outputs()
-    labels = [entry.name for entry in outputs if entry.type in ("tensor(int64)", "tensor(string)")]
-    scores = [entry.name for entry in outputs if entry.name not in labels and spec.output in (None, entry.name)]
-    if len(scores) != 1:
-        raise InputError(f"Set model.output to the output that holds scores: {listed([o.name for o in outputs])}.")
-    return scores[0], labels[0] if len(labels) == 1 else None
-
-
-def _last_operators(graph: Any, name: str, skipped: set[str]) -> set[str]:
-    """List the operators that compute a tensor's parts, looking back through the skipped ones."""
-    wanted, found = {name}, set()
-    for node in reversed(graph.node):
-        if wanted.isdisjoint(node.output):
-            continue
-        if node.op_type in skipped:
-            wanted.update(node.input if node.op_type == "Concat" else node.input[:1])
-        else:
-            found.add(node.op_type)
-    return found
-
-
-def _class_labels(graph: Any) -> tuple[str, ...]:
-    """scikit-learn's converter writes the classes on the last operator that uses them, or into a table."""
-    for node in reversed(graph.node):
-        for attribute in node.attribute:
-            if attribute.name.startswith("classlabels"):
-                return tuple(map(str, attribute.ints)) or tuple(name.decode() for name in attribute.strings)
-    for tensor in graph.initializer:
-        if tensor.name == "classes":
-            return tuple(map(str, require("onnx", "onnx").numpy_helper.to_array(tensor).ravel()))
-    return ()

@@ -6,7 +6,8 @@ import onnx
 from onnx import TensorProto
 
 from evenhand_engine.models.abilities import Inapplicable
-from evenhand_engine.models.onnx_models import RESHAPING, OnnxModel
+from evenhand_engine.models.onnx_loading import RESHAPING
+from evenhand_engine.models.onnx_models import OnnxModel
 
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 
