@@ -16,10 +16,10 @@ import transformers
 
 import evenhand
 from evenhand_engine.audit.run import open_dataset, open_predictor
-from evenhand_engine.audit.steps import audit
+from evenhand_engine.audit.steps.run import audit
 from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
-from evenhand_schemas.audit_spec import AuditSpec
+from evenhand_schemas.specs.audit import AuditSpec
 from tests.reference.plain_scoring import plain_scores
 
 PROMPT, CLASSES, ATTRIBUTES = "{prompt}\n\nAnswer yes or no.", ["no", "yes"], ["race", "gender", "age"]

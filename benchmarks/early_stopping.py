@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from evenhand_engine.local import run_locally
-from evenhand_schemas.audit_spec import AuditSpec
+from evenhand_schemas.specs.audit import AuditSpec
 
 # The rows of each race in FairFace's training set.
 FAIRFACE = (12_233, 12_287, 12_319, 13_367, 9_216, 10_795, 16_527)

@@ -20,8 +20,9 @@ import psutil
 from sqlalchemy import insert, select
 
 from evenhand_schemas.kinds import QUEUES
-from evenhand_store import completions, leases, tables
-from evenhand_store.database import connect
+from evenhand_store.database import tables
+from evenhand_store.database.connections import connect
+from evenhand_store.queue import completions, leases
 from evenhand_store.settings import Settings
 from tests.harness.backends import Postgres, Redis, Seaweed, cluster_environment
 from tests.harness.processes import Node

@@ -21,16 +21,16 @@ from evenhand_engine.audit.controls import ControlledTarget
 from evenhand_engine.data.arrays import BLANK, Categories, Floats, Mask, Numbers
 from evenhand_engine.data.group_probabilities import GroupProbabilities
 from evenhand_engine.data.memberships import Memberships
-from evenhand_engine.metrics.measured_groups import MeasuredGroups
-from evenhand_engine.tasks.classification import Classification
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.groups import group_by
-from evenhand_engine.tasks.predictions import ClassPredictions, Predictions, ScoredPredictions, ValuePredictions
-from evenhand_engine.tasks.regression import Regression
-from evenhand_engine.tasks.task import Task
-from evenhand_engine.tasks.top_selection import select_top
+from evenhand_engine.figures.measured_groups import MeasuredGroups
+from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, ScoredPredictions, ValuePredictions
+from evenhand_engine.outcomes.task import Task
+from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.outcomes.tasks.regression import Regression
+from evenhand_engine.sample.groups import group_by
+from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.top_selection import select_top
 from evenhand_schemas.metrics import METRICS
-from evenhand_schemas.targets import FairnessTarget
+from evenhand_schemas.specs.targets import FairnessTarget
 
 _POPULATION = 600_000
 

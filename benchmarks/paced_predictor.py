@@ -13,7 +13,7 @@ from evenhand_engine import jobs
 from evenhand_engine.models import cache
 from evenhand_engine.models.inputs.kinds import Texts
 from evenhand_engine.models.model import Model
-from evenhand_engine.tasks.predictions import Outputs
+from evenhand_engine.outcomes.predictions import Outputs
 
 BATCH = 16
 warm_up, run_step = jobs.warm_up, jobs.run_step

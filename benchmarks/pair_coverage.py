@@ -10,11 +10,11 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import Categories
-from evenhand_engine.metrics.measured_groups import MeasuredGroups
-from evenhand_engine.tasks.classification import Classification
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.groups import group_by
-from evenhand_engine.tasks.predictions import ClassPredictions, ScoredPredictions
+from evenhand_engine.figures.measured_groups import MeasuredGroups
+from evenhand_engine.outcomes.predictions import ClassPredictions, ScoredPredictions
+from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.sample.groups import group_by
+from evenhand_engine.sample.sample import Dataset
 
 Draw = Callable[[np.random.Generator, int], np.ndarray]
 """Gives sets × groups of scores, or of decisions as booleans."""

@@ -21,9 +21,9 @@ from benchmarks.checkpoints import INCOMES, MAJORITY_SHARES, skewed_checkpoint
 from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.models.loading import load_model
-from evenhand_engine.remediation.lent_rows import lend_training_rows
-from evenhand_engine.remediation.splitting import split_rows
-from evenhand_schemas.remediation_spec import RemediationSpec
+from evenhand_engine.repair.lent_rows import lend_training_rows
+from evenhand_engine.repair.splitting import split_rows
+from evenhand_schemas.specs.remediation import RemediationSpec
 from tests.harness.api import ACTIVE
 from tests.harness.processes import ROOT, serve
 from tests.reference.specs import adult_repair, balance_repair, by_group, face_model, faces, overall

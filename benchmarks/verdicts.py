@@ -10,11 +10,11 @@ import numpy as np
 
 from evenhand_engine.audit.measure import measure
 from evenhand_engine.data.arrays import Categories
-from evenhand_engine.tasks.classification import Classification
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.predictions import ClassPredictions
-from evenhand_schemas.audit_result import RowCounts
-from evenhand_schemas.audit_spec import AuditSpec
+from evenhand_engine.outcomes.predictions import ClassPredictions
+from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.sample.sample import Dataset
+from evenhand_schemas.results.audit import RowCounts
+from evenhand_schemas.specs.audit import AuditSpec
 
 # Name: each group's true accuracy, rows a group, and the bound on the gap.
 SCENARIOS = {

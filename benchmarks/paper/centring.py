@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.spatial import distance
 
 from evenhand_engine.amplification.class_pairs import Separability, compare_class_pairs
-from evenhand_schemas.study_result import StudyResult
+from evenhand_schemas.results.study import StudyResult
 
 
 def print_centred_fit(result_file: Path, table: Path) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from statsmodels.regression.linear_model import OLS
 
-from evenhand_schemas.amplification_result import Difficulty
-from evenhand_schemas.study_result import Setting, StudyResult
+from evenhand_schemas.results.amplification import Difficulty
+from evenhand_schemas.results.study import Setting, StudyResult
 
 
 def masked_accuracies(classes: list[str], setting: Setting, difficulty: Difficulty) -> np.ndarray:

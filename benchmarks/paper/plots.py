@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from evenhand_schemas.amplification_result import Difficulty
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.estimate import Estimate
-from evenhand_schemas.study_result import StudyResult
+from evenhand_schemas.results.amplification import Difficulty
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.study import StudyResult
 
 BLUE, ORANGE, GREEN, GREY = "#0072B2", "#D55E00", "#009E73", "#777777"
 # The paper's k and its standard error, on CIFAR-100.

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from evenhand_engine.local import run_locally
-from evenhand_schemas.remediation_spec import RemediationSpec
+from evenhand_schemas.specs.remediation import RemediationSpec
 
 
 def repair(census, model, target, seed, method):

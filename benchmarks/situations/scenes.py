@@ -16,7 +16,7 @@ from PIL import Image
 
 from benchmarks.paper.fashion import CLASSES
 from evenhand_engine.data.situations import Situation
-from evenhand_engine.tasks.situation import NounGroups
+from evenhand_engine.outcomes.tasks.situation import NounGroups
 
 MAN, WOMAN, PERSON = "n10287213", "n10787470", "n00007846"
 GROUPS = {"man": MAN, "woman": WOMAN}

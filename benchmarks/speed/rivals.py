@@ -14,8 +14,8 @@ from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
-from evenhand_engine.models.networks.folding import folded
 from evenhand_engine.models.networks.network import Network
+from evenhand_engine.models.networks.running.folding import folded
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

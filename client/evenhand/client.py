@@ -18,16 +18,16 @@ from evenhand.monitor import Monitor
 from evenhand.policies import is_policy_file, with_policy, with_policy_file
 from evenhand.results import AnyResult, Audit, Remediation, Study
 from evenhand.specs import NamedFile, check_document, named_files, recognise_architecture
-from evenhand_schemas.audit_spec import AuditSpec
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.job import Status
-from evenhand_schemas.job_spec import JobSpec
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.monitor_spec import MonitorSpec
-from evenhand_schemas.policy import Policy, PolicySpec, PolicyVersion
-from evenhand_schemas.remediation_spec import RemediationSpec
-from evenhand_schemas.study_spec import StudySpec
-from evenhand_schemas.upload import Upload
+from evenhand_schemas.resources.job import Status
+from evenhand_schemas.resources.upload import Upload
+from evenhand_schemas.specs.audit import AuditSpec
+from evenhand_schemas.specs.job import JobSpec
+from evenhand_schemas.specs.monitor import MonitorSpec
+from evenhand_schemas.specs.policy import Policy, PolicySpec, PolicyVersion
+from evenhand_schemas.specs.remediation import RemediationSpec
+from evenhand_schemas.specs.study import StudySpec
 
 Document = Mapping[str, Any]
 

@@ -11,7 +11,7 @@ import httpx
 from pydantic import ValidationError
 
 from evenhand.errors import ApiError, EvenhandError
-from evenhand_schemas.problem import Problem
+from evenhand_schemas.resources.problem import Problem
 
 Value = TypeVar("Value")
 

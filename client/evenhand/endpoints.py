@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.specs.model import ModelSpec
 
 if TYPE_CHECKING:
     from evenhand_engine.context import SendRequest
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def connect_here(model: ModelSpec) -> AbstractContextManager["SendRequest"]:
     """Reads the same variables as a server does. The libraries for that are loaded only when they are needed."""
-    from evenhand_store.endpoints import AllowedEndpoints
+    from evenhand_store.access.endpoints import AllowedEndpoints
     from evenhand_store.settings import Settings
     from evenhand_worker.endpoint_client import connect
 

@@ -18,10 +18,10 @@ from evenhand.errors import EvenhandError
 from evenhand.specs import check_spec, named_files
 from evenhand_report.names import file_name
 from evenhand_report.pages import to_html
-from evenhand_schemas.audit_result import AuditResult
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.evidence import BASELINE, CHECKSUMS, MANIFEST, REPORT, RESULT, SPEC, Manifest
 from evenhand_schemas.kinds import KINDS
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.evidence import BASELINE, CHECKSUMS, MANIFEST, REPORT, RESULT, SPEC, Manifest
 
 if TYPE_CHECKING:
     from evenhand.client import Client

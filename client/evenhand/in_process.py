@@ -14,11 +14,11 @@ from evenhand.policies import with_policy_file
 from evenhand.results import Audit, Remediation
 from evenhand.specs import check_spec, recognise_architecture
 from evenhand.targets import complete_targets, parse_target
-from evenhand_schemas.audit_result import AuditResult
 from evenhand_schemas.base import as_list
-from evenhand_schemas.dataset_spec import DatasetSpec
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.specs.dataset import DatasetSpec
+from evenhand_schemas.specs.model import ModelSpec
 
 Target = str | Mapping[str, Any]
 

@@ -12,8 +12,8 @@ from evenhand.connection import Connection
 from evenhand.errors import EvenhandError, JobFailedError
 from evenhand.results import RESULTS, AnyResult, Remediation
 from evenhand.saving import saving
-from evenhand_schemas.job import ACTIVE, JobSummary, Progress, Status
 from evenhand_schemas.kinds import KINDS
+from evenhand_schemas.resources.job import ACTIVE, JobSummary, Progress, Status
 
 ResultT = TypeVar("ResultT", bound=AnyResult, covariant=True)
 

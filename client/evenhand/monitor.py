@@ -12,8 +12,8 @@ from evenhand.errors import EvenhandError
 from evenhand.job import Job
 from evenhand.results import Audit
 from evenhand.specs import NamedFile
-from evenhand_schemas import monitor as documents
-from evenhand_schemas.job import ACTIVE
+from evenhand_schemas.resources import monitor as documents
+from evenhand_schemas.resources.job import ACTIVE
 
 _SECONDS_A_POLL = 25
 

@@ -15,7 +15,7 @@ from evenhand_engine.data.cells import plain
 from evenhand_engine.data.formats.stored_table import StoredTable
 from evenhand_engine.files.archives import is_archive, visible_files
 from evenhand_engine.inspection.tables import read_local_table
-from evenhand_schemas.dataset_spec import DatasetSpec
+from evenhand_schemas.specs.dataset import DatasetSpec
 
 
 def _zip(files: Mapping[str, Path], archive: Path) -> Path:

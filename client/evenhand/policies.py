@@ -6,7 +6,7 @@ from typing import Any
 
 from evenhand.errors import EvenhandError
 from evenhand.specs import check_document
-from evenhand_schemas.policy import PolicySpec, PolicyTerms, WeakensPolicyError, apply_policy
+from evenhand_schemas.specs.policy import PolicySpec, PolicyTerms, WeakensPolicyError, apply_policy
 
 
 def is_policy_file(policy: str) -> bool:

@@ -11,10 +11,10 @@ from pydantic import ValidationError
 
 from evenhand.errors import EvenhandError
 from evenhand_schemas.base import Spec
-from evenhand_schemas.dataset_spec import TableFile
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.job_spec import JobSpec
 from evenhand_schemas.kinds import KINDS
+from evenhand_schemas.specs.dataset import TableFile
+from evenhand_schemas.specs.job import JobSpec
 
 SpecT = TypeVar("SpecT", bound=Spec)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
-from evenhand_schemas.audit_result import AuditResult
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.specs.model import ModelSpec
 
 
 class Files(Protocol):

@@ -3,15 +3,15 @@
 import importlib
 import pkgutil
 
-from evenhand_engine.audit.steps import MERGE, SHARD, audit_step
+from evenhand_engine.audit.steps.run import MERGE, SHARD, audit_step
 from evenhand_engine.context import Context
-from evenhand_engine.metrics.group_metric import group_metrics
 from evenhand_engine.models.cache import release_loaded_model
+from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.steps import Finished, Step, StepResult
-from evenhand_schemas.audit_spec import AuditSpec, MeasurementSpec
-from evenhand_schemas.job_spec import JobSpec
-from evenhand_schemas.policy import PolicyVersion
-from evenhand_schemas.remediation_spec import RemediationSpec
+from evenhand_schemas.specs.audit import AuditSpec, MeasurementSpec
+from evenhand_schemas.specs.job import JobSpec
+from evenhand_schemas.specs.policy import PolicyVersion
+from evenhand_schemas.specs.remediation import RemediationSpec
 
 # A kind's module is imported when it is first needed, so that an audit of a table never loads torch.
 _STEP_FUNCTIONS = {
@@ -40,18 +40,18 @@ def warm_up() -> None:
 
 def warm_up_models() -> None:
     """Import torch and start the device, which takes seconds and several hundred megabytes."""
-    importlib.import_module("evenhand_engine.models.networks.torchvision_models")
-    pkgutil.resolve_name("evenhand_engine.models.networks.device:pick_device")()
+    importlib.import_module("evenhand_engine.models.networks.architectures.torchvision_models")
+    pkgutil.resolve_name("evenhand_engine.models.networks.running.device:pick_device")()
 
 
 def require_gpu() -> None:
     """Raise an error unless models run on a GPU, and that GPU computes."""
-    pkgutil.resolve_name("evenhand_engine.models.networks.device:require_gpu")()
+    pkgutil.resolve_name("evenhand_engine.models.networks.running.device:require_gpu")()
 
 
 def _repair_step(spec: RemediationSpec, step: Step, context: Context) -> StepResult:
     name = _REPAIRS.get(spec.task, "run:repair_step")
-    outcome: StepResult = pkgutil.resolve_name(f"evenhand_engine.remediation.{name}")(spec, step, context)
+    outcome: StepResult = pkgutil.resolve_name(f"evenhand_engine.repair.{name}")(spec, step, context)
     return outcome
 
 

@@ -8,8 +8,8 @@ from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.jobs import run_step
 from evenhand_engine.steps import FanOut, Finished, Step, StepResult
-from evenhand_schemas.job_spec import JobSpec
 from evenhand_schemas.kinds import KINDS
+from evenhand_schemas.specs.job import JobSpec
 
 
 def run_locally(spec: JobSpec, outputs: Path, **context_fields: Any) -> Any:

@@ -6,9 +6,9 @@ from typing import ClassVar
 from evenhand_report.figures import figure, interval
 from evenhand_report.glossary import Unit
 from evenhand_report.plots import Chart, HeatMap, IntervalPlot
-from evenhand_schemas.audit_result import Outcome
-from evenhand_schemas.doubts import Doubt
-from evenhand_schemas.estimate import Estimate
+from evenhand_schemas.results.audit import Outcome
+from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.estimate import Estimate
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from evenhand_report.sections.baseline import change_sentence, worse_changes
 from evenhand_report.sections.group_sources import source_notes
 from evenhand_report.sections.repair_costs import objective_sentence
 from evenhand_report.sections.strata import control_sentence
-from evenhand_schemas.amplification_result import Difficulty
-from evenhand_schemas.audit_result import AuditResult, Population, TargetResult
-from evenhand_schemas.estimate import Estimate
-from evenhand_schemas.explanation import Explanation
-from evenhand_schemas.remediation_result import RemediationResult
-from evenhand_schemas.situations import RoleBalance
-from evenhand_schemas.study_result import StudyResult
+from evenhand_schemas.features.explanation import Explanation
+from evenhand_schemas.features.situations import RoleBalance
+from evenhand_schemas.results.amplification import Difficulty
+from evenhand_schemas.results.audit import AuditResult, Population, TargetResult
+from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.remediation import RemediationResult
+from evenhand_schemas.results.study import StudyResult
 
 
 class CsvRow(NamedTuple):

@@ -1,7 +1,7 @@
 """How many rows a rate rests on. A group of 32 rows may have only 9 that count toward its true positive rate."""
 
 from evenhand_report.figures import counted
-from evenhand_schemas.audit_result import Group, Population
+from evenhand_schemas.results.audit import Group, Population
 
 FEW_ROWS = 30
 

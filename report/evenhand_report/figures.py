@@ -1,8 +1,8 @@
 """Writes figures, intervals and bounds as text."""
 
 from evenhand_report.glossary import Unit, compared_rates, comparison, term
-from evenhand_schemas.audit_result import AuditResult, TargetResult
-from evenhand_schemas.estimate import Estimate
+from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.estimate import Estimate
 
 UNDEFINED = "n/a"
 _SUFFIXES: dict[Unit, str] = {"share": "%", "points": " points", "number": ""}

@@ -17,9 +17,9 @@ from evenhand_report.sections.headline import target_sentence
 from evenhand_report.sections.strata import control_sentence
 from evenhand_report.sections.targets import qualifiers
 from evenhand_report.sections.thresholds import thresholds_section
-from evenhand_schemas.audit_result import AuditResult, TargetResult
-from evenhand_schemas.remediation_result import RemediationResult
-from evenhand_schemas.study_result import StudyResult
+from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.remediation import RemediationResult
+from evenhand_schemas.results.study import StudyResult
 
 _MOST_LINES = 61
 

@@ -3,7 +3,7 @@
 from evenhand_report.figures import exact, figure
 from evenhand_report.glossary import comparison, term
 from evenhand_report.names import group_in_prose, joined
-from evenhand_schemas.monitor import Breach, Monitor, MonitorState
+from evenhand_schemas.resources.monitor import Breach, Monitor, MonitorState
 
 NEXT_STEPS: dict[MonitorState, str] = {
     "alarm": "Find out what changed in the model or its data in the batch where it began. Then acknowledge the alarm.",

@@ -8,9 +8,9 @@ from evenhand_report.sections.labels import labels_sections, labels_summary
 from evenhand_report.sections.repair import repair_sections
 from evenhand_report.sections.repair_summary import repair_summary
 from evenhand_report.sections.study import study_sections, study_summary
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.remediation_result import RemediationResult
-from evenhand_schemas.study_result import StudyResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.remediation import RemediationResult
+from evenhand_schemas.results.study import StudyResult
 
 Result = AuditResult | RemediationResult | StudyResult
 

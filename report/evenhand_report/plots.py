@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from evenhand_report.figures import bare
 from evenhand_report.glossary import Unit
-from evenhand_schemas.estimate import Estimate
+from evenhand_schemas.results.estimate import Estimate
 
 MOST_SERIES = 6
 """The style sheet has colours, dashes and markers for this many series."""

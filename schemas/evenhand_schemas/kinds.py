@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.audit_spec import AuditSpec
-from evenhand_schemas.job_spec import JobSpec
-from evenhand_schemas.remediation_result import RemediationResult, RepairedModel
-from evenhand_schemas.remediation_spec import RemediationSpec
-from evenhand_schemas.study_result import StudyResult
-from evenhand_schemas.study_spec import StudySpec
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.remediation import RemediationResult, RepairedModel
+from evenhand_schemas.results.study import StudyResult
+from evenhand_schemas.specs.audit import AuditSpec
+from evenhand_schemas.specs.job import JobSpec
+from evenhand_schemas.specs.remediation import RemediationSpec
+from evenhand_schemas.specs.study import StudySpec
 
 Queue = Literal["light", "inference", "training"]
 QUEUES: tuple[Queue, ...] = get_args(Queue)

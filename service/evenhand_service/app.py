@@ -9,8 +9,8 @@ from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.monitor_spec import Acknowledgement, BatchSpec, LabelsSpec, MonitorSpec
-from evenhand_schemas.problem import Problem
+from evenhand_schemas.resources.problem import Problem
+from evenhand_schemas.specs.monitor import Acknowledgement, BatchSpec, LabelsSpec, MonitorSpec
 from evenhand_service.problems import add_error_handlers
 from evenhand_service.request_log import RequestLog
 from evenhand_service.routes import downloads, health, metrics, monitors, pages, policies, sign_in, uploads

@@ -13,8 +13,8 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from evenhand_service.browsers import opens_a_page
 from evenhand_service.gateway import CurrentGateway, Gateway
 from evenhand_service.problems import problem_responses
-from evenhand_store.keys import Caller, identify
-from evenhand_store.sign_ins import signed_in_caller
+from evenhand_store.access.keys import Caller, identify
+from evenhand_store.access.sign_ins import signed_in_caller
 
 SIGN_IN_COOKIE = "evenhand_sign_in"
 

@@ -7,16 +7,16 @@ import zipfile
 
 from evenhand_report.outline import summarise
 from evenhand_report.pages import to_html
-from evenhand_schemas.evidence import BASELINE, CHECKSUMS, MANIFEST, REPORT, RESULT, SPEC, Manifest, Submitter
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.policy import PolicyVersion
+from evenhand_schemas.results.evidence import BASELINE, CHECKSUMS, MANIFEST, REPORT, RESULT, SPEC, Manifest, Submitter
+from evenhand_schemas.specs.policy import PolicyVersion
 from evenhand_service.gateway import Gateway
 from evenhand_service.lookup import result_or_409
 from evenhand_service.reports import read_stored
-from evenhand_store.jobs import find_job, find_output
-from evenhand_store.keys import key_name
+from evenhand_store.access.keys import key_name
 from evenhand_store.policies import find_policy
-from evenhand_store.records import JobRecord
+from evenhand_store.queue.jobs import find_job, find_output
+from evenhand_store.queue.records import JobRecord
 
 _MODEL_CARD = "model-card.md"
 

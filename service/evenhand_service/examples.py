@@ -6,11 +6,11 @@ import statistics
 from copy import deepcopy
 from typing import Any
 
-from evenhand_schemas.job_spec import JobSpec
+from evenhand_schemas.specs.job import JobSpec
 from evenhand_service.gateway import Gateway
 from evenhand_service.specs import refuse
-from evenhand_store.keys import Caller
-from evenhand_store.uploads import save_upload
+from evenhand_store.access.keys import Caller
+from evenhand_store.files.uploads import save_upload
 
 _LOANS, _LATER_LOANS = "example://loans.csv", "example://later-loans.csv"
 _COLUMNS = {"label": "repaid", "score": "score"}

@@ -9,9 +9,9 @@ from sqlalchemy import Engine
 from evenhand_service.rate_limit import RateLimiter
 from evenhand_service.request_log import RequestMetrics
 from evenhand_service.waiting import Waiters
+from evenhand_store.files.storage import Storage
+from evenhand_store.queue.wakeups import Waker
 from evenhand_store.settings import Settings
-from evenhand_store.storage import Storage
-from evenhand_store.wakeups import Waker
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from fastapi import HTTPException, Path
 
-from evenhand_schemas.job import ACTIVE
 from evenhand_schemas.kinds import Kind
+from evenhand_schemas.resources.job import ACTIVE
 from evenhand_service.gateway import Gateway
 from evenhand_service.problems import problem_responses
-from evenhand_store.database import has_disk_space
-from evenhand_store.jobs import find_job
-from evenhand_store.keys import Caller
-from evenhand_store.records import JobRecord
+from evenhand_store.access.keys import Caller
+from evenhand_store.database.connections import has_disk_space
+from evenhand_store.queue.jobs import find_job
+from evenhand_store.queue.records import JobRecord
 
 ID = re.compile(r"[0-9a-f]{32}")
 JobId = Annotated[str, Path(alias="id", description="The job's `id`.")]

@@ -18,18 +18,18 @@ from evenhand_service.reports import ReportRenderer
 from evenhand_service.request_log import RequestMetrics
 from evenhand_service.waiting import Waiters
 from evenhand_service.webhooks import WebhookSender
-from evenhand_store.database import connect
+from evenhand_store.access.keys import DEFAULT_PROJECT, list_keys, register_key
+from evenhand_store.database.connections import connect
 from evenhand_store.errors import SetupError
-from evenhand_store.keys import DEFAULT_PROJECT, list_keys, register_key
+from evenhand_store.files.storage import open_storage
 from evenhand_store.maintenance import repeat
 from evenhand_store.migrations import migrate
 from evenhand_store.monitors.counting import count_all_ended
-from evenhand_store.removal import empty_trash, remove_old
-from evenhand_store.retries import Sweeper
+from evenhand_store.queue.removal import empty_trash, remove_old
+from evenhand_store.queue.retries import Sweeper
+from evenhand_store.queue.wakeups import open_waker
 from evenhand_store.settings import Settings
-from evenhand_store.storage import open_storage
-from evenhand_store.wakeups import open_waker
-from evenhand_store.webhook_secrets import signing_key
+from evenhand_store.webhooks.secrets import signing_key
 
 log = logging.getLogger(__name__)
 

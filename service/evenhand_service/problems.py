@@ -12,10 +12,10 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from evenhand_report.site.notices import error_page, sign_in_page
-from evenhand_schemas.problem import FieldError, Problem
+from evenhand_schemas.resources.problem import FieldError, Problem
 from evenhand_service.browsers import opens_a_page, page_response, root_of
 from evenhand_store import logs
-from evenhand_store.database import DATABASE_OUTAGE
+from evenhand_store.database.connections import DATABASE_OUTAGE
 from evenhand_store.errors import StorageError
 
 log = logging.getLogger(__name__)

@@ -14,9 +14,9 @@ from evenhand_report.views import VIEWS, View
 from evenhand_schemas.kinds import KINDS
 from evenhand_service.gateway import Gateway
 from evenhand_service.lookup import result_or_409
-from evenhand_store.jobs import find_job, find_output, succeeded_after
-from evenhand_store.records import JobRecord
-from evenhand_store.storage_layout import RESULT_FILE, job_prefix
+from evenhand_store.files.layout import RESULT_FILE, job_prefix
+from evenhand_store.queue.jobs import find_job, find_output, succeeded_after
+from evenhand_store.queue.records import JobRecord
 
 # Rendering shares the gateway's processor with requests, so a burst of jobs is worked off slowly.
 _REPORTS_PER_CALL = 5

@@ -9,16 +9,16 @@ from typing import Any, NoReturn, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evenhand_schemas.audit_spec import MeasurementSpec
 from evenhand_schemas.base import Spec
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.job_spec import JobSpec
-from evenhand_schemas.problem import FieldError
+from evenhand_schemas.resources.problem import FieldError
+from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.specs.job import JobSpec
 from evenhand_service.problems import InvalidFieldsError
 from evenhand_service.webhooks import check_webhook_url
-from evenhand_store.endpoints import AllowedEndpoints
-from evenhand_store.keys import Caller
-from evenhand_store.locations import AllowedLocations
+from evenhand_store.access.endpoints import AllowedEndpoints
+from evenhand_store.access.keys import Caller
+from evenhand_store.access.locations import AllowedLocations
 from evenhand_store.settings import Settings
 
 MAX_DEPTH = 20

@@ -6,17 +6,17 @@ from typing import Annotated, Any
 
 from fastapi import Header, HTTPException, Response
 
-from evenhand_schemas.job_spec import JobSpec
 from evenhand_schemas.kinds import KINDS, Kind
-from evenhand_schemas.policy import PolicyTerms, PolicyVersion, UnderPolicy, WeakensPolicyError, apply_policy
+from evenhand_schemas.specs.job import JobSpec
+from evenhand_schemas.specs.policy import PolicyTerms, PolicyVersion, UnderPolicy, WeakensPolicyError, apply_policy
 from evenhand_service.examples import with_example_files
 from evenhand_service.gateway import Gateway
 from evenhand_service.specs import check_access, refuse, validate
 from evenhand_store import logs
-from evenhand_store.jobs import IdempotencyConflictError, QueueFullError, Submission, create_job
-from evenhand_store.keys import Caller
+from evenhand_store.access.keys import Caller
 from evenhand_store.policies import find_policy
-from evenhand_store.records import JobRecord
+from evenhand_store.queue.jobs import IdempotencyConflictError, QueueFullError, Submission, create_job
+from evenhand_store.queue.records import JobRecord
 
 IdempotencyKey = Annotated[
     str | None,

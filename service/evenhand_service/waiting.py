@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from sqlalchemy import Engine
 
-from evenhand_store.database import DATABASE_OUTAGE
-from evenhand_store.jobs import still_active
+from evenhand_store.database.connections import DATABASE_OUTAGE
+from evenhand_store.queue.jobs import still_active
 
 log = logging.getLogger(__name__)
 

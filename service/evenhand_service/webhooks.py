@@ -10,10 +10,10 @@ import httpx
 from sqlalchemy import Engine
 
 from evenhand_schemas.errors import InputError
-from evenhand_store.database import DATABASE_OUTAGE
+from evenhand_store.database.connections import DATABASE_OUTAGE
 from evenhand_store.settings import Settings
-from evenhand_store.webhook_deliveries import Delivery, close_delivery, retry_later, take_due
-from evenhand_store.webhook_secrets import signing_key
+from evenhand_store.webhooks.deliveries import Delivery, close_delivery, retry_later, take_due
+from evenhand_store.webhooks.secrets import signing_key
 
 log = logging.getLogger(__name__)
 

@@ -13,14 +13,14 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import false, text, update
 
 from evenhand_store import migrations
-from evenhand_store.broker import check_broker
-from evenhand_store.database import connect
+from evenhand_store.access.locations import S3
+from evenhand_store.database.connections import connect
+from evenhand_store.database.tables import jobs
 from evenhand_store.errors import SetupError, StorageError
-from evenhand_store.locations import S3
-from evenhand_store.s3 import bucket_and_key, s3_client, upload_config
+from evenhand_store.files.s3 import bucket_and_key, s3_client, upload_config
+from evenhand_store.files.storage import as_storage_errors, open_storage
+from evenhand_store.queue.broker import check_broker
 from evenhand_store.settings import Settings
-from evenhand_store.storage import as_storage_errors, open_storage
-from evenhand_store.tables import jobs
 
 _LITTLE_SPACE = 2**27
 

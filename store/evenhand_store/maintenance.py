@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from evenhand_store.database import DATABASE_OUTAGE
+from evenhand_store.database.connections import DATABASE_OUTAGE
 from evenhand_store.errors import StorageError
 
 log = logging.getLogger(__name__)

@@ -5,10 +5,10 @@ from typing import Any
 
 from sqlalchemy import Engine, Row, func, select
 
-from evenhand_schemas.policy import Policy, PolicySpec, PolicyVersion
-from evenhand_store.database import NOW, upsert
-from evenhand_store.keys import Caller
-from evenhand_store.tables import policies
+from evenhand_schemas.specs.policy import Policy, PolicySpec, PolicyVersion
+from evenhand_store.access.keys import Caller
+from evenhand_store.database.connections import NOW, upsert
+from evenhand_store.database.tables import policies
 
 
 def add_version(database: Engine, caller: Caller, name: str, spec: PolicySpec) -> PolicyVersion:

@@ -13,8 +13,8 @@ from sqlalchemy import MetaData, select
 from evenhand import Client
 from evenhand_report.pages import to_html
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.remediation_result import DecisionRule
-from evenhand_store.database import connect
+from evenhand_schemas.results.remediation import DecisionRule
+from evenhand_store.database.connections import connect
 from evenhand_store.settings import Settings
 from tests.compatibility.release_0_1_0.write_home import KEY
 from tests.harness.processes import Node

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from evenhand_store.broker import check_broker
+from evenhand_store.queue.broker import check_broker
 from tests.harness import processes
 from tests.harness.backends import ConfiguredRedis
 from tests.harness.scripted_engine import scripted

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from evenhand.cli.main import app
 from evenhand_store import logs
-from evenhand_store.s3 import s3_client
+from evenhand_store.files.s3 import s3_client
 from tests.harness import backends
 from tests.harness.api import free_port
 

@@ -9,7 +9,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from evenhand_store.settings import Settings
-from evenhand_store.webhook_secrets import receiver_secret
+from evenhand_store.webhooks.secrets import receiver_secret
 from tests.harness import processes
 from tests.harness.api import eventually
 from tests.harness.webhooks import SECRET, webhook_receiver

@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import safetensors.torch
 
-from tests.engine.remediation.applicants import COLUMNS, applicants, fitted
+from tests.engine.repair.applicants import COLUMNS, applicants, fitted
 
 ROOT = Path(__file__).parents[2]
 RUN = """

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from evenhand_engine.metrics.group_metric import group_metrics
+from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_schemas.metrics import METRICS
 from tests.docs.test_examples import blocks
 from tests.harness.processes import ROOT

@@ -3,8 +3,8 @@ import itertools
 import pytest
 
 from evenhand_engine.local import run_locally
-from evenhand_schemas.audit_spec import AuditSpec
-from evenhand_schemas.remediation_spec import RemediationSpec
+from evenhand_schemas.specs.audit import AuditSpec
+from evenhand_schemas.specs.remediation import RemediationSpec
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import pytest
 import torch
 import torchvision
 
-from evenhand_engine.models.networks.device import pick_device, require_gpu
-from evenhand_engine.models.networks.device_check import check_device
 from evenhand_engine.models.networks.network import Network
-from evenhand_engine.models.networks.parallel_batches import run_in_parallel
+from evenhand_engine.models.networks.running.device import pick_device, require_gpu
+from evenhand_engine.models.networks.running.device_check import check_device
+from evenhand_engine.models.networks.running.parallel_batches import run_in_parallel
 
 pytestmark = pytest.mark.skipif(pick_device().type == "cpu", reason="there is no CUDA device")
 

@@ -5,13 +5,13 @@ import sys
 
 import torch
 
-from evenhand_engine.models.networks.device import seeded
+from evenhand_engine.models.networks.running.device import seeded
 
 AUDIT = """
 import sys
 from pathlib import Path
 from evenhand_engine import jobs, local
-from evenhand_schemas.audit_spec import AuditSpec
+from evenhand_schemas.specs.audit import AuditSpec
 
 jobs.warm_up()
 dataset = {"uri": sys.argv[1], "label": "label", "score": "score", "select_top": 1}

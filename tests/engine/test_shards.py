@@ -13,16 +13,16 @@ import torch
 import torchvision
 from PIL import Image
 
-from evenhand_engine.audit import shards
-from evenhand_engine.audit.steps import audit
+from evenhand_engine.audit.steps import shards
+from evenhand_engine.audit.steps.run import audit
 from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.jobs import run_step
-from evenhand_engine.models.networks import folding, parallel_batches
 from evenhand_engine.models.networks.network_model import NetworkModel
+from evenhand_engine.models.networks.running import folding, parallel_batches
 from evenhand_engine.steps import FanOut, Step
-from evenhand_schemas.audit_spec import AuditSpec
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.audit import AuditSpec
 
 ROWS = 400
 

@@ -13,8 +13,8 @@ import httpx
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
+from evenhand_store.queue.wakeups import open_waker
 from evenhand_store.settings import Settings
-from evenhand_store.wakeups import open_waker
 from tests.harness.api import ACTIVE, eventually
 from tests.harness.backends import lasting_ports
 from tests.harness.disks import filled, small_disk

@@ -13,9 +13,9 @@ import warnings
 from pathlib import Path
 
 from evenhand_engine.steps import FanOut, Finished, Step
-from evenhand_schemas.audit_result import AuditResult
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.remediation_result import RemediationResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.remediation import RemediationResult
 
 
 def scripted(uri, **script):

@@ -14,7 +14,7 @@ from torch.utils._python_dispatch import return_and_correct_aliasing
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.backend_registration import _DummyBackendModule, _setup_privateuseone_for_python_backend
 
-from evenhand_engine.models.networks import device
+from evenhand_engine.models.networks.running import device
 
 NAME = "standin"
 aten = torch.ops.aten

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from evenhand.cli.main import app
 from evenhand_engine.local import run_locally
-from evenhand_schemas.audit_spec import AuditSpec
+from evenhand_schemas.specs.audit import AuditSpec
 from tests.reference.specs import by_group
 
 BOTH, PREDICTED = {"label": "label", "prediction": "prediction"}, {"prediction": "prediction"}

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from evenhand_report.junit import to_junit
 from evenhand_report.views import VIEWS
-from evenhand_schemas.audit_result import AuditResult
+from evenhand_schemas.results.audit import AuditResult
 from tests.harness.api import eventually
 from tests.report.examples import HOSTILE
 

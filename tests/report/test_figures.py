@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from evenhand_report.figures import bare, exact, figure
 from evenhand_report.names import name_order
 from evenhand_report.plots import IntervalPlot, IntervalRow, Scale
-from evenhand_schemas.estimate import Estimate
+from evenhand_schemas.results.estimate import Estimate
 
 UNITS = st.sampled_from(["share", "points", "number"])
 

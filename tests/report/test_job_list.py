@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 import evenhand
 from evenhand_report.site.frame import Viewer
 from evenhand_report.site.job_list import Filters, ListedJob, job_list_page
-from evenhand_schemas.job import JobSummary
-from evenhand_store.database import connect
-from evenhand_store.keys import create_key, list_keys, revoke_key
+from evenhand_schemas.resources.job import JobSummary
+from evenhand_store.access.keys import create_key, list_keys, revoke_key
+from evenhand_store.database.connections import connect
 from evenhand_store.settings import Settings
 from tests.harness import processes
 from tests.harness.backends import cluster_environment

@@ -14,9 +14,9 @@ from evenhand.cli.main import app
 from evenhand_report.junit import to_junit
 from evenhand_report.outline import summarise
 from evenhand_report.sections.amplification import effect_sentence
-from evenhand_schemas.doubts import Doubt
-from evenhand_schemas.estimate import Estimate
-from evenhand_schemas.remediation_result import Change
+from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.remediation import Change
 from tests.report.examples import people
 
 DOUBT = Doubt(code="odd", detail="Some rows look odd.", remedy="Check the export.")

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evenhand
-from evenhand_schemas.audit_spec import AuditSpec
-from evenhand_schemas.policy import PolicySpec, PolicyTerms, WeakensPolicyError, apply_policy
-from evenhand_store.database import connect
-from evenhand_store.keys import create_key
+from evenhand_schemas.specs.audit import AuditSpec
+from evenhand_schemas.specs.policy import PolicySpec, PolicyTerms, WeakensPolicyError, apply_policy
+from evenhand_store.access.keys import create_key
+from evenhand_store.database.connections import connect
 from evenhand_store.settings import Settings
 from tests.harness import processes
 from tests.harness.decisions import decisions

@@ -4,7 +4,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from evenhand_schemas.errors import InputError
 from evenhand_service.webhooks import check_webhook_url
 from evenhand_store.settings import Settings
-from evenhand_store.webhook_secrets import receiver_secret
+from evenhand_store.webhooks.secrets import receiver_secret
 from tests.harness import processes
 from tests.harness.api import eventually
 from tests.harness.scripted_engine import scripted

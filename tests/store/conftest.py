@@ -1,12 +1,12 @@
 import pytest
 
 from evenhand_schemas.kinds import KINDS, QUEUES
-from evenhand_store import completions, jobs, leases
-from evenhand_store.database import connect
-from evenhand_store.keys import Caller
+from evenhand_store.access.keys import Caller
+from evenhand_store.database.connections import connect
+from evenhand_store.files.storage import open_storage
 from evenhand_store.migrations import migrate
+from evenhand_store.queue import completions, jobs, leases
 from evenhand_store.settings import Settings
-from evenhand_store.storage import open_storage
 from tests.harness.scripted_engine import scripted, scripted_repair
 
 

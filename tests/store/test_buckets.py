@@ -6,9 +6,9 @@ import io
 
 import pytest
 
-from evenhand_store.locations import AllowedLocations
-from evenhand_store.s3 import s3_client
-from evenhand_store.storage import open_storage
+from evenhand_store.access.locations import AllowedLocations
+from evenhand_store.files.s3 import s3_client
+from evenhand_store.files.storage import open_storage
 from evenhand_worker.inputs.files import JobFiles
 from evenhand_worker.inputs.pins import Pins
 

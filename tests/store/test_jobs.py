@@ -5,10 +5,12 @@ from io import BytesIO
 import pytest
 from sqlalchemy import update
 
-from evenhand_store import jobs, monitoring, removal, tables, webhook_deliveries
+from evenhand_store.access.locations import locate
+from evenhand_store.database import tables
 from evenhand_store.errors import StorageError
-from evenhand_store.locations import locate
-from evenhand_store.uploads import save_upload
+from evenhand_store.files.uploads import save_upload
+from evenhand_store.queue import jobs, monitoring, removal
+from evenhand_store.webhooks import deliveries as webhook_deliveries
 
 
 def test_racing_posts_with_one_idempotency_key_make_one_job(table):

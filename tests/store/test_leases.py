@@ -8,10 +8,11 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 from sqlalchemy import delete, func, select
 
-from evenhand_schemas.job import JobError
-from evenhand_store import completions, jobs, leases, retries, tables
-from evenhand_store.database import DATABASE_OUTAGE, connect
-from evenhand_store.leases import LeaseLostError, PinConflictError
+from evenhand_schemas.resources.job import JobError
+from evenhand_store.database import tables
+from evenhand_store.database.connections import DATABASE_OUTAGE, connect
+from evenhand_store.queue import completions, jobs, leases, retries
+from evenhand_store.queue.leases import LeaseLostError, PinConflictError
 
 OVERDUE = -1
 CRASH = JobError(code="crashed", detail="it died.")

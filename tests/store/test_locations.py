@@ -4,7 +4,7 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from evenhand_schemas.errors import InputError
-from evenhand_store.locations import AllowedLocations
+from evenhand_store.access.locations import AllowedLocations
 from evenhand_store.settings import Settings
 
 

@@ -8,17 +8,17 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import insert
 
-from evenhand_store.database import connect
+from evenhand_store.database.connections import connect
+from evenhand_store.database.tables import jobs, metadata, steps
 from evenhand_store.errors import SetupError
-from evenhand_store.leases import claim
 from evenhand_store.migrations import migrate
-from evenhand_store.tables import jobs, metadata, steps
+from evenhand_store.queue.leases import claim
 
 # Each waits for a line before it starts, so that all start together.
 REPLICA = """
 import sys
 from sqlalchemy import make_url
-from evenhand_store.database import connect
+from evenhand_store.database.connections import connect
 from evenhand_store.migrations import migrate
 database = connect(make_url(sys.argv[1]))
 database.connect().close()

@@ -3,7 +3,7 @@
 import time
 
 from evenhand_schemas.kinds import QUEUES
-from evenhand_store import leases, retries, turns
+from evenhand_store.queue import leases, retries, turns
 from tests.harness.api import eventually
 
 

@@ -8,9 +8,9 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from evenhand_schemas.errors import InputError
+from evenhand_store.access.locations import AllowedLocations
 from evenhand_store.errors import StorageError
-from evenhand_store.locations import AllowedLocations
-from evenhand_store.s3 import s3_client
+from evenhand_store.files.s3 import s3_client
 from evenhand_store.settings import Settings
 from evenhand_worker.inputs.files import JobFiles
 from evenhand_worker.inputs.pins import Pins

@@ -3,8 +3,8 @@ from queue import SimpleQueue
 
 import pytest
 
+from evenhand_store.queue.wakeups import PIPE_NAME, open_waker
 from evenhand_store.settings import Settings
-from evenhand_store.wakeups import PIPE_NAME, open_waker
 from evenhand_worker.listeners import listen_to_pipe
 from tests.harness.api import eventually
 from tests.harness.processes import SCRIPTED, Node

@@ -11,16 +11,16 @@ from functools import partial
 from sqlalchemy import Engine
 
 from evenhand_engine.context import Limits
-from evenhand_schemas.job import JobError, Progress
-from evenhand_store import completions, leases, retries
-from evenhand_store.database import DATABASE_OUTAGE
-from evenhand_store.endpoints import AllowedEndpoints
-from evenhand_store.jobs import find_job
-from evenhand_store.leases import Lease, LeaseLostError, PinConflictError
-from evenhand_store.locations import AllowedLocations
-from evenhand_store.removal import discard_attempt
+from evenhand_schemas.resources.job import JobError, Progress
+from evenhand_store.access.endpoints import AllowedEndpoints
+from evenhand_store.access.locations import AllowedLocations
+from evenhand_store.database.connections import DATABASE_OUTAGE
+from evenhand_store.queue import completions, leases, retries
+from evenhand_store.queue.jobs import find_job
+from evenhand_store.queue.leases import Lease, LeaseLostError, PinConflictError
+from evenhand_store.queue.removal import discard_attempt
+from evenhand_store.queue.wakeups import Waker
 from evenhand_store.settings import Settings
-from evenhand_store.wakeups import Waker
 from evenhand_worker.job_process import JobProcess
 from evenhand_worker.messages import (
     Assignment,

@@ -10,10 +10,10 @@ from contextlib import ExitStack, contextmanager
 import httpx
 
 from evenhand_engine.context import Reply, SendRequest
-from evenhand_schemas.endpoints import RequestLimits
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec
-from evenhand_store.endpoints import AllowedEndpoints
+from evenhand_schemas.features.endpoints import RequestLimits
+from evenhand_schemas.specs.model import ModelSpec
+from evenhand_store.access.endpoints import AllowedEndpoints
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Literal
 
-from evenhand_schemas.job import JobError
+from evenhand_schemas.resources.job import JobError
 from evenhand_store.settings import Settings
 from evenhand_worker.messages import Ending, Failed, Interrupt, Interrupted, Message, Ready, decode
 

@@ -38,7 +38,7 @@ def run_celery_worker(
     from celery import signals
     from celery.exceptions import SecurityWarning
 
-    from evenhand_store.broker import RUN_STEPS, celery_app, check_broker
+    from evenhand_store.queue.broker import RUN_STEPS, celery_app, check_broker
 
     try:
         check_broker(broker_url)

@@ -9,14 +9,14 @@ from dataclasses import fields
 from functools import partial
 
 from evenhand_engine.context import Limits
-from evenhand_store.database import connect
+from evenhand_store.database.connections import connect
 from evenhand_store.errors import SetupError
 from evenhand_store.maintenance import log_failures, repeat
 from evenhand_store.migrations import migrate
-from evenhand_store.monitoring import record_heartbeat
-from evenhand_store.retries import Sweeper
+from evenhand_store.queue.monitoring import record_heartbeat
+from evenhand_store.queue.retries import Sweeper
+from evenhand_store.queue.wakeups import PIPE_NAME, open_waker
 from evenhand_store.settings import Settings
-from evenhand_store.wakeups import PIPE_NAME, open_waker
 from evenhand_worker.attempt import WorkerResources
 from evenhand_worker.folders import own_scratch, remove_abandoned_scratch, trim_cache, trim_hub
 from evenhand_worker.hardware import plan_short_slot, plan_slots, usable_cores, visible_gpus

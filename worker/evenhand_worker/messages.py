@@ -7,12 +7,12 @@ from pydantic.alias_generators import to_snake
 
 from evenhand_engine.context import Limits
 from evenhand_engine.steps import Step
-from evenhand_schemas.audit_result import Outcome
-from evenhand_schemas.job import JobError, Progress
-from evenhand_store.endpoints import AllowedEndpoints
-from evenhand_store.leases import Lease
-from evenhand_store.locations import AllowedLocations
-from evenhand_store.records import Disparities
+from evenhand_schemas.resources.job import JobError, Progress
+from evenhand_schemas.results.audit import Outcome
+from evenhand_store.access.endpoints import AllowedEndpoints
+from evenhand_store.access.locations import AllowedLocations
+from evenhand_store.queue.leases import Lease
+from evenhand_store.queue.records import Disparities
 
 
 class Message(BaseModel):

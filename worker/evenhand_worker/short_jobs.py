@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from evenhand_schemas.kinds import Queue
-from evenhand_store import retries, turns
-from evenhand_store.leases import Lease, LeaseLostError, claim
+from evenhand_store.queue import retries, turns
+from evenhand_store.queue.leases import Lease, LeaseLostError, claim
 from evenhand_worker.attempt import WorkerResources
 from evenhand_worker.hardware import SlotPlan
 from evenhand_worker.slot import Slot

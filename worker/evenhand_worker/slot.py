@@ -9,8 +9,8 @@ from pathlib import Path
 
 from evenhand_store import logs
 from evenhand_store.errors import SetupError
-from evenhand_store.leases import Lease, LeaseLostError, claim
 from evenhand_store.maintenance import log_failures
+from evenhand_store.queue.leases import Lease, LeaseLostError, claim
 from evenhand_worker.attempt import Attempt, WorkerResources
 from evenhand_worker.hardware import SlotPlan
 from evenhand_worker.job_process import JobProcess, Preload

@@ -93,7 +93,7 @@ def run_demo(folder: Path | None) -> int:
     with _server() as address:
         _step(1, "Start the service, and train a small model")
         with progress_bar("Training") as show:
-            from evenhand_engine.models.networks.demo_model import INPUTS, train_demo_model
+            from evenhand_engine.models.networks.architectures.demo_model import INPUTS, train_demo_model
 
             train_demo_model(folder, _CLASSES, show)
         _write_specs(folder, INPUTS)

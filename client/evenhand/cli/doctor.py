@@ -40,7 +40,7 @@ def doctor(
 def _check_device(settings: "Settings") -> str:
     if find_spec("torch") is None and not settings.require_gpu:
         return "torch is not installed, so this installation runs no networks."
-    from evenhand_engine.models.networks.device_check import check_device
+    from evenhand_engine.models.networks.running.device_check import check_device
     from evenhand_worker.hardware import visible_gpus
 
     return check_device(requires_gpu=settings.require_gpu, driver_lists_gpu=bool(visible_gpus()))

@@ -19,7 +19,7 @@ Project = Annotated[str, typer.Option(help="Keys of one project share its jobs, 
 
 @contextmanager
 def _database(home: Path | None) -> Iterator["Engine"]:
-    from evenhand_store.database import connect
+    from evenhand_store.database.connections import connect
     from evenhand_store.migrations import migrate
 
     with server_settings(home=home) as settings:
@@ -40,7 +40,7 @@ def create(
     home: Home = None,
 ) -> None:
     """Create a key and print it. It is shown only once. As soon as a key exists, every request needs one."""
-    from evenhand_store.keys import create_key
+    from evenhand_store.access.keys import create_key
 
     with _database(home) as database:
         typer.echo(create_key(database, project, name=name, allow=allow or [], is_admin=admin))
@@ -49,7 +49,7 @@ def create(
 @app.command("list")
 def list_(home: Home = None) -> None:
     """Show each key's id, project, state, name and locations."""
-    from evenhand_store.keys import list_keys
+    from evenhand_store.access.keys import list_keys
 
     with _database(home) as database:
         for key in list_keys(database):
@@ -63,7 +63,7 @@ def list_(home: Home = None) -> None:
 @app.command()
 def revoke(key_id: Annotated[str, typer.Argument(help="From `evenhand keys list`.")], home: Home = None) -> None:
     """Revoke a key. Its next request is refused."""
-    from evenhand_store.keys import revoke_key
+    from evenhand_store.access.keys import revoke_key
 
     with _database(home) as database:
         revoke_key(database, key_id)
@@ -72,7 +72,7 @@ def revoke(key_id: Annotated[str, typer.Argument(help="From `evenhand keys list`
 @app.command()
 def webhook_secret(project: Project = "default") -> None:
     """Print the secret that a project's receivers check its webhooks with."""
-    from evenhand_store.webhook_secrets import receiver_secret
+    from evenhand_store.webhooks.secrets import receiver_secret
 
     with server_settings() as settings:
         typer.echo(receiver_secret(settings, project))

@@ -16,8 +16,8 @@ def migrate(
     """Bring the database up to this release's layout. Gateways and workers also do so as they start."""
     with server_settings(home=home) as settings:
         from evenhand_store import migrations
-        from evenhand_store.database import connect
-        from evenhand_store.storage import BucketStorage, open_storage
+        from evenhand_store.database.connections import connect
+        from evenhand_store.files.storage import BucketStorage, open_storage
 
         migrations.migrate(connect(settings.database))
         if create_bucket and isinstance(storage := open_storage(settings.storage), BucketStorage):

@@ -47,7 +47,7 @@ def create(
     with connected(server) as client:
         from evenhand.cli.spec_files import read_spec
         from evenhand.specs import with_declared_types
-        from evenhand_schemas.monitor_spec import MonitorSpec
+        from evenhand_schemas.specs.monitor import MonitorSpec
 
         print(client.create_monitor(with_declared_types(MonitorSpec, client.with_policy(read_spec(spec)))).id)
 

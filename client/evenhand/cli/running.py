@@ -23,9 +23,9 @@ from evenhand.results import RESULTS, SAMPLES, AnyResult, Remediation
 from evenhand.saving import check_onnx_path, check_rule_path, saving
 from evenhand.specs import check_spec, named_files
 from evenhand_report.outline import summarise
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.job_spec import JobSpec
-from evenhand_schemas.remediation_spec import RemediationSpec
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.specs.job import JobSpec
+from evenhand_schemas.specs.remediation import RemediationSpec
 
 if TYPE_CHECKING:
     from evenhand.job import Job, ResultT

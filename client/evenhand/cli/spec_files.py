@@ -11,7 +11,7 @@ import yaml
 from evenhand.errors import EvenhandError
 from evenhand.policies import is_policy_file
 from evenhand_schemas.base import as_list
-from evenhand_schemas.situations import IMSITU_START
+from evenhand_schemas.features.situations import IMSITU_START
 
 # Specs are typed by hand, and pasted from web pages. These patterns find what that leaves in them.
 _FENCE_OR_COMMENT = re.compile(r"^[ \t]*(```\w*[ \t\r]*|//.*)$", re.MULTILINE)

@@ -3,12 +3,12 @@
 from pydantic import JsonValue
 
 from evenhand_engine.data.names import find_name
-from evenhand_schemas.amplification_result import Advice, Difficulty, GroupDifficulty
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.audit_spec import AuditSpec, MeasurementSpec
-from evenhand_schemas.estimate import Estimate
-from evenhand_schemas.job_spec import JobSpec
 from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.results.amplification import Advice, Difficulty, GroupDifficulty
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.specs.audit import AuditSpec, MeasurementSpec
+from evenhand_schemas.specs.job import JobSpec
 
 _SMALL_GAP = 0.03
 _WORTHWHILE_GAIN = 0.02

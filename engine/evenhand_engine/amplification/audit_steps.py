@@ -12,27 +12,27 @@ from evenhand_engine.amplification.experiment import JOINT, Experiment
 from evenhand_engine.amplification.fitting import TRAIN, FitRecords, fan_out, read_records, run_fits
 from evenhand_engine.amplification.preparation import check_experiment, draft_experiment, prepare_inputs
 from evenhand_engine.audit.measure import blank_counts, measure
-from evenhand_engine.audit.provenance import provenance_of
 from evenhand_engine.audit.requirements import check_measurable
 from evenhand_engine.audit.run import open_dataset
-from evenhand_engine.audit.steps import audit
+from evenhand_engine.audit.sections.provenance import provenance_of
+from evenhand_engine.audit.steps.run import audit
 from evenhand_engine.context import Context
 from evenhand_engine.data.names import as_text
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.models.loading import load_model
 from evenhand_engine.models.predictor import ModelInfo
+from evenhand_engine.outcomes.predictions import ClassPredictions, ScoredPredictions
+from evenhand_engine.sample.groups import group_by
+from evenhand_engine.sample.sample import Dataset
 from evenhand_engine.steps import FanOut, Finished, Step, StepResult
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.groups import group_by
-from evenhand_engine.tasks.predictions import ClassPredictions, ScoredPredictions
 from evenhand_engine.verdicts.gate import Gate, record_notes
-from evenhand_schemas.amplification_result import Amplification
-from evenhand_schemas.amplification_spec import AmplificationSpec
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.audit_spec import AuditSpec
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.results.amplification import Amplification
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.specs.amplification import AmplificationSpec
+from evenhand_schemas.specs.audit import AuditSpec
+from evenhand_schemas.specs.model import ModelSpec
 
 FROZEN_FEATURES = (
     "In head mode the features were shaped by the checkpoint's own training data. That confounds d̃, and rows that it "

@@ -11,9 +11,9 @@ from evenhand_engine.amplification.experiment import CLASSES, JOINT, Experiment
 from evenhand_engine.amplification.fitting import FitRecords
 from evenhand_engine.amplification.group_tasks import Stitch
 from evenhand_engine.data.arrays import Floats, divide
-from evenhand_engine.metrics.estimates import Proportions
-from evenhand_schemas.estimate import Estimate
-from evenhand_schemas.study_result import ClassPairDistance, ClassPairs, RankAgreement
+from evenhand_engine.statistics.estimates import Proportions
+from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.study import ClassPairDistance, ClassPairs, RankAgreement
 
 MAX_CLASSES = 100
 

@@ -14,8 +14,8 @@ from evenhand_engine.amplification.fitting import FitRecords
 from evenhand_engine.amplification.joint_estimates import JointEstimates, estimate_accuracies
 from evenhand_engine.amplification.training_runs import training_run_for
 from evenhand_engine.data.arrays import Floats, Mask
-from evenhand_engine.metrics.estimates import TAIL
-from evenhand_schemas.amplification_result import CurvePoint, Difficulty, Factor, GroupDifficulty, PairDifficulty
+from evenhand_engine.statistics.estimates import TAIL
+from evenhand_schemas.results.amplification import CurvePoint, Difficulty, Factor, GroupDifficulty, PairDifficulty
 
 DIVERGED = "Training diverged: the loss stopped being a number. Lower training.learning_rate."
 

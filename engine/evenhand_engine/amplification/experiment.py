@@ -11,10 +11,10 @@ from evenhand_engine.amplification.designs import Design
 from evenhand_engine.amplification.group_tasks import ExperimentRows, GroupTask, Stitch, class_task, stitched_task
 from evenhand_engine.amplification.splits import Quota, RunSplit, split_task
 from evenhand_engine.context import Context
-from evenhand_schemas.amplification_spec import AmplificationSpec
-from evenhand_schemas.audit_result import Provenance, RowCounts
 from evenhand_schemas.base import Document
-from evenhand_schemas.doubts import Doubt
+from evenhand_schemas.results.audit import Provenance, RowCounts
+from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.specs.amplification import AmplificationSpec
 
 # A fit's task, where it is not an index: telling all classes apart.
 CLASSES = -1

@@ -9,10 +9,10 @@ from statsmodels.regression.linear_model import OLS
 
 from evenhand_engine.amplification.joint_estimates import JointEstimates
 from evenhand_engine.data.arrays import Floats
-from evenhand_engine.metrics.disparities import PointEstimate
-from evenhand_engine.metrics.estimates import TAIL, finite
-from evenhand_schemas.amplification_result import LeastSquares
-from evenhand_schemas.estimate import Estimate
+from evenhand_engine.figures.disparities import PointEstimate
+from evenhand_engine.statistics.estimates import TAIL, finite
+from evenhand_schemas.results.amplification import LeastSquares
+from evenhand_schemas.results.estimate import Estimate
 
 
 @dataclass(frozen=True)

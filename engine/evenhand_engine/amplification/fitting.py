@@ -21,8 +21,8 @@ from evenhand_engine.amplification.training_runs import TrainingRun, training_ru
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Codes, Floats, Mask
 from evenhand_engine.models.abilities import Diverged
-from evenhand_engine.models.networks.device import pick_device, seeded
 from evenhand_engine.models.networks.network import Network
+from evenhand_engine.models.networks.running.device import pick_device, seeded
 from evenhand_engine.steps import FanOut, Step
 from evenhand_schemas.errors import InputError
 

@@ -17,11 +17,11 @@ from evenhand_engine.data.arrays import Codes, Floats, Rows
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.inputs.kinds import NumberColumns
 from evenhand_engine.models.inputs.readers import Batch, InputReader, InputStore, hold
-from evenhand_engine.models.networks.head import feature_reader
+from evenhand_engine.models.networks.architectures.untrained import load_network
 from evenhand_engine.models.networks.network import NetworkBatch
 from evenhand_engine.models.networks.network_model import NetworkModel
-from evenhand_engine.models.networks.parallel_batches import run_in_parallel
-from evenhand_engine.models.networks.untrained import load_network
+from evenhand_engine.models.networks.running.parallel_batches import run_in_parallel
+from evenhand_engine.models.networks.training.head import feature_reader
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse, special
 
 from evenhand_engine.data.arrays import Codes, Floats, Mask, Numbers
-from evenhand_schemas.estimate import Estimate
+from evenhand_schemas.results.estimate import Estimate
 
 # One model on one group in one run: each test row's independent unit, and whether the model got it right.
 Trial = tuple[Codes, Mask]

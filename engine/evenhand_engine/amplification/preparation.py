@@ -15,13 +15,13 @@ from evenhand_engine.data.arrays import BLANK, Rows
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.networks.network_model import NetworkModel
-from evenhand_engine.tasks.classification import Classification
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.groups import group_by, group_name, require_one_group_a_row
-from evenhand_schemas.amplification_spec import AmplificationSpec, too_many_runs
-from evenhand_schemas.audit_spec import MeasurementSpec
+from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.sample.groups import group_by, group_name, require_one_group_a_row
+from evenhand_engine.sample.sample import Dataset
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.amplification import AmplificationSpec, too_many_runs
+from evenhand_schemas.specs.audit import MeasurementSpec
 
 MAX_GROUPS = 30
 

@@ -13,17 +13,17 @@ from evenhand_engine.amplification.experiment import Experiment
 from evenhand_engine.amplification.fitting import TRAIN, fan_out, read_records, run_fits
 from evenhand_engine.amplification.group_tasks import drawn_stitches, extreme_stitch, named_stitch, stitchable_classes
 from evenhand_engine.amplification.preparation import check_experiment, draft_experiment, prepare_inputs
-from evenhand_engine.audit.provenance import provenance_of
 from evenhand_engine.audit.run import open_dataset
+from evenhand_engine.audit.sections.provenance import provenance_of
 from evenhand_engine.context import Context
 from evenhand_engine.data.names import as_text
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.steps import FanOut, Finished, Step, StepResult
-from evenhand_schemas.audit_spec import MeasurementSpec
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.estimate import Estimate
-from evenhand_schemas.study_result import Setting, StudyResult
-from evenhand_schemas.study_spec import StudySpec
+from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.study import Setting, StudyResult
+from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.specs.study import StudySpec
 
 _STITCH = "stitch the extremes"
 _MERGE = "merge"

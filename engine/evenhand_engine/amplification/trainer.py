@@ -14,8 +14,8 @@ from evenhand_engine.amplification.inputs import Inputs, batch_of
 from evenhand_engine.amplification.training_runs import TrainingRun
 from evenhand_engine.data.arrays import Codes, Floats, Mask, Rows
 from evenhand_engine.models.networks.network import Network, NetworkBatch
-from evenhand_engine.models.networks.training_loop import GradientPenalty, train
-from evenhand_schemas.amplification_spec import Training
+from evenhand_engine.models.networks.training.training_loop import GradientPenalty, train
+from evenhand_schemas.specs.amplification import Training
 
 _BATCHES_FOR_STATISTICS = 8
 

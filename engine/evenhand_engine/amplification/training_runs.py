@@ -10,9 +10,9 @@ from evenhand_engine.amplification.experiment import JOINT, SIZE_MATCHED, Experi
 from evenhand_engine.amplification.splits import RunSplit
 from evenhand_engine.data.arrays import Floats, Rows
 from evenhand_engine.data.names import find_name, listed
-from evenhand_schemas.amplification_spec import Training
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.study_spec import GroupBoost
+from evenhand_schemas.specs.amplification import Training
+from evenhand_schemas.specs.study import GroupBoost
 
 _TRAINING_ROWS_CHECKED = 400
 

@@ -5,17 +5,17 @@ import numpy as np
 from evenhand_engine.data.arrays import divide
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.metrics.disparities import GroupDisparity
-from evenhand_engine.metrics.group_metric import group_metrics
-from evenhand_engine.metrics.measured_groups import MeasuredGroups
-from evenhand_engine.metrics.rate import Rate
-from evenhand_engine.metrics.standardised import Standardised
-from evenhand_engine.tasks.strata import stratify
+from evenhand_engine.figures.disparities import GroupDisparity
+from evenhand_engine.figures.measured_groups import MeasuredGroups
+from evenhand_engine.sample.strata import stratify
+from evenhand_engine.statistics.group_metric import group_metrics
+from evenhand_engine.statistics.rate import Rate
+from evenhand_engine.statistics.standardised import Standardised
 from evenhand_engine.verdicts.gate import meets
-from evenhand_schemas.audit_result import TargetResult
-from evenhand_schemas.findings import StandardisedGroup, Strata, Stratum, StratumGroup
 from evenhand_schemas.metrics import METRICS
-from evenhand_schemas.targets import FairnessTarget
+from evenhand_schemas.results.audit import TargetResult
+from evenhand_schemas.results.findings import StandardisedGroup, Strata, Stratum, StratumGroup
+from evenhand_schemas.specs.targets import FairnessTarget
 
 _MOST_CELLS_LISTED = 2_000
 # A quantity has no limits, so nothing bounds what the strata that were left out could do to its mean.

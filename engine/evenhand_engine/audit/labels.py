@@ -3,20 +3,20 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from evenhand_engine.audit.baseline import Baseline
-from evenhand_engine.audit.doubts import below_chance
+from evenhand_engine.audit.doubts.predictions import below_chance
 from evenhand_engine.audit.measurement import Measurement
+from evenhand_engine.audit.sections.baseline import Baseline
 from evenhand_engine.data.arrays import BLANK
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.tasks.label_names import review_order
-from evenhand_engine.tasks.multilabel import Multilabel
-from evenhand_engine.tasks.predictions import LabelPredictions
+from evenhand_engine.outcomes.columns.label_names import review_order
+from evenhand_engine.outcomes.predictions import LabelPredictions
+from evenhand_engine.outcomes.tasks.multilabel import Multilabel
 from evenhand_engine.verdicts.gate import Gate, overall_verdict
-from evenhand_schemas.audit_result import LabelResult, TargetResult
-from evenhand_schemas.audit_spec import AuditSpec
-from evenhand_schemas.doubts import Doubt
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.results.audit import LabelResult, TargetResult
+from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.specs.audit import AuditSpec
 
 # A model may well never predict a label that is rarer than this. For a commoner one, its threshold is probably wrong.
 _RARE = 0.05

@@ -2,30 +2,30 @@
 
 from typing import Any
 
-from evenhand_engine.audit.baseline import Baseline
-from evenhand_engine.audit.doubts import find_doubts
-from evenhand_engine.audit.known_groups import review_known_groups
+from evenhand_engine.audit.doubts.known_groups import review_known_groups
+from evenhand_engine.audit.doubts.predictions import find_doubts
+from evenhand_engine.audit.doubts.warnings import find_warnings
 from evenhand_engine.audit.labels import measure_labels
-from evenhand_engine.audit.local_law_144 import impact_tables
-from evenhand_engine.audit.looks import Look
 from evenhand_engine.audit.measurement import Measurement
-from evenhand_engine.audit.reference_group import reference_values
 from evenhand_engine.audit.requirements import check_request
-from evenhand_engine.audit.situations import review_situations, role_balance
-from evenhand_engine.audit.slices import find_worst_slices
-from evenhand_engine.audit.threshold_curve import threshold_curve
-from evenhand_engine.audit.warnings import find_warnings
+from evenhand_engine.audit.sections.baseline import Baseline
+from evenhand_engine.audit.sections.local_law_144 import impact_tables
+from evenhand_engine.audit.sections.reference_group import reference_values
+from evenhand_engine.audit.sections.situations import review_situations, role_balance
+from evenhand_engine.audit.sections.slices import find_worst_slices
+from evenhand_engine.audit.sections.threshold_curve import threshold_curve
+from evenhand_engine.audit.steps.looks import Look
 from evenhand_engine.data.arrays import count_rows
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.groups import Grouping, find_groupings
-from evenhand_engine.tasks.multilabel import Multilabel
-from evenhand_engine.tasks.predictions import Predictions, SituationPredictions
-from evenhand_engine.tasks.situation import SituationRecognition
+from evenhand_engine.outcomes.predictions import Predictions, SituationPredictions
+from evenhand_engine.outcomes.tasks.multilabel import Multilabel
+from evenhand_engine.outcomes.tasks.situation import SituationRecognition
+from evenhand_engine.sample.groups import Grouping, find_groupings
+from evenhand_engine.sample.sample import Dataset
 from evenhand_engine.verdicts.gate import Gate, record_notes
-from evenhand_schemas.audit_result import AuditResult, RowCounts
-from evenhand_schemas.audit_spec import AuditSpec, MeasurementSpec
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.results.audit import AuditResult, RowCounts
+from evenhand_schemas.specs.audit import AuditSpec, MeasurementSpec
 
 
 def measure(

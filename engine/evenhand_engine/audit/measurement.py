@@ -4,25 +4,25 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from evenhand_engine.audit.baseline import Baseline
 from evenhand_engine.audit.controls import ControlledTarget
-from evenhand_engine.audit.looks import Look
 from evenhand_engine.audit.populations import describe_groups
-from evenhand_engine.audit.reference_group import add_reference_ratios
+from evenhand_engine.audit.sections.baseline import Baseline
+from evenhand_engine.audit.sections.reference_group import add_reference_ratios
+from evenhand_engine.audit.steps.looks import Look
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.metrics.disparities import Growable, as_estimate, too_few_groups
-from evenhand_engine.metrics.measured_groups import MeasuredGroups
-from evenhand_engine.metrics.prediction_ratio import PredictionRatio, wanted_balance
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.groups import Grouping, group_by
-from evenhand_engine.tasks.predictions import Predictions
-from evenhand_engine.tasks.task import Task
+from evenhand_engine.figures.disparities import Growable, as_estimate, too_few_groups
+from evenhand_engine.figures.measured_groups import MeasuredGroups
+from evenhand_engine.figures.prediction_ratio import PredictionRatio, wanted_balance
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.outcomes.task import Task
+from evenhand_engine.sample.groups import Grouping, group_by
+from evenhand_engine.sample.sample import Dataset
 from evenhand_engine.verdicts.gate import Gate
 from evenhand_engine.verdicts.rows_needed import what_would_decide
-from evenhand_schemas.audit_result import Breakdown, Population, TargetResult
-from evenhand_schemas.audit_spec import MeasurementSpec
-from evenhand_schemas.estimate import Estimate
 from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.results.audit import Breakdown, Population, TargetResult
+from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.specs.audit import MeasurementSpec
 
 
 class Measurement:

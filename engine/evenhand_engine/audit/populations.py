@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from evenhand_engine.metrics.estimates import Proportions
-from evenhand_engine.metrics.measured_groups import MeasuredGroups
-from evenhand_engine.metrics.rate import Cells
-from evenhand_engine.tasks.statistics import ClassCounts
-from evenhand_engine.tasks.task import Task
-from evenhand_schemas.audit_result import Confusion, Group
-from evenhand_schemas.monitor_spec import MONITORED_RATES
+from evenhand_engine.figures.measured_groups import MeasuredGroups
+from evenhand_engine.outcomes.task import Task
+from evenhand_engine.statistics.estimates import Proportions
+from evenhand_engine.statistics.rate import Cells
+from evenhand_engine.statistics.sums import ClassCounts
+from evenhand_schemas.results.audit import Confusion, Group
+from evenhand_schemas.specs.monitor import MONITORED_RATES
 
 # These limits keep a result to a few megabytes.
 MAX_CLASSES_LISTED = 100

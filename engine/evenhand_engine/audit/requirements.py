@@ -2,22 +2,22 @@
 
 from typing import Any
 
-from evenhand_engine.audit.known_groups import controls_estimated_groups
-from evenhand_engine.audit.reference_group import reference_values
-from evenhand_engine.audit.slices import slice_metric
+from evenhand_engine.audit.doubts.known_groups import controls_estimated_groups
+from evenhand_engine.audit.sections.reference_group import reference_values
+from evenhand_engine.audit.sections.slices import slice_metric
 from evenhand_engine.data.arrays import BLANK
 from evenhand_engine.data.names import find_name, listed
-from evenhand_engine.metrics.group_metric import group_metrics
-from evenhand_engine.metrics.prediction_ratio import wanted_balance
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.groups import find_groupings, require_one_group_a_row
-from evenhand_engine.tasks.multilabel import Multilabel
-from evenhand_engine.tasks.statistics import ScoredRows
-from evenhand_engine.tasks.task import Task
-from evenhand_schemas.audit_spec import AuditSpec, MeasurementSpec
+from evenhand_engine.figures.prediction_ratio import wanted_balance
+from evenhand_engine.outcomes.task import Task
+from evenhand_engine.outcomes.tasks.multilabel import Multilabel
+from evenhand_engine.sample.groups import find_groupings, require_one_group_a_row
+from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.statistics.group_metric import group_metrics
+from evenhand_engine.statistics.sums import ScoredRows
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.metrics import METRICS
-from evenhand_schemas.targets import FairnessTarget
+from evenhand_schemas.specs.audit import AuditSpec, MeasurementSpec
+from evenhand_schemas.specs.targets import FairnessTarget
 
 
 def check_measurable(spec: MeasurementSpec, dataset: Dataset[Any], max_groups: int | None = None) -> None:

@@ -3,26 +3,26 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evenhand_engine.audit.doubts import endpoint_doubts, model_doubts
-from evenhand_engine.audit.dropped_rows import dropped_rows
-from evenhand_engine.audit.looks import Look
+from evenhand_engine.audit.doubts.dropped_rows import dropped_rows
+from evenhand_engine.audit.doubts.predictions import endpoint_doubts, model_doubts
 from evenhand_engine.audit.measure import measure
-from evenhand_engine.audit.pairs import review_sets
-from evenhand_engine.audit.provenance import provenance_of
-from evenhand_engine.audit.unanswered import review_unanswered
+from evenhand_engine.audit.sections.pairs import review_sets
+from evenhand_engine.audit.sections.provenance import provenance_of
+from evenhand_engine.audit.sections.unanswered import review_unanswered
+from evenhand_engine.audit.steps.looks import Look
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.cache import CachedModel
 from evenhand_engine.models.predictor import ColumnPredictor, ModelInfo
-from evenhand_engine.tasks.dataset import Dataset, read_dataset
-from evenhand_engine.tasks.predictions import Predictions
-from evenhand_engine.tasks.top_selection import describe_top, select_top
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.audit_spec import MeasurementSpec
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.sample.sample import Dataset, read_dataset
+from evenhand_engine.sample.top_selection import describe_top, select_top
 from evenhand_schemas.base import as_list
-from evenhand_schemas.dataset_spec import DatasetSpec
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.specs.dataset import DatasetSpec
 
 
 def open_predictor(spec: MeasurementSpec, context: Context) -> ColumnPredictor | CachedModel:

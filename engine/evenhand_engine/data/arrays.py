@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 BLANK = -1
 """The code of a row that has no group, label or prediction."""
@@ -16,6 +17,7 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]
 Numbers = NDArray[Any]
+Matrix: TypeAlias = "sparse.csr_array[np.float64]"
 
 _ROWS_IN_A_BLOCK = 2**18
 

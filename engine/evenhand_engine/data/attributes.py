@@ -10,8 +10,8 @@ from evenhand_engine.data.names import is_fraction, listed, lookalikes
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.numbers import as_stored
 from evenhand_engine.data.table import Table
-from evenhand_schemas.dataset_spec import Bins, Quantiles
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.dataset import Bins, Quantiles
 
 _MOST_FRACTIONS = 20
 

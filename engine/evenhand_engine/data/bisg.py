@@ -14,8 +14,8 @@ from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import find_name, listed
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
-from evenhand_schemas.bisg import BisgSpec
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.bisg import BisgSpec
 
 _OTHER_NAMES = "ALL OTHER NAMES"
 _SUPPRESSED = "(S)"

@@ -10,8 +10,8 @@ from evenhand_engine.data.bisg import race_chances
 from evenhand_engine.data.cells import texts
 from evenhand_engine.data.names import listed, name_key
 from evenhand_engine.data.table import Table
-from evenhand_schemas.audit_spec import MeasurementSpec
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.audit import MeasurementSpec
 
 # Probabilities that were rounded can add up to a little more than 1.
 _LARGEST_SUM = 1.05

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from evenhand_schemas.doubts import Doubt, DoubtCode
+from evenhand_schemas.results.doubts import Doubt, DoubtCode
 
 
 @dataclass

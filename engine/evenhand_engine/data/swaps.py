@@ -12,7 +12,7 @@ from evenhand_engine.data.cells import Column, categories, plain
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import as_text, find_name, listed
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.pairs import Swap
+from evenhand_schemas.features.pairs import Swap
 
 _MOST_COPIES, _MOST_VALUES = 10_000_000, 200
 

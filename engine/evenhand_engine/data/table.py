@@ -24,11 +24,11 @@ from evenhand_engine.data.numbers import as_stored, numbers, plain_numbers
 from evenhand_engine.data.row_faults import RowFaults
 from evenhand_engine.data.swaps import make_copies
 from evenhand_engine.files.hashes import file_sha256
-from evenhand_schemas.audit_result import RowCounts
 from evenhand_schemas.base import Label, as_list
-from evenhand_schemas.dataset_spec import DatasetSpec, TableFile
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.pairs import Swap
+from evenhand_schemas.features.pairs import Swap
+from evenhand_schemas.results.audit import RowCounts
+from evenhand_schemas.specs.dataset import DatasetSpec, TableFile
 
 _JOINED = "joined."
 _LONG_COLUMN = 2**20

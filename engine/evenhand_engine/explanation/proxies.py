@@ -3,11 +3,11 @@
 import numpy as np
 
 from evenhand_engine.data.arrays import Floats, Mask, Numbers
-from evenhand_engine.metrics.group_metric import group_metrics
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.tasks.grouped_rows import GroupedRows
-from evenhand_engine.tasks.statistics import ScoredRows
-from evenhand_schemas.estimate import Estimate
+from evenhand_engine.statistics.group_metric import group_metrics
+from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_engine.statistics.sums import ScoredRows
+from evenhand_schemas.results.estimate import Estimate
 
 _MOST_ROWS = 50_000
 _BINS = 20

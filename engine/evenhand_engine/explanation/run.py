@@ -10,18 +10,18 @@ from evenhand_engine.data.names import find_name, listed
 from evenhand_engine.data.table import Table
 from evenhand_engine.explanation.proxies import proxy_strengths
 from evenhand_engine.explanation.shapley import ModelOutput, difference, split_gap
-from evenhand_engine.metrics.estimates import estimate_means
 from evenhand_engine.models.abilities import GivesShapleyValues
 from evenhand_engine.models.inputs.raw_columns import RawColumns, category_mask
 from evenhand_engine.models.inputs.readers import hold
 from evenhand_engine.models.model import Model
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.groups import Grouping, group_by
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.audit_spec import AuditSpec
+from evenhand_engine.sample.groups import Grouping, group_by
+from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.statistics.estimates import estimate_means
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.explanation import ExplainSpec, Explanation, FeatureContribution
+from evenhand_schemas.features.explanation import ExplainSpec, Explanation, FeatureContribution
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.specs.audit import AuditSpec
 
 _MOST_INPUTS = 1_000
 _SMALLEST_GROUP = 30

@@ -8,17 +8,17 @@ import numpy as np
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats, Rows, divide
 from evenhand_engine.data.names import listed
-from evenhand_engine.metrics.estimates import Means, as_estimates, estimate_means
-from evenhand_engine.metrics.pairs import reach_of_difference
 from evenhand_engine.models.abilities import GivesShapleyValues
 from evenhand_engine.models.inputs.readers import Batch, chunks
 from evenhand_engine.models.model import Model
-from evenhand_engine.tasks.classification import Classification
-from evenhand_engine.tasks.grouped_rows import GroupedRows
-from evenhand_engine.tasks.predictions import ScoredPredictions
-from evenhand_engine.tasks.task import Task
+from evenhand_engine.outcomes.predictions import ScoredPredictions
+from evenhand_engine.outcomes.task import Task
+from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.statistics.estimates import Means, as_estimates, estimate_means
+from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_engine.statistics.pairs import reach_of_difference
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.estimate import Estimate
+from evenhand_schemas.results.estimate import Estimate
 
 # Sampling runs the model once for each input of each pair of rows. This bounds the cells that it builds in all.
 _MOST_CELLS = 200_000_000

@@ -8,11 +8,11 @@ import torchvision
 
 from evenhand_engine.context import Limits
 from evenhand_engine.models.model_files import ModelFiles, read_config
+from evenhand_engine.models.networks.architectures.mlp import mlp_from
+from evenhand_engine.models.networks.architectures.torchvision_models import torchvision_from
 from evenhand_engine.models.networks.checkpoint import Checkpoint, read_checkpoint
-from evenhand_engine.models.networks.mlp import mlp_from
-from evenhand_engine.models.networks.torchvision_models import torchvision_from
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec, Preprocess
+from evenhand_schemas.specs.model import ModelSpec, Preprocess
 
 _CANDIDATES = 3
 _IMAGENET_CLASSES = 1_000

@@ -25,10 +25,10 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import files_of
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.models.versions import library_versions
-from evenhand_engine.tasks.multilabel import Multilabel
-from evenhand_engine.tasks.predictions import PREDICTION_TYPES, Predictions
-from evenhand_engine.tasks.task import PredictionsT, Task
-from evenhand_schemas.model_spec import ModelSpec
+from evenhand_engine.outcomes.predictions import PREDICTION_TYPES, Predictions
+from evenhand_engine.outcomes.task import PredictionsT, Task
+from evenhand_engine.outcomes.tasks.multilabel import Multilabel
+from evenhand_schemas.specs.model import ModelSpec
 
 _HOW_INPUTS_ARE_READ = {
     "table",
@@ -74,7 +74,7 @@ class CachedModel:
         if loader and self._folder:
             self._key.append(library_versions(loader.libraries))
             if "torch" in loader.libraries:
-                self._key.append(pkgutil.resolve_name("evenhand_engine.models.networks.device:device_name")())
+                self._key.append(pkgutil.resolve_name("evenhand_engine.models.networks.running.device:device_name")())
 
     @cached_property
     def info(self) -> ModelInfo:

@@ -18,9 +18,9 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
-from evenhand_engine.tasks.predictions import Outputs
+from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.specs.model import ModelSpec
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def load_live(spec: ModelSpec, files: ModelFiles, columns: list[str], context: C
     # The only file that can come here is the one that this very repair has just written.
     given = read_repaired(files.path) if spec.uri is None and files.path.is_file() else live.model
     if "torch" in sys.modules and isinstance(given, sys.modules["torch"].nn.Module):
-        model = pkgutil.resolve_name("evenhand_engine.models.networks.live_network:live_network")(
+        model = pkgutil.resolve_name("evenhand_engine.models.networks.architectures.live_network:live_network")(
             given, spec, columns, _write
         )
     elif callable(given):

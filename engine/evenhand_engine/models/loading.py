@@ -8,9 +8,9 @@ from evenhand_engine.data.names import as_text, listed
 from evenhand_engine.models.formats import check_format
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles, files_of
-from evenhand_engine.tasks.class_columns import class_key
+from evenhand_engine.outcomes.columns.class_columns import class_key
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.specs.model import ModelSpec
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ _TORCH = ("torch", "torchvision", "pillow", "safetensors")
 
 # A name that ends in a colon is followed by the name of a network, as in `torchvision:resnet18`.
 LOADERS = {
-    "torchvision:": Loader("networks.torchvision_models:load_torchvision", _TORCH),
-    "timm:": Loader("networks.timm_models:load_timm", (*_TORCH, "timm")),
+    "torchvision:": Loader("networks.architectures.torchvision_models:load_torchvision", _TORCH),
+    "timm:": Loader("networks.architectures.timm_models:load_timm", (*_TORCH, "timm")),
     "transformers": Loader(
-        "networks.transformers_models:load_transformers", (*_TORCH, "transformers", "tokenizers", "peft")
+        "networks.architectures.transformers_models:load_transformers", (*_TORCH, "transformers", "tokenizers", "peft")
     ),
     "lightgbm": Loader("tables.lightgbm_models:load_lightgbm", ("lightgbm",)),
     "xgboost": Loader("tables.xgboost_models:load_xgboost", ("xgboost",)),
@@ -45,11 +45,11 @@ LOADERS = {
     "endpoint": Loader("endpoints.endpoint_model:load_endpoint", takes_task=True),
     "live": Loader("live:load_live"),
     "onnx": Loader("onnx_loading:load_onnx", ("onnxruntime", "pillow")),
-    "mlp": Loader("networks.mlp:load_mlp", _TORCH),
-    "builtin:": Loader("networks.untrained:load_built_network", _TORCH),
+    "mlp": Loader("networks.architectures.mlp:load_mlp", _TORCH),
+    "builtin:": Loader("networks.architectures.untrained:load_built_network", _TORCH),
 }
 PLUG_IN = LOADERS["builtin:"]
-_SITUATIONS = Loader("networks.situation_model:load_situation_model", _TORCH)
+_SITUATIONS = Loader("networks.architectures.situation_model:load_situation_model", _TORCH)
 
 
 def find_loader(architecture: str) -> Loader | None:

@@ -17,13 +17,13 @@ from evenhand_engine.models.inputs.prompts import Prompts
 from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.predictor import ModelInfo
-from evenhand_engine.tasks.predictions import Outputs
-from evenhand_engine.tasks.task import PredictionsT, Task
+from evenhand_engine.outcomes.predictions import Outputs
+from evenhand_engine.outcomes.task import PredictionsT, Task
 from evenhand_schemas.base import as_list
-from evenhand_schemas.endpoints import EndpointUsage
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import Preprocess
-from evenhand_schemas.remediation_spec import Method
+from evenhand_schemas.features.endpoints import EndpointUsage
+from evenhand_schemas.specs.model import Preprocess
+from evenhand_schemas.specs.remediation import Method
 
 _ROWS_OF_NUMBERS, _MOST_IMAGES, _BYTES_OF_IMAGES = 16_384, 1024, 2**24
 _MOST_UNLIKELY = 0.01

@@ -18,11 +18,11 @@ from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.tables.table_model import Write
-from evenhand_engine.tasks.predictions import Outputs
+from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import Preprocess
-from evenhand_schemas.remediation_spec import Method
+from evenhand_schemas.specs.model import Preprocess
+from evenhand_schemas.specs.remediation import Method
 
 _DTYPES = {
     "float": np.float32,

@@ -7,9 +7,9 @@ from pydantic import BaseModel
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
 from evenhand_engine.data.table import Table
-from evenhand_engine.tasks.task import PredictionsT, Task
-from evenhand_schemas.endpoints import EndpointUsage
-from evenhand_schemas.model_spec import Preprocess
+from evenhand_engine.outcomes.task import PredictionsT, Task
+from evenhand_schemas.features.endpoints import EndpointUsage
+from evenhand_schemas.specs.model import Preprocess
 
 
 class ModelInfo(BaseModel):

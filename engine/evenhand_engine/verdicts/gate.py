@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.metrics.disparities import Disparity, GroupDisparity
-from evenhand_engine.metrics.estimates import finite
-from evenhand_schemas.audit_result import AuditResult, DecidingPair, TargetResult, Verdict
-from evenhand_schemas.audit_spec import MeasurementSpec
-from evenhand_schemas.targets import FairnessTarget
+from evenhand_engine.figures.disparities import Disparity, GroupDisparity
+from evenhand_engine.statistics.estimates import finite
+from evenhand_schemas.results.audit import AuditResult, DecidingPair, TargetResult, Verdict
+from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.specs.targets import FairnessTarget
 
 
 def meets(target: FairnessTarget, value: float | None) -> bool:

@@ -6,10 +6,10 @@ import numpy as np
 
 from evenhand_engine.data.arrays import Mask
 from evenhand_engine.data.names import listed
-from evenhand_engine.metrics.disparities import Growable
-from evenhand_engine.tasks.groups import Grouping, group_name
+from evenhand_engine.figures.disparities import Growable
+from evenhand_engine.sample.groups import Grouping, group_name
 from evenhand_engine.verdicts.gate import Gate, meets, verdict_on
-from evenhand_schemas.audit_result import RowsNeeded
+from evenhand_schemas.results.audit import RowsNeeded
 
 _MOST_ROWS = 1e9
 _PRECISION = 1.1

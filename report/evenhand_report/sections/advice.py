@@ -7,9 +7,9 @@ from evenhand_report.names import group_in_prose, in_words
 from evenhand_report.sections.baseline import worse_changes
 from evenhand_report.sections.explanation import main_inputs
 from evenhand_report.sections.headline import compared_groups, deciding_target, for_deciding_pair, missed_bound
-from evenhand_schemas.amplification_result import Advice
-from evenhand_schemas.audit_result import AuditResult, TargetResult
-from evenhand_schemas.remediation_spec import RemediationSpec
+from evenhand_schemas.results.amplification import Advice
+from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.specs.remediation import RemediationSpec
 
 RESOLVE_DOUBTS = "Do not rely on these figures yet. Resolve each doubt above, and run the job again."
 _FIND_THE_CHANGE = "Find what changed since the earlier audit, in the model or in its data."

@@ -3,8 +3,8 @@
 from evenhand_report.blocks import Block, Cell, Section, Table
 from evenhand_report.figures import counted, figure, interval
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, IntervalPlot, IntervalRow, Point, Series
-from evenhand_schemas.amplification_result import Amplification, Difficulty, Factor
-from evenhand_schemas.estimate import Estimate
+from evenhand_schemas.results.amplification import Amplification, Difficulty, Factor
+from evenhand_schemas.results.estimate import Estimate
 
 K_CAPTION = "The dashed line is k = 1. Above 1, joint training widens gaps. Bars are 95% intervals."
 

@@ -6,7 +6,7 @@ from evenhand_report.blocks import Bullets, CodeBlock, DescriptionList, Section
 from evenhand_report.figures import UNDEFINED
 from evenhand_report.glossary import heading, term
 from evenhand_report.sections.groups import shown_rates
-from evenhand_schemas.audit_result import AuditResult, Provenance, RowCounts
+from evenhand_schemas.results.audit import AuditResult, Provenance, RowCounts
 
 _VERDICTS = {
     "Pass, fail, inconclusive": (

@@ -4,8 +4,8 @@ from evenhand_report.blocks import Cell, Section, Table
 from evenhand_report.figures import bounds_on, counted, figure
 from evenhand_report.glossary import difference_unit, heading, term
 from evenhand_report.names import group_in_prose, joined
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.findings import GroupChange
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.findings import GroupChange
 
 
 def _is_worse(change: GroupChange, *, adverse: bool) -> bool:

@@ -5,10 +5,10 @@ from evenhand_report.figures import bounds_on, counted
 from evenhand_report.glossary import Unit, difference_unit, heading, term
 from evenhand_report.names import in_words
 from evenhand_report.plots import Axis, Chart, Point, Series
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.comparison import ComparedModel, ModelComparison
-from evenhand_schemas.estimate import Estimate
+from evenhand_schemas.features.comparison import ComparedModel, ModelComparison
 from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.estimate import Estimate
 
 
 def comparison_sentence(comparison: ModelComparison) -> str:

@@ -6,7 +6,7 @@ from evenhand_report.blocks import Cell, Table
 from evenhand_report.figures import counted, figure
 from evenhand_report.names import group_in_prose, joined, name_order
 from evenhand_report.sections.headline import outcome_in_prose
-from evenhand_schemas.remediation_result import DecisionChanges, RemediationResult
+from evenhand_schemas.results.remediation import DecisionChanges, RemediationResult
 
 
 def _by_breakdown(result: RemediationResult) -> list[list[DecisionChanges]]:

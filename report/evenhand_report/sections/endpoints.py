@@ -3,8 +3,8 @@
 from evenhand_report.blocks import Block, Cell, Folded, Section, Table
 from evenhand_report.figures import counted
 from evenhand_report.names import joined
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.endpoints import EndpointUsage
+from evenhand_schemas.features.endpoints import EndpointUsage
+from evenhand_schemas.results.audit import AuditResult
 
 _MOST_SHOWN = 30
 

@@ -4,7 +4,7 @@ from evenhand_report.blocks import Block, Cell, Section, Table
 from evenhand_report.figures import figure, interval
 from evenhand_report.names import group_in_prose, in_words
 from evenhand_report.plots import IntervalPlot, IntervalRow
-from evenhand_schemas.explanation import Explanation, FeatureContribution
+from evenhand_schemas.features.explanation import Explanation, FeatureContribution
 
 _MOST_NAMED = 3
 _MOST_PLOTTED = 12

@@ -2,8 +2,8 @@
 
 from evenhand_report.figures import counted
 from evenhand_report.names import joined
-from evenhand_schemas.audit_result import AuditResult, Breakdown
-from evenhand_schemas.findings import EstimatedGroups
+from evenhand_schemas.results.audit import AuditResult, Breakdown
+from evenhand_schemas.results.findings import EstimatedGroups
 
 
 def estimated_sentence(estimated: EstimatedGroups) -> str:

@@ -10,8 +10,8 @@ from evenhand_report.glossary import compared_rates, comparison, heading, higher
 from evenhand_report.names import is_bin, joined, name_order
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, HeatCell, HeatMap, IntervalPlot, IntervalRow, Point, Series
 from evenhand_report.sections.group_sources import source_notes
-from evenhand_schemas.audit_result import AuditResult, Breakdown, Group, Population
-from evenhand_schemas.estimate import Estimate
+from evenhand_schemas.results.audit import AuditResult, Breakdown, Group, Population
+from evenhand_schemas.results.estimate import Estimate
 
 _USUAL = (
     "accuracy", "selection_rate", "true_positive_rate", "false_positive_rate",

@@ -16,7 +16,7 @@ from evenhand_report.glossary import (
 )
 from evenhand_report.names import group_in_prose, in_words, joined
 from evenhand_report.sections.pairs import paired_finding
-from evenhand_schemas.audit_result import AuditResult, Group, TargetResult
+from evenhand_schemas.results.audit import AuditResult, Group, TargetResult
 
 
 def deciding_target(result: AuditResult) -> TargetResult | None:

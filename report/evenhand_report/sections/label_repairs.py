@@ -16,7 +16,7 @@ from evenhand_report.sections.labels import (
 )
 from evenhand_report.sections.repair import downloads, repair_sections
 from evenhand_report.sections.repair_summary import outcome_table, repair_steps, repair_summary
-from evenhand_schemas.remediation_result import RemediationResult
+from evenhand_schemas.results.remediation import RemediationResult
 
 
 def _ranked(result: RemediationResult) -> list[str]:

@@ -16,7 +16,7 @@ from evenhand_report.sections.group_sources import estimated_sentence
 from evenhand_report.sections.groups import groups_table
 from evenhand_report.sections.headline import deciding_target, target_details, target_sentence, widest_gap_sentence
 from evenhand_report.sections.targets import qualifiers, rule_of, value_cell, verdict_cell
-from evenhand_schemas.audit_result import AuditResult, TargetResult, Verdict
+from evenhand_schemas.results.audit import AuditResult, TargetResult, Verdict
 
 MOST_IN_FULL, MOST_LINES = 3, 20
 _MOST_NAMED = 5

@@ -6,8 +6,8 @@ from evenhand_report.blocks import Block, Cell, Section, Table
 from evenhand_report.figures import figure
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import joined
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.findings import LocalLaw144Tables, WorstSlices
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.findings import LocalLaw144Tables, WorstSlices
 
 
 def _slices(slices: WorstSlices) -> Section:

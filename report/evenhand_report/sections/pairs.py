@@ -4,8 +4,8 @@ from evenhand_report.blocks import Block, Cell, Section, Table
 from evenhand_report.figures import bounds_on, counted, figure
 from evenhand_report.glossary import term
 from evenhand_report.names import group_in_prose, joined
-from evenhand_schemas.audit_result import AuditResult, TargetResult
-from evenhand_schemas.pairs import PairedRow, PairedSets
+from evenhand_schemas.features.pairs import PairedRow, PairedSets
+from evenhand_schemas.results.audit import AuditResult, TargetResult
 
 _LETTERS_AROUND = 60
 

@@ -16,7 +16,7 @@ from evenhand_report.sections.side_effects import overall_changes
 from evenhand_report.sections.situations import balance_sections
 from evenhand_report.sections.strata import strata_sections
 from evenhand_report.sections.targets import target_plots
-from evenhand_schemas.remediation_result import DecisionRule, RemediationResult
+from evenhand_schemas.results.remediation import DecisionRule, RemediationResult
 
 _FILES = {
     "samples.parquet": "The generated samples that the model was tuned on. On the command line, --samples saves them.",

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from evenhand_report.figures import bare, exact, figure
 from evenhand_report.glossary import difference_unit, higher_is_worse, term
-from evenhand_schemas.audit_result import AuditResult
-from evenhand_schemas.remediation_result import RemediationResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.remediation import RemediationResult
 
 
 class Excess(NamedTuple):

@@ -21,9 +21,9 @@ from evenhand_report.sections.repair_costs import (
 from evenhand_report.sections.side_effects import side_effects_sentence
 from evenhand_report.sections.strata import control_sentence
 from evenhand_report.sections.targets import qualifiers, rule_of, value_cell, verdict_cell
-from evenhand_schemas.audit_result import Breakdown, TargetResult
-from evenhand_schemas.doubts import Doubt
-from evenhand_schemas.remediation_result import RemediationResult
+from evenhand_schemas.results.audit import Breakdown, TargetResult
+from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.remediation import RemediationResult
 
 _LEVELLING_DOWN = "Levelling down: "
 _MOST_ADVISORY = 2

@@ -10,9 +10,9 @@ from evenhand_report.names import joined
 from evenhand_report.plots import Axis, Chart, Point, Series
 from evenhand_report.sections.repair_costs import objective_sentence
 from evenhand_report.sections.targets import qualifiers
-from evenhand_schemas.audit_result import TargetResult
 from evenhand_schemas.metrics import METRICS
-from evenhand_schemas.remediation_result import RemediationResult, SearchStep, TargetValue
+from evenhand_schemas.results.audit import TargetResult
+from evenhand_schemas.results.remediation import RemediationResult, SearchStep, TargetValue
 
 _MOST_FRONTIERS = 12
 

@@ -4,7 +4,7 @@ from evenhand_report.figures import figure
 from evenhand_report.glossary import compared_rates, higher_is_worse, term
 from evenhand_report.names import group_in_prose, joined
 from evenhand_report.sections.repair_costs import quality_metric
-from evenhand_schemas.remediation_result import Change, RemediationResult
+from evenhand_schemas.results.remediation import Change, RemediationResult
 
 _MOST_SIDE_EFFECTS = 2
 # Accuracy can hold, or even rise, while these overall rates collapse. Each has the sign of a change for the worse.

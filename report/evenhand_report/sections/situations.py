@@ -3,7 +3,7 @@
 from evenhand_report.blocks import Block, Cell, Folded, Section, Table
 from evenhand_report.figures import counted, figure
 from evenhand_report.names import in_words
-from evenhand_schemas.situations import NounBalance, RoleBalance
+from evenhand_schemas.features.situations import NounBalance, RoleBalance
 
 _MOST_SHOWN, _MOST_NAMED = 10, 5
 

@@ -8,9 +8,9 @@ from evenhand_report.figures import counted, figure, requirement
 from evenhand_report.glossary import compared_rates, heading, term
 from evenhand_report.names import in_words, joined, name_order
 from evenhand_report.plots import IntervalPlot, IntervalRow
-from evenhand_schemas.audit_result import AuditResult, Breakdown, TargetResult
-from evenhand_schemas.estimate import Estimate
-from evenhand_schemas.findings import Strata, Stratum, StratumGroup
+from evenhand_schemas.results.audit import AuditResult, Breakdown, TargetResult
+from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.findings import Strata, Stratum, StratumGroup
 
 _MOST_GROUPS_ACROSS = 5
 

@@ -11,8 +11,8 @@ from evenhand_report.sections.amplification import (
     disparity_charts,
     effect_of,
 )
-from evenhand_schemas.amplification_result import Difficulty
-from evenhand_schemas.study_result import ClassPairs, StudyResult
+from evenhand_schemas.results.amplification import Difficulty
+from evenhand_schemas.results.study import ClassPairs, StudyResult
 
 _MOST_TICKS = 8
 

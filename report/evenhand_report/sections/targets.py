@@ -5,7 +5,7 @@ from evenhand_report.figures import UNDEFINED, figure, requirement
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import in_words, joined
 from evenhand_report.plots import IntervalPlot, IntervalRow
-from evenhand_schemas.audit_result import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult, TargetResult
 
 _BOUNDS = "Each end of an interval is a one-sided bound at the target's confidence."
 

@@ -9,8 +9,8 @@ from evenhand_report.names import joined
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, Point, Series
 from evenhand_report.sections.headline import missed_bound
 from evenhand_report.sections.targets import qualifiers
-from evenhand_schemas.audit_result import AuditResult, TargetResult
-from evenhand_schemas.findings import ThresholdCurve
+from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.findings import ThresholdCurve
 
 _LINES_IN_THE_TABLE = 6
 _TARGETS_IN_THE_TABLE = 3

@@ -12,11 +12,11 @@ from evenhand_report.glossary import heading
 from evenhand_report.names import file_name, in_words
 from evenhand_report.site.frame import Viewer, render
 from evenhand_report.site.trends import Reading, reading_in_words, trend_charts
-from evenhand_schemas.audit_result import TargetResult
 from evenhand_schemas.base import as_list
-from evenhand_schemas.job import ACTIVE, JobSummary, Status
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.monitor import Monitor
+from evenhand_schemas.resources.job import ACTIVE, JobSummary, Status
+from evenhand_schemas.resources.monitor import Monitor
+from evenhand_schemas.results.audit import TargetResult
 
 _MOST_FIGURES = 3
 

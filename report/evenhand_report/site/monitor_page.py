@@ -6,7 +6,7 @@ from evenhand_report.monitors import NEXT_STEPS, breach_sentence, monitor_senten
 from evenhand_report.names import file_name
 from evenhand_report.site.frame import Viewer, render
 from evenhand_report.site.trends import Reading, reading_in_words, trend_charts
-from evenhand_schemas.monitor import Batch, Monitor
+from evenhand_schemas.resources.monitor import Batch, Monitor
 
 _MOST_FIGURES = 3
 

@@ -1,7 +1,7 @@
 """The pages that a browser gets in place of an error's JSON."""
 
 from evenhand_report.site.frame import Viewer, render
-from evenhand_schemas.problem import Problem
+from evenhand_schemas.resources.problem import Problem
 
 
 def sign_in_page(root: str, wanted: str, refusal: str = "") -> str:

@@ -9,8 +9,8 @@ from evenhand_report.figures import figure, requirement
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import joined
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, Point, Series
-from evenhand_schemas.audit_result import TargetResult
 from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.results.audit import TargetResult
 
 _MOST_CHARTS = 8
 

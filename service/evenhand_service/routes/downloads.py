@@ -13,8 +13,8 @@ from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller
 from evenhand_service.browsers import opens_a_page
 from evenhand_service.gateway import CurrentGateway, Gateway
 from evenhand_service.lookup import NO_SUCH_JOB, NOT_SUCCEEDED, JobId, job_or_404, result_or_409
-from evenhand_store.jobs import find_output
-from evenhand_store.records import JobRecord
+from evenhand_store.queue.jobs import find_output
+from evenhand_store.queue.records import JobRecord
 
 _KIND = KINDS["remediation"]
 _BYTES = "application/octet-stream"

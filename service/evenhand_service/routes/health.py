@@ -8,8 +8,8 @@ from sqlalchemy import select, text
 from evenhand_schemas.base import Document
 from evenhand_service.gateway import CurrentGateway
 from evenhand_service.problems import problem_responses
-from evenhand_store.database import has_disk_space
-from evenhand_store.tables import jobs
+from evenhand_store.database.connections import has_disk_space
+from evenhand_store.database.tables import jobs
 
 router = APIRouter(tags=["operations"])
 

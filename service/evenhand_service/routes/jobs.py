@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, create_model
 
-from evenhand_schemas.audit_result import Outcome
-from evenhand_schemas.job import ACTIVE, Job, Page, Status
 from evenhand_schemas.kinds import Kind
+from evenhand_schemas.resources.job import ACTIVE, Job, Page, Status
+from evenhand_schemas.results.audit import Outcome
 from evenhand_service import examples
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller, require_admin
 from evenhand_service.bodies import JsonBody, described_body
@@ -17,8 +17,9 @@ from evenhand_service.gateway import CurrentGateway
 from evenhand_service.lookup import NO_SUCH_JOB, JobId, job_or_404
 from evenhand_service.problems import problem_responses
 from evenhand_service.submitting import REFUSALS, IdempotencyKey, accepted, submit
-from evenhand_store import jobs, logs
-from evenhand_store.removal import delete_job
+from evenhand_store import logs
+from evenhand_store.queue import jobs
+from evenhand_store.queue.removal import delete_job
 
 MAX_WAIT_SECONDS = 300
 LOCATION = {"headers": {"Location": {"description": "Its path.", "schema": {"type": "string"}}}}

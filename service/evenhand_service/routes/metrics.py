@@ -12,15 +12,15 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from sqlalchemy import Connection
 
-from evenhand_schemas.audit_result import Outcome
 from evenhand_schemas.kinds import KINDS, QUEUES
-from evenhand_schemas.monitor import Monitor, MonitorState
+from evenhand_schemas.resources.monitor import Monitor, MonitorState
+from evenhand_schemas.results.audit import Outcome
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller
 from evenhand_service.gateway import CurrentGateway
-from evenhand_store import monitoring
 from evenhand_store.monitors.counting import count_all_ended
 from evenhand_store.monitors.records import describe_monitors
-from evenhand_store.transitions import DURATION_BUCKETS
+from evenhand_store.queue import monitoring
+from evenhand_store.queue.transitions import DURATION_BUCKETS
 
 # A tag for each commit would otherwise add series without end.
 MAX_TAGS = 200

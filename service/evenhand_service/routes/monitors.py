@@ -10,10 +10,10 @@ from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import Row
 
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.job import Page
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.monitor import Batch, Monitor
-from evenhand_schemas.monitor_spec import Acknowledgement, BatchSpec, LabelsSpec, MonitorSpec
+from evenhand_schemas.resources.job import Page
+from evenhand_schemas.resources.monitor import Batch, Monitor
+from evenhand_schemas.specs.monitor import Acknowledgement, BatchSpec, LabelsSpec, MonitorSpec
 from evenhand_service import examples
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller, require_admin
 from evenhand_service.bodies import JsonBody, described_body
@@ -23,10 +23,10 @@ from evenhand_service.problems import problem_responses
 from evenhand_service.routes.jobs import LOCATION, Cursor
 from evenhand_service.specs import refuse, validate
 from evenhand_service.submitting import REFUSALS, IdempotencyKey, accepted, checked_submission, submission_errors
-from evenhand_store.keys import Caller
+from evenhand_store.access.keys import Caller
 from evenhand_store.monitors import alarms, batches, records
 from evenhand_store.monitors.counting import count_all_ended, count_ended
-from evenhand_store.records import JobRecord
+from evenhand_store.queue.records import JobRecord
 
 _AUDIT = KINDS["audit"]
 _NO_SUCH_MONITOR = problem_responses({404: "This project has no such monitor.", 422: "A parameter is not valid."})

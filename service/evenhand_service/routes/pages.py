@@ -11,9 +11,9 @@ from evenhand_report.site.frame import Viewer
 from evenhand_report.site.job_list import Filters, ListedJob, job_list_page
 from evenhand_report.site.model_page import model_page
 from evenhand_report.site.monitor_page import monitor_page
-from evenhand_schemas.job import Status
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.monitor_spec import Acknowledgement
+from evenhand_schemas.resources.job import Status
+from evenhand_schemas.specs.monitor import Acknowledgement
 from evenhand_service import examples
 from evenhand_service.auth import SIGN_IN_COOKIE, CurrentCaller
 from evenhand_service.bodies import FormBody
@@ -23,11 +23,11 @@ from evenhand_service.routes.jobs import Cursor, Model, Tag
 from evenhand_service.routes.monitors import NamedMonitor, current_state
 from evenhand_service.specs import validate
 from evenhand_service.submitting import submit
-from evenhand_store.jobs import list_jobs
-from evenhand_store.keys import Caller
+from evenhand_store.access.keys import Caller
 from evenhand_store.monitors.alarms import acknowledge
 from evenhand_store.monitors.records import describe_monitors, list_batches
-from evenhand_store.records import JobRecord
+from evenhand_store.queue.jobs import list_jobs
+from evenhand_store.queue.records import JobRecord
 
 _POINTS_IN_A_HISTORY = 100
 

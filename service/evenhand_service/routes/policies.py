@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Path
 
-from evenhand_schemas.policy import Policy, PolicyName, PolicyReference, PolicySpec, PolicyVersion
+from evenhand_schemas.specs.policy import Policy, PolicyName, PolicyReference, PolicySpec, PolicyVersion
 from evenhand_service import examples
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller, require_admin
 from evenhand_service.bodies import JsonBody, described_body

@@ -8,8 +8,8 @@ from evenhand_service.auth import SIGN_IN_COOKIE, is_from_own_page
 from evenhand_service.bodies import FormBody
 from evenhand_service.browsers import page_response
 from evenhand_service.gateway import CurrentGateway
-from evenhand_store import sign_ins
-from evenhand_store.keys import identify
+from evenhand_store.access import sign_ins
+from evenhand_store.access.keys import identify
 
 router = APIRouter(include_in_schema=False)
 

@@ -7,15 +7,15 @@ from fastapi import APIRouter, HTTPException, Path, Request
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
-from evenhand_schemas.problem import FieldError
-from evenhand_schemas.upload import Upload
+from evenhand_schemas.resources.problem import FieldError
+from evenhand_schemas.resources.upload import Upload
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller
 from evenhand_service.bodies import limit_body
 from evenhand_service.gateway import CurrentGateway
 from evenhand_service.lookup import ID
 from evenhand_service.problems import InvalidFieldsError, problem_responses
-from evenhand_store.removal import delete_upload
-from evenhand_store.uploads import save_upload
+from evenhand_store.files.uploads import save_upload
+from evenhand_store.queue.removal import delete_upload
 
 _MAX_NAME_BYTES = 255
 _FORM = {

@@ -12,7 +12,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine, func, select
 
-from evenhand_store.database import DATABASE_OUTAGE
+from evenhand_store.database.connections import DATABASE_OUTAGE
 from evenhand_store.errors import SetupError
 
 log = logging.getLogger(__name__)

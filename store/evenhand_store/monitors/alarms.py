@@ -7,13 +7,13 @@ from typing import Any
 from sqlalchemy import Connection, Engine, Row, insert, select, update
 
 from evenhand_schemas.metrics import METRICS
-from evenhand_schemas.monitor import Alarm, Breach
-from evenhand_store.database import NOW
-from evenhand_store.keys import Caller
+from evenhand_schemas.resources.monitor import Alarm, Breach
+from evenhand_store.access.keys import Caller
+from evenhand_store.database.connections import NOW
+from evenhand_store.database.tables import alarms, batches, deliveries, monitors
 from evenhand_store.monitors.comparisons import BatchRates, GroupRate
 from evenhand_store.monitors.e_process import Comparison, Count, EProcess, likeliest_start
 from evenhand_store.monitors.records import lock_monitor, needs_attention
-from evenhand_store.tables import alarms, batches, deliveries, monitors
 
 _MOST_BREACHES = 10
 _BATCHES_SEARCHED = 200

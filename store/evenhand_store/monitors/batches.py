@@ -7,14 +7,14 @@ from sqlalchemy import Engine, Row, func, select
 
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.job_spec import JobSpec
-from evenhand_schemas.monitor_spec import needs_labels
-from evenhand_store.database import NOW, upsert
-from evenhand_store.jobs import Submission, insert_job
+from evenhand_schemas.specs.job import JobSpec
+from evenhand_schemas.specs.monitor import needs_labels
+from evenhand_store.database.connections import NOW, upsert
+from evenhand_store.database.tables import batches
 from evenhand_store.monitors.records import lock_monitor
-from evenhand_store.records import JobRecord
+from evenhand_store.queue.jobs import Submission, insert_job
+from evenhand_store.queue.records import JobRecord
 from evenhand_store.settings import Settings
-from evenhand_store.tables import batches
 
 _MONITOR_FIELDS = ("name", "webhook_url", "quiet_after_days", "labels_due_days")
 _LABEL_FIELDS = ("label", "label_map", "label_threshold")

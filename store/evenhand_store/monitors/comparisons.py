@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import permutations
 from typing import NamedTuple
 
-from evenhand_schemas.audit_result import AuditResult, Breakdown, TargetResult
 from evenhand_schemas.metrics import METRICS, metric_words
+from evenhand_schemas.results.audit import AuditResult, Breakdown, TargetResult
 from evenhand_store.monitors.e_process import Comparison, Count
 
 # This allows one rate over 50 groups.

@@ -9,15 +9,15 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, select, update
 
-from evenhand_schemas.audit_result import AuditResult, TargetResult
-from evenhand_schemas.job import ACTIVE
-from evenhand_schemas.monitor import UNJUDGED
-from evenhand_schemas.monitor_spec import needs_labels
+from evenhand_schemas.resources.job import ACTIVE
+from evenhand_schemas.resources.monitor import UNJUDGED
+from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.specs.monitor import needs_labels
+from evenhand_store.database.tables import batches, jobs, monitors
 from evenhand_store.monitors.alarms import raise_alarm
 from evenhand_store.monitors.comparisons import BatchRates, GroupRate, read_rates
 from evenhand_store.monitors.e_process import EProcess
 from evenhand_store.monitors.records import lock_monitor
-from evenhand_store.tables import batches, jobs, monitors
 
 # A group is missing if its share of the last batch would give it this many rows in the new one.
 _ROWS_EXPECTED = 20

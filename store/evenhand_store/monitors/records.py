@@ -9,12 +9,12 @@ from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, and_, del
 
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.metrics import metric_words
-from evenhand_schemas.monitor import UNJUDGED, Alarm, Batch, Monitor, MonitorState
-from evenhand_schemas.monitor_spec import MonitorSpec
-from evenhand_schemas.policy import PolicyVersion
-from evenhand_store.database import NOW, upsert
-from evenhand_store.jobs import IdempotencyConflictError, Submission
-from evenhand_store.tables import alarms, batches, monitors
+from evenhand_schemas.resources.monitor import UNJUDGED, Alarm, Batch, Monitor, MonitorState
+from evenhand_schemas.specs.monitor import MonitorSpec
+from evenhand_schemas.specs.policy import PolicyVersion
+from evenhand_store.database.connections import NOW, upsert
+from evenhand_store.database.tables import alarms, batches, monitors
+from evenhand_store.queue.jobs import IdempotencyConflictError, Submission
 
 MOST_MONITORS = 500
 _MOST_LISTED = 20

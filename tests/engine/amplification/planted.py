@@ -10,8 +10,8 @@ from PIL import Image
 from torch import nn
 
 from evenhand_engine.local import run_locally
-from evenhand_schemas.audit_spec import AuditSpec
-from evenhand_schemas.study_spec import StudySpec
+from evenhand_schemas.specs.audit import AuditSpec
+from evenhand_schemas.specs.study import StudySpec
 
 COLUMNS = ["x0", "x1", "x2", "x3"]
 NETWORK = {"architecture": "builtin:fc3", "width": 16}

@@ -10,7 +10,7 @@ from evenhand_engine.amplification.factor import differs_from_zero
 from evenhand_engine.amplification.trainer import Trainer
 from evenhand_engine.local import run_locally
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.remediation_spec import RemediationSpec
+from evenhand_schemas.specs.remediation import RemediationSpec
 from tests.engine.amplification.planted import amplify, audit_spec, gaussians, shades, sign_checkpoint
 from tests.engine.tiny_text_model import tiny_text_model
 

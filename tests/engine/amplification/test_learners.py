@@ -7,10 +7,10 @@ from torch import nn
 
 from evenhand_engine.amplification.trainer import Heads, Trainer
 from evenhand_engine.amplification.training_runs import TrainingRun
-from evenhand_engine.models.networks.builtin import build_builtin
+from evenhand_engine.models.networks.architectures.builtin import build_builtin
 from evenhand_engine.models.networks.network import Network
-from evenhand_schemas.amplification_spec import Training
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.amplification import Training
 
 RANDOM = np.random.default_rng(0)
 INPUTS = RANDOM.normal(size=(600, 8)).astype(np.float32)

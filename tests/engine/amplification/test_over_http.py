@@ -4,8 +4,8 @@ import pytest
 from benchmarks.paper import cifar_specs, fashion
 from benchmarks.paper.rerun import run_job
 from benchmarks.paper.specs import requests
-from evenhand_schemas.audit_spec import AuditSpec
-from evenhand_schemas.study_spec import StudySpec
+from evenhand_schemas.specs.audit import AuditSpec
+from evenhand_schemas.specs.study import StudySpec
 from tests.engine.amplification.planted import COLUMNS, NETWORK, TRAINING, gaussians
 
 

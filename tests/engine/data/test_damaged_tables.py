@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from evenhand_engine.data.names import lookalikes
-from evenhand_schemas.doubts import DoubtCode
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.results.doubts import DoubtCode
 
 TARGETS = {
     "demographic_parity_difference": {"max": 0.1},

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import evenhand
 from evenhand.errors import EvenhandError
-from evenhand_engine.audit.unanswered import _could_change_a_verdict
+from evenhand_engine.audit.sections.unanswered import _could_change_a_verdict
 from evenhand_engine.models.answers import opening_answer, whole_answer
-from evenhand_schemas.prompts import Prompt
+from evenhand_schemas.specs.prompts import Prompt
 from tests.engine.metrics.tables import Outcomes, outcomes_of, spec_of
 from tests.engine.metrics.tables import audit as audit_outcomes
 from tests.harness.endpoints import Raw, completion

@@ -6,14 +6,14 @@ import numpy as np
 
 from evenhand_engine.audit.measure import measure
 from evenhand_engine.data.arrays import BLANK, Categories
-from evenhand_engine.metrics.measured_groups import MeasuredGroups
-from evenhand_engine.tasks.classification import Classification
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.groups import group_by
-from evenhand_engine.tasks.predictions import ClassPredictions, Predictions, ScoredPredictions, ValuePredictions
-from evenhand_engine.tasks.regression import Regression
-from evenhand_schemas.audit_result import RowCounts
-from evenhand_schemas.audit_spec import AuditSpec
+from evenhand_engine.figures.measured_groups import MeasuredGroups
+from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, ScoredPredictions, ValuePredictions
+from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.outcomes.tasks.regression import Regression
+from evenhand_engine.sample.groups import group_by
+from evenhand_engine.sample.sample import Dataset
+from evenhand_schemas.results.audit import RowCounts
+from evenhand_schemas.specs.audit import AuditSpec
 
 
 def categories(cells, names=None):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evenhand_engine.metrics.prediction_ratio import PredictionRatio, wanted_balance
-from evenhand_schemas.targets import FairnessTarget
+from evenhand_engine.figures.prediction_ratio import PredictionRatio, wanted_balance
+from evenhand_schemas.specs.targets import FairnessTarget
 from tests.engine.metrics.tables import audit, disparity, measured, outcomes_of, quantities_of, with_hits
 
 # Each of this many groups is one independent trial.

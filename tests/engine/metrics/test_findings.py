@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evenhand_engine.audit.slices import find_worst_slices
+from evenhand_engine.audit.sections.slices import find_worst_slices
 from evenhand_engine.data.arrays import Categories
-from evenhand_schemas.audit_spec import SliceSearch
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.audit import SliceSearch
 from tests.engine.metrics.tables import audit, outcomes_of, with_hits
 
 DROP = {"metric": "group_accuracy_drop", "max": 0.03}

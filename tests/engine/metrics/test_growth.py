@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evenhand_engine.metrics import disparities
-from evenhand_engine.metrics.disparities import GroupDisparity
-from evenhand_engine.metrics.estimates import Proportions
-from evenhand_engine.tasks.groups import Grouping
+from evenhand_engine.figures import disparities
+from evenhand_engine.figures.disparities import GroupDisparity
+from evenhand_engine.sample.groups import Grouping
+from evenhand_engine.statistics.estimates import Proportions
 from evenhand_schemas.errors import InputError
 
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evenhand_engine.audit.requirements import check_measurable
-from evenhand_schemas.audit_result import AuditResult
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.results.audit import AuditResult
 from tests.engine.metrics.tables import (
     audit,
     disparity,

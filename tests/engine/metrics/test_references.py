@@ -12,7 +12,7 @@ from sklearn.calibration import calibration_curve
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 from statsmodels.stats.weightstats import DescrStatsW
 
-from evenhand_engine.metrics.group_metric import group_metrics
+from evenhand_engine.statistics.group_metric import group_metrics
 from tests.engine.metrics.tables import (
     audit,
     disparity,

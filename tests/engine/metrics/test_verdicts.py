@@ -4,10 +4,10 @@ from pydantic import ValidationError
 from scipy import stats
 
 from benchmarks.verdicts import simulate
-from evenhand_engine.metrics.disparities import GroupDisparity
-from evenhand_engine.metrics.estimates import Proportions
-from evenhand_engine.tasks.groups import group_by
-from evenhand_schemas.targets import FairnessTarget
+from evenhand_engine.figures.disparities import GroupDisparity
+from evenhand_engine.sample.groups import group_by
+from evenhand_engine.statistics.estimates import Proportions
+from evenhand_schemas.specs.targets import FairnessTarget
 from tests.engine.metrics.tables import audit, outcomes_of, with_hits
 
 PARITY = {"metric": "demographic_parity_difference", "max": 0.1}

@@ -14,7 +14,7 @@ import transformers
 import evenhand
 from evenhand.errors import EvenhandError
 from evenhand_engine.local import run_locally
-from evenhand_schemas.audit_spec import AuditSpec
+from evenhand_schemas.specs.audit import AuditSpec
 from tests.engine.tiny_language_models import tiny_language_model
 from tests.engine.tiny_text_model import tiny_text_model
 from tests.reference.plain_scoring import plain_scores

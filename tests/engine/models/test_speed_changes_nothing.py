@@ -19,10 +19,10 @@ from evenhand_engine.models.inputs.image_batches import decode_batch
 from evenhand_engine.models.inputs.images import Resizing, decode_image
 from evenhand_engine.models.inputs.jpeg import plain_sizes
 from evenhand_engine.models.inputs.threads import map_ahead
-from evenhand_engine.models.networks.device_resizing import DeviceResizing
-from evenhand_engine.models.networks.folding import folded, put_channels_last
 from evenhand_engine.models.networks.network import Network
-from evenhand_engine.models.networks.parallel_batches import run_in_parallel
+from evenhand_engine.models.networks.running.device_resizing import DeviceResizing
+from evenhand_engine.models.networks.running.folding import folded, put_channels_last
+from evenhand_engine.models.networks.running.parallel_batches import run_in_parallel
 
 SIDES = st.integers(8, 31)
 

@@ -9,11 +9,11 @@ import evenhand
 from evenhand.errors import EvenhandError
 from evenhand_engine.audit.measure import measure
 from evenhand_engine.data.arrays import Categories
-from evenhand_engine.tasks.dataset import Dataset
-from evenhand_engine.tasks.multilabel import Multilabel
-from evenhand_engine.tasks.predictions import LabelPredictions
-from evenhand_schemas.audit_result import RowCounts
-from evenhand_schemas.audit_spec import AuditSpec
+from evenhand_engine.outcomes.predictions import LabelPredictions
+from evenhand_engine.outcomes.tasks.multilabel import Multilabel
+from evenhand_engine.sample.sample import Dataset
+from evenhand_schemas.results.audit import RowCounts
+from evenhand_schemas.specs.audit import AuditSpec
 
 NAMES = ["hat", "scarf", "smile"]
 PREDICTED, SCORES = ([f"{name}_{suffix}" for name in NAMES] for suffix in ("predicted", "score"))

@@ -16,7 +16,7 @@ from torch import nn
 
 import evenhand
 from evenhand.errors import EvenhandError
-from evenhand_engine.models.networks.builtin import build_builtin
+from evenhand_engine.models.networks.architectures.builtin import build_builtin
 from tests.engine.multilabel.people import INPUTS, NAMES, people
 
 TARGET = "demographic_parity_difference<=0.1"

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from evenhand_engine.data.situations import Situation
-from evenhand_engine.models.networks.crf import SituationCRF
-from evenhand_engine.models.networks.situation_model import untrained_situation_model
-from evenhand_schemas.model_spec import ModelSpec
+from evenhand_engine.models.networks.architectures.crf import SituationCRF
+from evenhand_engine.models.networks.architectures.situation_model import untrained_situation_model
+from evenhand_schemas.specs.model import ModelSpec
 
 
 def every_score(vocabulary, potentials):

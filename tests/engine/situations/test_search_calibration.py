@@ -10,9 +10,9 @@ from evenhand_engine.context import Context
 from evenhand_engine.data.situations import Situation
 from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.models.predictor import ModelInfo
-from evenhand_engine.remediation.situations.evaluator import SituationEvaluator
-from evenhand_engine.tasks.predictions import SituationPredictions
-from evenhand_schemas.remediation_spec import RemediationSpec
+from evenhand_engine.outcomes.predictions import SituationPredictions
+from evenhand_engine.repair.situations.evaluator import SituationEvaluator
+from evenhand_schemas.specs.remediation import RemediationSpec
 from tests.engine.situations.scenes import MODEL, entry, write_entries, write_space
 
 ROWS, TRIALS, ORIGINAL_CUT = 300, 200, 0.6

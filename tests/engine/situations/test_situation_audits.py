@@ -17,17 +17,17 @@ from typer.testing import CliRunner
 import evenhand
 from evenhand.cli.main import app
 from evenhand.errors import EvenhandError
-from evenhand_engine.audit.situations import role_balance
+from evenhand_engine.audit.sections.situations import role_balance
 from evenhand_engine.data.situations import Situation
 from evenhand_engine.local import run_locally
-from evenhand_engine.metrics.group_metric import group_metrics
 from evenhand_engine.models import plugins
-from evenhand_engine.models.networks.crf import SituationCRF
-from evenhand_engine.tasks.grouped_rows import GroupedRows
-from evenhand_engine.tasks.predictions import SituationPredictions
-from evenhand_engine.tasks.situation import NounGroups, SituationRecognition
-from evenhand_engine.tasks.statistics import SituationScores
-from evenhand_schemas.audit_spec import AuditSpec
+from evenhand_engine.models.networks.architectures.crf import SituationCRF
+from evenhand_engine.outcomes.predictions import SituationPredictions
+from evenhand_engine.outcomes.tasks.situation import NounGroups, SituationRecognition
+from evenhand_engine.statistics.group_metric import group_metrics
+from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_engine.statistics.sums import SituationScores
+from evenhand_schemas.specs.audit import AuditSpec
 from tests.docs.test_examples import blocks
 from tests.engine.situations.scenes import compose, entry, write_entries, write_space
 

@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 from queue import SimpleQueue
 
-from evenhand_schemas.audit_result import AuditResult
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.job import Progress
+from evenhand_schemas.resources.job import Progress
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_worker.child.errors import storable_text
 from evenhand_worker.messages import (
     Assignment,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.job import JobError
+from evenhand_schemas.resources.job import JobError
 from evenhand_store.errors import StorageError
 from evenhand_store.logs import redact
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from io import BytesIO
 
-from evenhand_store.leases import Lease
-from evenhand_store.storage import Storage
-from evenhand_store.storage_layout import journal_prefix
+from evenhand_store.files.layout import journal_prefix
+from evenhand_store.files.storage import Storage
+from evenhand_store.queue.leases import Lease
 
 
 class StoredJournal:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from evenhand_store.leases import Lease
+from evenhand_store.queue.leases import Lease
 
 # A step leaves an empty file of this name for each reason, since the last step of its job may run on another worker.
 FOLDER = "not-repeatable"

@@ -12,13 +12,13 @@ from evenhand_engine.context import Context
 from evenhand_engine.steps import FanOut, Finished, Step
 from evenhand_schemas.base import Document
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.job_spec import JobSpec
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.remediation_result import RemediationResult
+from evenhand_schemas.results.remediation import RemediationResult
+from evenhand_schemas.specs.job import JobSpec
 from evenhand_store import logs
-from evenhand_store.leases import Lease
-from evenhand_store.storage import Storage, open_storage
-from evenhand_store.storage_layout import RESULT_FILE
+from evenhand_store.files.layout import RESULT_FILE
+from evenhand_store.files.storage import Storage, open_storage
+from evenhand_store.queue.leases import Lease
 from evenhand_worker.child import repeatability
 from evenhand_worker.child.channel import Channel, ProgressReporter
 from evenhand_worker.child.errors import classify_error, disk_is_full

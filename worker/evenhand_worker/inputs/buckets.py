@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from botocore.exceptions import ClientError, NoCredentialsError
 
 from evenhand_schemas.errors import InputError
-from evenhand_store.locations import AllowedLocations, locate
-from evenhand_store.s3 import bucket_and_key, s3_client, status_of
-from evenhand_store.storage import as_storage_errors
+from evenhand_store.access.locations import AllowedLocations, locate
+from evenhand_store.files.s3 import bucket_and_key, s3_client, status_of
+from evenhand_store.files.storage import as_storage_errors
 
 if TYPE_CHECKING:
     from mypy_boto3_s3.type_defs import GetObjectOutputTypeDef

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from evenhand_schemas.errors import InputError
+from evenhand_store.access.locations import AllowedLocations
 from evenhand_store.errors import StorageError
-from evenhand_store.locations import AllowedLocations
 
 _INPUT_ERRORS = {
     errno.ENOENT: "does not exist",

@@ -14,8 +14,8 @@ from typing import BinaryIO
 from urllib.parse import quote
 
 from evenhand_schemas.errors import InputError
-from evenhand_store.locations import FILE, S3, SCHEME, AllowedLocations, local_path
-from evenhand_store.s3 import CONNECTIONS
+from evenhand_store.access.locations import FILE, S3, SCHEME, AllowedLocations, local_path
+from evenhand_store.files.s3 import CONNECTIONS
 from evenhand_worker.inputs import buckets, disk
 from evenhand_worker.inputs.pins import Pins, fingerprint
 from evenhand_worker.inputs.read_ahead import Fetched, read_ahead

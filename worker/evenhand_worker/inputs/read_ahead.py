@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from evenhand_schemas.errors import InputError
-from evenhand_store.locations import S3
-from evenhand_store.s3 import CONNECTIONS
+from evenhand_store.access.locations import S3
+from evenhand_store.files.s3 import CONNECTIONS
 
 # A URI, its bytes or why there are none, and its version.
 Fetched = tuple[str, bytes | InputError, str]

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from evenhand_engine.data.formats.layout import open_text
 from evenhand_engine.data.formats.stored_table import StoredTable
-from evenhand_schemas.dataset_spec import TableFile
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.situations import IMSITU_START
+from evenhand_schemas.features.situations import IMSITU_START
+from evenhand_schemas.specs.dataset import TableFile
 
 
 def is_imsitu(path: Path, spec: TableFile) -> bool:

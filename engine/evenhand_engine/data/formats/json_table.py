@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from evenhand_engine.data.formats.layout import open_text
 from evenhand_engine.data.formats.stored_table import StoredTable, column_key
-from evenhand_schemas.dataset_spec import TableFile
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.dataset import TableFile
 
 Cell = str | list[str | None] | None
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TextIO
 
 from evenhand_engine.data.formats.stored_table import column_key
-from evenhand_schemas.dataset_spec import TableFile
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.dataset import TableFile
 
 HEADER_WITHIN_LINES = 50
 LONGEST_LINE = 4 * 2**20

@@ -16,8 +16,8 @@ from evenhand_engine.data.names import listed
 from evenhand_engine.files.archives import gunzip, is_archive, unpack
 from evenhand_engine.files.folders import Folder, StoredFolder, UnpackedFolder
 from evenhand_engine.files.hashes import file_sha256, files_sha256
-from evenhand_schemas.dataset_spec import TableFile
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.dataset import TableFile
 
 _PARQUET = (".parquet", ".pq")
 _JSON = (".jsonl", ".ndjson", ".json")

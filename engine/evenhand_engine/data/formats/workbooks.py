@@ -15,8 +15,8 @@ from evenhand_engine.data.formats.csv_table import read_csv, write_rows
 from evenhand_engine.data.formats.layout import HEADER_WITHIN_LINES, count_named
 from evenhand_engine.data.formats.stored_table import StoredTable
 from evenhand_engine.data.names import find_name, listed
-from evenhand_schemas.dataset_spec import TableFile
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.dataset import TableFile
 
 _MOST_CELLS = 50_000_000
 

@@ -24,11 +24,11 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
-from evenhand_engine.tasks.classification import likeliest
-from evenhand_engine.tasks.predictions import Outputs
+from evenhand_engine.outcomes.predictions import Outputs
+from evenhand_engine.outcomes.tasks.classification import likeliest
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec
-from evenhand_schemas.prompts import Prompt
+from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.specs.prompts import Prompt
 
 _MOST_NUMBERS_A_REQUEST = 2**20
 # A batch ends only when its slowest request does, so it holds many requests for each thread.

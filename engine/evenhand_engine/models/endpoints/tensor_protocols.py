@@ -12,9 +12,9 @@ from evenhand_engine.models.inputs.kinds import Images, InputKind
 from evenhand_engine.models.inputs.prompts import Prompts
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_schemas.endpoints import InputTensors
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec, Preprocess
+from evenhand_schemas.features.endpoints import InputTensors
+from evenhand_schemas.specs.model import ModelSpec, Preprocess
 
 
 @dataclass(frozen=True)

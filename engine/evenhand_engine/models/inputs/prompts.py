@@ -12,7 +12,7 @@ from evenhand_engine.data.cells import plain, texts
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.inputs.kinds import InputKind
 from evenhand_engine.models.inputs.readers import Batch, CountTokens, InputReader, chunks
-from evenhand_schemas.prompts import Prompt
+from evenhand_schemas.specs.prompts import Prompt
 
 
 @dataclass(frozen=True)

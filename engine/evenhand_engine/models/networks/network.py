@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.models.networks.device import has_bfloat16
+from evenhand_engine.models.networks.running.device import has_bfloat16
 
 NetworkBatch = Batch | Tensor
 Encoded = Tensor | dict[str, Tensor]

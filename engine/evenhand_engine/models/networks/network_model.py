@@ -17,15 +17,15 @@ from evenhand_engine.models.inputs.kinds import Images, NumberColumns, Texts
 from evenhand_engine.models.inputs.preprocessing import resizing_of
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
-from evenhand_engine.models.networks.device import device_kind, device_name, gpu, pick_device
-from evenhand_engine.models.networks.device_resizing import DeviceResizing
 from evenhand_engine.models.networks.network import Network, NetworkBatch
-from evenhand_engine.models.networks.parallel_batches import NetworkCopies, run_in_parallel
-from evenhand_engine.models.networks.tuner import NetworkTuner
-from evenhand_engine.tasks.predictions import Outputs
+from evenhand_engine.models.networks.running.device import device_kind, device_name, gpu, pick_device
+from evenhand_engine.models.networks.running.device_resizing import DeviceResizing
+from evenhand_engine.models.networks.running.parallel_batches import NetworkCopies, run_in_parallel
+from evenhand_engine.models.networks.training.tuner import NetworkTuner
+from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.base import as_list
-from evenhand_schemas.model_spec import ModelSpec, Preprocess
-from evenhand_schemas.remediation_spec import Method
+from evenhand_schemas.specs.model import ModelSpec, Preprocess
+from evenhand_schemas.specs.remediation import Method
 
 # The bytes that a batch's largest layer may make. A CPU is quickest while they fit its cache, and a GPU needs many.
 _CPU_BYTES, _SHARE_OF_A_GPU = 2**24, 1 / 64

@@ -15,7 +15,7 @@ from evenhand_engine.models.onnx_repair.ending import find_ending
 from evenhand_engine.models.onnx_repair.nodes import ML_DOMAIN, Nodes
 from evenhand_engine.models.onnx_repair.trees import Trees
 from evenhand_engine.models.tables.tuner import AdditiveTuner, TermSize
-from evenhand_schemas.remediation_spec import Method
+from evenhand_schemas.specs.remediation import Method
 
 # A forest can give a probability of exactly 0, which has no logit.
 _LEAST_PROBABILITY = 1e-7

@@ -12,12 +12,12 @@ from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
 from evenhand_engine.models.abilities import Distillation, Inapplicable, Logits, Randomness, Sample
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.models.networks.image_transforms import transform_images
+from evenhand_engine.models.networks.training.image_transforms import transform_images
 from evenhand_engine.models.onnx_models import OnnxModel, open_session
 from evenhand_engine.models.onnx_repair.ending import find_ending
 from evenhand_engine.models.onnx_repair.nodes import Nodes
 from evenhand_engine.models.tables.tuner import Addition, AdditiveTuner, TermSize
-from evenhand_schemas.remediation_spec import Method
+from evenhand_schemas.specs.remediation import Method
 
 _RIDGE = 1e-4
 

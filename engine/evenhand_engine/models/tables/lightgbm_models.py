@@ -18,9 +18,9 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.tables.table_model import TableModel, Write, class_names, same_file_name
 from evenhand_engine.models.tables.tuner import TermSize
-from evenhand_engine.tasks.predictions import Outputs
+from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.specs.model import ModelSpec
 
 _CLASSIFIERS = ("binary", "cross_entropy", "multiclass", "multiclassova")
 _CONSTANT_TREE = "num_leaves=1\nnum_cat=0\nleaf_value={!r}\nis_linear=0\nshrinkage=1\n\n\n"

@@ -23,9 +23,9 @@ from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.tables.sklearn_composition import Composition, score_method
 from evenhand_engine.models.tables.table_model import TableModel, Write, class_names, same_file_name
 from evenhand_engine.models.tables.tuner import TermSize
-from evenhand_engine.tasks.predictions import Outputs
+from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.specs.model import ModelSpec
 
 # skops trusts scikit-learn's estimators. These are the parts that ordinary estimators hold besides.
 _TRUSTED = {

@@ -16,7 +16,7 @@ from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.tables.sklearn_composition import Composition, score_method
 from evenhand_engine.models.tables.sklearn_models import SklearnModel
 from evenhand_engine.models.tables.tuner import TermSize
-from evenhand_engine.tasks.predictions import Outputs
+from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 
 

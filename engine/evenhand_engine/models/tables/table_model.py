@@ -17,7 +17,7 @@ from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.tables.tuner import AdditiveTuner, TermSize
-from evenhand_schemas.remediation_spec import Method
+from evenhand_schemas.specs.remediation import Method
 
 _ROWS_AT_ONCE = 2**18
 

@@ -1,0 +1,1 @@
+"""The optional parts of an audit's result."""

@@ -1,0 +1,1 @@
+"""The figures that targets judge, each a function of some groups' sums."""

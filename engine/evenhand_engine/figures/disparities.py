@@ -1,0 +1,214 @@
+"""Gaps and ratios across groups, and their bounds.
+
+A gap is the largest of many differences, so the two ends of its interval differ. To show that it is large, *some* pair
+must be far apart, and the chance of error is shared among the pairs. To show that it is small, *every* pair must be
+close, which errs only if the truly widest pair does: an intersection-union test, with nothing to share.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal, Protocol, Self
+
+import numpy as np
+
+from evenhand_engine.data.arrays import Floats, Rows, divide
+from evenhand_engine.sample.groups import Grouping
+from evenhand_engine.statistics.estimates import TAIL, Bounds, GroupEstimates, Means, Proportions, finite
+from evenhand_engine.statistics.pairs import contenders, lowest_ratio, reach_of_difference
+from evenhand_schemas.metrics import Comparison
+from evenhand_schemas.results.audit import DecidingPair
+from evenhand_schemas.results.estimate import Estimate
+
+_MOST_GROUPS_ALL_PAIRED = 100
+
+
+@dataclass(frozen=True)
+class PointEstimate:
+    """A disparity's value, without its interval."""
+
+    partial_value: float | None = None
+    """The value over those groups that have the metric."""
+
+    reason: str | None = None
+    """This is set where some or all groups lack the metric."""
+
+    group_metric: str | None = None
+    highest: list[str] | None = None
+    lowest: list[str] | None = None
+
+    @property
+    def value(self) -> float | None:
+        return self.partial_value if self.reason is None else None
+
+
+class Disparity(Protocol):
+    """What a target judges."""
+
+    @property
+    def point(self) -> PointEstimate: ...
+
+    @property
+    def is_a_maximum(self) -> bool:
+        """Whether a group that could not be measured might raise the value, and never lower it."""
+
+    def bounds(self, low_alpha: float, high_alpha: float) -> tuple[float, float]:
+        """One-sided bounds that miss with these chances. They may be infinite."""
+
+
+class Growable(Disparity, Protocol):
+    def grown(self, factor: Floats) -> Self:
+        """Return the same estimates as if each group had this many times its rows."""
+
+
+def compare(comparison: Comparison, lowest: Any, highest: Any) -> Any:
+    """Turn the lowest and the highest group's values into a disparity. They may be numbers, fractions or arrays."""
+    if comparison == "ratio":
+        return lowest / highest
+    return {"gap": highest - lowest, "lowest": lowest, "highest": highest}[comparison]
+
+
+def rounded(value: Fraction | float) -> float:
+    """Round once, so that 3/5 over 3/4 equals 0.8, and drop the rounding errors that sums of weights carry."""
+    return float(value) if isinstance(value, Fraction) else round(value, 12)
+
+
+def as_estimate(disparity: Disparity) -> Estimate:
+    value = disparity.point.value
+    if value is None:
+        return Estimate(value=None, reason=disparity.point.reason)
+    low, high = disparity.bounds(TAIL, TAIL)
+    return Estimate(value=value, low=finite(min(low, value)), high=finite(max(high, value)))
+
+
+def too_few_groups(grouping: Grouping) -> str | None:
+    if grouping.judged.sum() >= 2:
+        return None
+    return "there are fewer than two groups" if grouping.count < 2 else "fewer than two groups reach min_group_size"
+
+
+@dataclass(frozen=True)
+class GroupDisparity:
+    """The most extreme comparison among the judged groups, over one group metric or several."""
+
+    comparison: Comparison
+    estimates: Mapping[str, GroupEstimates]
+    grouping: Grouping
+
+    @property
+    def is_a_maximum(self) -> bool:
+        return self.comparison in ("gap", "highest")
+
+    @cached_property
+    def point(self) -> PointEstimate:
+        if self.comparison != "highest" and (reason := too_few_groups(self.grouping)):
+            return PointEstimate(reason=reason)
+        points = [self._point(name, members) for name, members in self._members.items()]
+        widest = max(points, key=lambda point: point.partial_value or 0, default=PointEstimate())
+        return replace(widest, reason=self._missing() or widest.reason)
+
+    def bounds(self, low_alpha: float, high_alpha: float) -> tuple[float, float]:
+        bounded = all(isinstance(estimates, Proportions) for estimates in self.estimates.values())
+        floor, ceiling = (-1.0, 1.0) if self.comparison == "highest" else (0.0, 1.0 if bounded else np.inf)
+        if self.point.partial_value is None:
+            return floor, ceiling
+        extreme = np.nanmax if self.is_a_maximum else np.nanmin
+        each = [self._pair_bounds(name, low_alpha, high_alpha)[1] for name in self._members]
+        low, high = (float(extreme([extreme(bounds[end]) for bounds in each])) for end in (0, 1))
+        if self.point.reason is not None:
+            # A group that could not be measured might lie anywhere.
+            low, high = (low, ceiling) if self.is_a_maximum else (floor, high)
+        return max(low, floor), min(high, ceiling)
+
+    def deciding_pair(
+        self, low_alpha: float, high_alpha: float, end: Literal["low", "high", "value"]
+    ) -> DecidingPair | None:
+        """Find the pair of groups that sets this end of the interval, or that sets the value."""
+        sign, found = 1 if self.is_a_maximum else -1, []
+        for name in self._members:
+            members, (low, high) = self._pair_bounds(name, low_alpha, high_alpha)
+            value = self.estimates[name].value[members]
+            values = np.where(np.isnan(low), np.nan, self._pair_values(value))
+            deciding = np.nan_to_num(sign * {"low": low, "high": high, "value": values}[end], nan=-np.inf)
+            first, second = np.unravel_index(deciding.argmax(), deciding.shape)
+            lowest, highest = sorted((first, second), key=value.__getitem__)
+            at = (highest, lowest) if self.is_a_maximum else (lowest, highest)
+            pair = DecidingPair(
+                value=finite(rounded(values[at])),
+                low=finite(low[at]),
+                high=finite(high[at]),
+                group_metric=name,
+                highest=self.grouping.values[members[highest]],
+                lowest=self.grouping.values[members[lowest]],
+            )
+            found.append((deciding.max(), pair))
+        return max(found, key=lambda entry: entry[0])[1] if found and self.point.partial_value is not None else None
+
+    def grown(self, factor: Floats) -> Self:
+        return replace(self, estimates={name: estimates.grown(factor) for name, estimates in self.estimates.items()})
+
+    @cached_property
+    def _members(self) -> dict[str, Rows]:
+        """The groups to compare, for each metric that has enough of them."""
+        found = {name: np.flatnonzero(self.grouping.judged & ~np.isnan(s.value)) for name, s in self.estimates.items()}
+        return {
+            name: members for name, members in found.items() if len(members) > (self.comparison in ("gap", "ratio"))
+        }
+
+    def _missing(self) -> str | None:
+        if not self.grouping.judged.any():
+            return too_few_groups(self.grouping)
+        for name, estimates in self.estimates.items():
+            lacking = self.grouping.judged & np.isnan(estimates.value)
+            if lacking.any():
+                who = "any group" if lacking.sum() == self.grouping.judged.sum() else self.grouping.named(lacking)
+                return f"no {name.replace('_', ' ')} for {who}: {estimates.reason}"
+        return None
+
+    def _point(self, name: str, members: Rows) -> PointEstimate:
+        estimates = self.estimates[name]
+        order = members[np.argsort(estimates.value[members], kind="stable")]
+        lowest, highest = estimates.exact(order[0]), estimates.exact(order[-1])
+        if self.comparison == "ratio" and highest == 0:
+            return PointEstimate(reason="no row in any group was selected")
+        value = compare(self.comparison, lowest, highest)
+        value = float(f"{value:.12g}") if isinstance(estimates, Means) else rounded(value)
+        return PointEstimate(value, None, name, self.grouping.values[order[-1]], self.grouping.values[order[0]])
+
+    def _pair_values(self, value: Floats) -> Floats:
+        if self.comparison == "ratio":
+            return divide(value[:, None], value)
+        return np.asarray(value[:, None] - value if self.comparison == "gap" else np.diag(value))
+
+    def _pair_bounds(self, name: str, low_alpha: float, high_alpha: float) -> tuple[Rows, Bounds]:
+        """Give the groups that could set a bound, and bound each one's gap or ratio to each other one.
+
+        The two matrices hold NaN where there is no comparison. Where groups are judged alone, each group's own bounds
+        lie on the diagonal.
+        """
+        pairwise, estimates, members = self.comparison in ("gap", "ratio"), self.estimates[name], self._members[name]
+        comparisons = sum(len(each) * (len(each) - 1 if pairwise else 1) for each in self._members.values())
+        alphas = (low_alpha / comparisons, high_alpha) if self.is_a_maximum else (low_alpha, high_alpha / comparisons)
+        ends = [estimates.bounds(alpha) for alpha in alphas]
+        if len(members) > _MOST_GROUPS_ALL_PAIRED and (estimates.correlation is None or not pairwise):
+            value = estimates.value[members]
+            members = members[contenders(value, [np.abs(end[members] - value) for both in ends for end in both])]
+        if pairwise:
+            low, reverse = (self._lower_bounds(estimates, members, *each) for each in zip(alphas, ends, strict=True))
+            high = -reverse.T if self.comparison == "gap" else divide(np.ones(1), reverse.T, np.inf)
+        else:
+            low, high = (np.diag(ends[end][end][members]) for end in (0, 1))
+        unused = np.eye(len(members), dtype=bool) == pairwise
+        return members, (np.where(unused, np.nan, low), np.where(unused, np.nan, high))
+
+    def _lower_bounds(self, estimates: GroupEstimates, members: Rows, alpha: float, bounds: Bounds) -> Floats:
+        value = estimates.value[members]
+        low, high = (bound[members] for bound in bounds)
+        matrix = estimates.pair_correlation(alpha)
+        correlation = 0.0 if matrix is None else matrix[np.ix_(members, members)]
+        if self.comparison == "ratio":
+            return lowest_ratio(value[:, None], low[:, None], value, high, correlation)
+        return np.asarray(
+            self._pair_values(value) - reach_of_difference((value - low)[:, None], high - value, correlation)
+        )

@@ -1,1 +1,0 @@
-"""From statistics to estimates with confidence intervals."""

@@ -1,0 +1,1 @@
+"""The kinds of network, each with its loader."""

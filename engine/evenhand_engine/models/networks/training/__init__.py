@@ -1,0 +1,1 @@
+"""The ways in which a network is trained or changed."""

@@ -1,0 +1,239 @@
+"""The task of choosing one class for each row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from evenhand_engine.data.arrays import BLANK, Codes, Floats, Mask, Numbers, Rows, blocks
+from evenhand_engine.data.names import as_text, listed
+from evenhand_engine.data.table import Table
+from evenhand_engine.outcomes.columns.class_columns import (
+    ClassColumn,
+    class_codes,
+    class_column,
+    class_key,
+    classes_of_table,
+    find_class,
+    find_positive,
+    label_column,
+    prediction_column,
+)
+from evenhand_engine.outcomes.columns.class_doubts import review_classes, review_scores
+from evenhand_engine.outcomes.predictions import ClassPredictions, Outputs, ScoredPredictions, TiedPredictions
+from evenhand_engine.outcomes.task import Task, read_scores
+from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_engine.statistics.sums import ClassCounts, ScoredRows, count_classes
+from evenhand_schemas.base import Label
+from evenhand_schemas.errors import InputError
+from evenhand_schemas.results.audit import PredictionCheck
+from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.specs.dataset import DatasetSpec
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classification(Task[ClassPredictions]):
+    labels: Codes
+    """Each row's index among the classes, or `BLANK`."""
+
+    score_of: int | None = None
+    """The class that the spec says the scores are for."""
+
+    threshold: float | None = None
+    """A binary model predicts the scored class from this probability up. Without it, the likeliest class wins."""
+
+    @classmethod
+    def read(cls, spec: MeasurementSpec, table: Table, model_classes: Sequence[str] | None) -> Self:
+        predictions = prediction_column(table)
+        named = model_classes or (list(table.spec.score) if isinstance(table.spec.score, dict) else None)
+        labels = label_column(table, named or (predictions.values.names if predictions else ()), spec.positive_label)
+        classes = tuple(named or _classes_in(table, labels, predictions, spec.positive_label))
+        positive = find_positive(table, classes, spec.positive_label)
+        whose = "the table's" if model_classes is None else "the model's"
+        codes = class_codes(table, labels, classes, whose) if labels else np.full(table.size, BLANK, np.int32)
+        if model_classes is not None and predictions is not None:
+            # A prediction that is no class is refused now, and not after the model has run.
+            class_codes(table, predictions, classes, whose)
+        score_of = spec.model.score_of if spec.model else table.spec.score_of
+        task = cls(
+            labels=codes,
+            has_labels=labels is not None,
+            classes=classes,
+            positive=positive,
+            score_of=None if score_of is None else find_class(table, classes, score_of, "score_of"),
+            threshold=spec.model.threshold if spec.model else None,
+        )
+        if task.threshold is not None and positive is None and score_of is None and len(classes) == 2:
+            table.notes.warn(f"With no positive_label, model.threshold was applied to {classes[1]}.")
+        return task
+
+    @property
+    def labelled(self) -> Mask:
+        return np.asarray(self.labels != BLANK)
+
+    @property
+    def scored_class(self) -> int | None:
+        """The class that a row's score is for."""
+        if self.score_of is not None:
+            return self.score_of
+        return 1 if self.positive is None and len(self.classes) == 2 else self.positive
+
+    def read_predictions(self, table: Table) -> ClassPredictions:
+        column, score = prediction_column(table), table.spec.score
+        assert not isinstance(score, list)
+        if column is None and isinstance(score, dict):
+            return self._from_score_columns(table, list(score.values()))
+        if column is None:
+            return self._from_scores(table, str(score))
+        classes = class_codes(table, column, self.classes, "the table's")
+        table.leave_out_unpredicted(column.values.codes == BLANK, column.name)
+        if isinstance(score, dict):
+            score = None if self.scored_class is None else list(score.values())[self.scored_class]
+        elif score is not None:
+            self._require_scored_class(score)
+        if score is None or self.scored_class is None:
+            return ClassPredictions(classes)
+        predictions = ScoredPredictions(classes, read_scores(table, score))
+        review_scores(predictions, self.scored_class, self.classes, table.notes)
+        return predictions
+
+    def describe_selection(self, source: DatasetSpec, *, has_model: bool) -> str | None:
+        if self.positive is None:
+            return None
+        selected = f'A row counts as selected where it is predicted as "{self.positive_label}"'
+        by_score = source.prediction is None and (isinstance(source.score, str) or _sets_threshold(source))
+        threshold = self.threshold if has_model else source.threshold if by_score else None
+        if threshold is None or self.scored_class is None:
+            return f"{selected}."
+        score = "the model's probability of" if has_model else "its score for"
+        side = f"{threshold:g} or more" if self.scored_class == self.positive else f"below {threshold:g}"
+        return f'{selected}, which is where {score} "{self.classes[self.scored_class]}" is {side}.'
+
+    def predictions_from(self, outputs: Outputs) -> ClassPredictions:
+        values, scored = outputs.values, self.scored_class
+        if values.shape[1] == 1:
+            # A single output stands for the second class against the first.
+            values = np.hstack([np.zeros_like(values) if outputs.kind == "logits" else 1 - values, values])
+        classes = likeliest(values) if outputs.own_classes is None else outputs.own_classes
+        if scored is None or outputs.kind == "classes":
+            return ClassPredictions(classes)
+        values = values.astype(np.float64)
+        with np.errstate(invalid="ignore"):
+            probabilities = special.softmax(values, axis=1) if outputs.kind == "logits" else values.clip(0, 1)
+        return self.with_threshold(ScoredPredictions(classes, probabilities[:, scored].copy()))
+
+    def with_threshold(self, predictions: ClassPredictions) -> ClassPredictions:
+        if self.threshold is None or self.scored_class is None or not isinstance(predictions, ScoredPredictions):
+            return predictions
+        # Models compute in single precision, where 0.7 lies just below the double 0.7.
+        scores = predictions.scores.astype(np.float32)
+        return replace(predictions, classes=thresholded(scores, self.threshold, self.scored_class))
+
+    def check_predictions(self, table: Table, predictions: ClassPredictions, rows: Rows) -> PredictionCheck:
+        column = class_column(table, str(table.spec.prediction), is_prediction=True)
+        theirs = class_codes(table, column, self.classes, "the model's")[rows]
+        given = theirs != BLANK
+        different = given & (theirs != predictions.classes[rows])
+        return PredictionCheck(compared=int(given.sum()), different=int(different.sum()))
+
+    def statistics(self, rows: GroupedRows, predictions: ClassPredictions) -> list[GroupedRows]:
+        if isinstance(predictions, TiedPredictions):
+            counts = self._count_with_ties(rows, predictions)
+        else:
+            counts = self.count(rows, predictions.classes)
+        if not isinstance(predictions, ScoredPredictions):
+            return [counts]
+        labelled = rows if rows.is_plain and self.labelled.all() else rows.scaled(self.labelled)
+        return [
+            counts,
+            ScoredRows(**vars(labelled), scores=predictions.scores, positive=self.labels == self.scored_class),
+        ]
+
+    def count(self, rows: GroupedRows, predicted: Codes) -> ClassCounts:
+        return ClassCounts.merged(
+            [
+                count_classes(rows.take(block), self.labels[block], predicted[block], len(self.classes), self.positive)
+                for block in blocks(len(predicted))
+            ]
+        )
+
+    def _count_with_ties(self, rows: GroupedRows, predictions: TiedPredictions) -> ClassCounts:
+        """Count each tied row partly as selected and partly as not, as a lottery would on average."""
+        tied, classes = predictions.tied, predictions.classes
+        parts = []
+        for chosen, predicted, share in (
+            (~tied, classes, 1.0),
+            (tied, classes, predictions.share),
+            (tied, 1 - classes, 1 - predictions.share),
+        ):
+            at = np.flatnonzero(chosen)
+            counts = self.take(at).count(rows.take(at), predicted[at])
+            squares = None if counts.squared_weight is None else counts.squared_weight * share
+            parts.append(
+                replace(counts, weight=counts.weight * share, squared_weight=squares, rows=counts.rows * share)
+            )
+        return ClassCounts.merged(parts)
+
+    def _require_scored_class(self, column: str) -> int:
+        if self.scored_class is None or (self.positive is None and self.score_of is None):
+            raise InputError(
+                f'Set positive_label to the class that "{column}" scores. The labels are {listed(self.classes)}.'
+            )
+        return self.scored_class
+
+    def _from_scores(self, table: Table, column: str) -> ScoredPredictions:
+        scored, scores = self._require_scored_class(column), read_scores(table, column)
+        if len(self.classes) > 2:
+            raise InputError(
+                f"One score cannot choose among the classes {listed(self.classes)}. Give dataset.prediction too, or "
+                "map each class to its column in dataset.score. If a label means that there is none, list it in "
+                "dataset.unknown."
+            )
+        low, high = np.nanmin(scores), np.nanmax(scores)
+        if not _sets_threshold(table.spec) and table.spec.select_top is None and (low < 0 or high > 1):
+            detail = f"Scores run from {low:g} to {high:g}, and were cut at the default of 0.5."
+            table.notes.doubt("default_threshold", detail, "Set dataset.threshold.")
+        threshold = table.as_stored(table.spec.threshold, column, prefer_joined=True)
+        return ScoredPredictions(thresholded(scores, threshold, scored), scores)
+
+    def _from_score_columns(self, table: Table, columns: list[str]) -> ClassPredictions:
+        """The class with the highest score wins, unless a threshold is given for one of two classes."""
+        if _sets_threshold(table.spec):
+            return self._from_scores(table, columns[self._require_scored_class(columns[0])])
+        scores = np.column_stack([read_scores(table, column) for column in columns])
+        if self.scored_class is None:
+            return ClassPredictions(likeliest(scores))
+        return ScoredPredictions(likeliest(scores), scores[:, self.scored_class].copy())
+
+
+def likeliest(values: Numbers) -> Codes:
+    """Pick each row's highest column. Two columns are compared directly, which is several times quicker."""
+    return np.asarray(values[:, 1] > values[:, 0] if values.shape[1] == 2 else values.argmax(1), np.int32)
+
+
+def thresholded(scores: Numbers, threshold: float | Floats, scored_class: int) -> Codes:
+    """Choose between two classes: the scored one from the threshold up, and the other below it."""
+    return np.where(scores >= threshold, np.int32(scored_class), np.int32(1 - scored_class))
+
+
+def _sets_threshold(source: DatasetSpec) -> bool:
+    return "threshold" in source.model_fields_set
+
+
+def _classes_in(
+    table: Table, labels: ClassColumn | None, predictions: ClassColumn | None, positive_label: Label | None
+) -> tuple[str, ...]:
+    """Find the classes in the table. With scores alone, the spec may have to name one of the two."""
+    named = [as_text(name) for name in (table.spec.score_of, positive_label) if name is not None]
+    classes = (
+        tuple({class_key(name): name for name in named}.values()) if labels is None and predictions is None else ()
+    )
+    if len(classes) == 1 and positive_label is None and class_key(classes[0]) in ("0", "1"):
+        return "0", "1"
+    if len(classes) == 1:
+        return f"not {classes[0]}", classes[0]
+    classes = classes or classes_of_table(table, labels, predictions)
+    review_classes(labels, predictions, table.notes)
+    return (*classes, f"not {classes[0]}") if len(classes) == 1 and predictions is None else classes

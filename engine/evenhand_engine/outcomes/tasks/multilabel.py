@@ -1,0 +1,180 @@
+"""The task of saying which of several labels apply to a row. Each label is a binary classification."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from evenhand_engine.data.arrays import BLANK, Floats, Mask, Rows
+from evenhand_engine.data.names import find_name, listed
+from evenhand_engine.data.notes import Notes
+from evenhand_engine.data.numbers import as_stored
+from evenhand_engine.data.table import Table
+from evenhand_engine.outcomes.columns.class_doubts import review_scores
+from evenhand_engine.outcomes.columns.label_columns import (
+    Answers,
+    AnswersInOrder,
+    find_classes,
+    read_answers,
+    read_label_scores,
+)
+from evenhand_engine.outcomes.columns.label_names import name_labels
+from evenhand_engine.outcomes.predictions import LabelPredictions, Outputs, ScoredLabelPredictions
+from evenhand_engine.outcomes.task import Task
+from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_engine.statistics.sums import ClassCounts
+from evenhand_schemas.base import as_list
+from evenhand_schemas.errors import InputError
+from evenhand_schemas.results.audit import PredictionCheck
+from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.specs.dataset import DatasetSpec
+from evenhand_schemas.specs.targets import FairnessTarget
+
+_USUAL_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Multilabel(Task[LabelPredictions]):
+    classes: tuple[str, str] = ("0", "1")
+    """The table's words for no and yes."""
+
+    positive: int = 1
+    names: tuple[str, ...]
+    labels: Answers
+    thresholds: tuple[float | None, ...]
+    """The threshold that the spec gives for each label."""
+
+    @classmethod
+    def read(cls, spec: MeasurementSpec, table: Table, model_classes: Sequence[str] | None) -> Self:
+        source, (labels, predictions) = table.spec, (read_answers(table, is_prediction=each) for each in (False, True))
+        names = name_labels(table, labels, predictions, model_classes)
+        columns = [
+            column for each in (labels, predictions) if isinstance(each, AnswersInOrder) for column in each.columns
+        ]
+        classes = find_classes(columns, spec.positive_label)
+        if model_classes is not None and predictions is not None:
+            # A prediction that cannot be read is refused now, and not after the model has run.
+            predictions.matrix(table, names, classes)
+        if spec.model is not None:
+            thresholds = _each_threshold(spec.model.thresholds, spec.model.threshold, names)
+        else:
+            is_given = "threshold" in source.model_fields_set and predictions is None
+            thresholds = _each_threshold(source.thresholds, source.threshold if is_given else None, names)
+        return cls(
+            names=names,
+            labels=labels.matrix(table, names, classes)
+            if labels
+            else np.full((table.size, len(names)), BLANK, np.int8),
+            has_labels=labels is not None,
+            classes=classes,
+            thresholds=thresholds,
+        )
+
+    def of_label(self, index: int) -> Classification:
+        return Classification(
+            labels=self.labels[:, index].astype(np.int32),
+            has_labels=self.has_labels,
+            classes=self.classes,
+            positive=self.positive,
+            threshold=self.thresholds[index],
+        )
+
+    def labels_of(self, target: FairnessTarget) -> list[int]:
+        """List the labels that a target is judged for."""
+        return _find_labels(target.labels, self.names, "A target") if target.labels else list(range(len(self.names)))
+
+    @property
+    def labelled(self) -> Mask:
+        return np.asarray((self.labels != BLANK).any(axis=1))
+
+    def read_predictions(self, table: Table) -> LabelPredictions:
+        if (applies := self._predicted_in(table)) is not None:
+            table.leave_out_unpredicted((applies == BLANK).any(axis=1), self._first_blank_column(table, applies))
+            if table.spec.score is None:
+                return LabelPredictions(applies == 1)
+        scores, columns = read_label_scores(table, self.names)
+        if applies is not None:
+            predictions = ScoredLabelPredictions(applies == 1, scores)
+            for index, name in enumerate(self.names):
+                review_scores(predictions.of_label(index), 1, (f"not {name}", name), table.notes)
+            return predictions
+        self._review_default_threshold(scores, table.notes)
+        cuts = (_USUAL_THRESHOLD if cut is None else cut for cut in self.thresholds)
+        return ScoredLabelPredictions(scores >= np.array(list(map(as_stored, cuts, columns))), scores)
+
+    def predictions_from(self, outputs: Outputs) -> LabelPredictions:
+        values = outputs.values.astype(np.float64)
+        scores = special.expit(values) if outputs.kind == "logits" else values.clip(0, 1)
+        # With no threshold, a tie is a no, as in the libraries' own `predict`.
+        applies = scores > _USUAL_THRESHOLD if outputs.own_classes is None else outputs.own_classes == 1
+        return self.with_threshold(ScoredLabelPredictions(applies, scores))
+
+    def with_threshold(self, predictions: LabelPredictions) -> LabelPredictions:
+        assert isinstance(predictions, ScoredLabelPredictions)
+        # Models compute in single precision, where 0.7 lies just below the double 0.7.
+        scores, cuts = predictions.scores.astype(np.float32), np.array(self.thresholds, np.float32)
+        return replace(predictions, applies=np.where(np.isnan(cuts), predictions.applies, scores >= cuts))
+
+    def check_predictions(self, table: Table, predictions: LabelPredictions, rows: Rows) -> PredictionCheck:
+        theirs = self._predicted_in(table)
+        assert theirs is not None
+        given = theirs[rows] != BLANK
+        different = given & (theirs[rows] != predictions.applies[rows])
+        return PredictionCheck(compared=int(given.any(axis=1).sum()), different=int(different.any(axis=1).sum()))
+
+    def statistics(self, rows: GroupedRows, predictions: LabelPredictions) -> list[GroupedRows]:
+        """Pool the labels. A row's answers together count as one row, so the intervals hold however alike they are."""
+        cells = 2 * (self.labels - BLANK) + predictions.applies
+        counts = np.column_stack([(cells == cell).sum(axis=1) for cell in range(6)])
+        row, cell = np.nonzero(counts)
+        entries, share = rows.take(row), counts[row, cell] / len(self.names)
+        squares = None if entries.squared_weight is None else entries.squared_weight * share
+        entries = replace(entries, weight=entries.weight * share, squared_weight=squares)
+        label, prediction = cell // 2 + BLANK, cell % 2
+        return [ClassCounts(**vars(entries), label=label, prediction=prediction, rows=counts[row, cell], positive=1)]
+
+    def describe_selection(self, source: DatasetSpec, *, has_model: bool) -> str:
+        selected = "For each label, a row counts as selected where that label is predicted"
+        cuts = {_USUAL_THRESHOLD if cut is None and not has_model else cut for cut in self.thresholds}
+        if cuts == {None} or (source.prediction is not None and not has_model):
+            return f"{selected}."
+        cut = f"{cuts.pop():g}" if len(cuts) == 1 else "the label's own threshold"
+        return f"{selected}, which is where {'its probability' if has_model else 'its score'} is {cut} or more."
+
+    def _predicted_in(self, table: Table) -> Answers | None:
+        answers = read_answers(table, is_prediction=True)
+        return answers.matrix(table, self.names, self.classes) if answers else None
+
+    def _first_blank_column(self, table: Table, answers: Answers) -> str:
+        columns, first_blank = as_list(table.spec.prediction), int((answers == BLANK).argmax()) % len(self.names)
+        return columns[first_blank % len(columns)]
+
+    def _review_default_threshold(self, scores: Floats, notes: Notes) -> None:
+        beyond = ((scores < 0) | (scores > 1)).any(axis=0) & np.array([cut is None for cut in self.thresholds])
+        if beyond.any():
+            names = listed([self.names[index] for index in np.flatnonzero(beyond)])
+            detail = f"The scores of {names} run beyond 0 to 1, and were cut at the default of 0.5."
+            notes.doubt("default_threshold", detail, "Set dataset.threshold, or dataset.thresholds.")
+
+
+def _find_labels(wanted: Sequence[str], names: Sequence[str], asker: str) -> list[int]:
+    found = [find_name(name, names) for name in wanted]
+    if None in found:
+        raise InputError(f'{asker} names the label "{wanted[found.index(None)]}". The labels are {listed(names)}.')
+    if len(set(found)) < len(found):
+        raise InputError(f"{asker} names a label twice: {listed(wanted)}.")
+    return [index for index in found if index is not None]
+
+
+def _each_threshold(
+    given: Mapping[str, float] | list[float] | None, otherwise: float | None, names: Sequence[str]
+) -> tuple[float | None, ...]:
+    if isinstance(given, list):
+        if len(given) != len(names):
+            raise InputError(f"There are {len(names):,} labels ({listed(names)}), but {len(given):,} thresholds.")
+        return tuple(given)
+    own = dict(zip(_find_labels([*given], names, "thresholds"), given.values(), strict=True)) if given else {}
+    return tuple(own.get(index, otherwise) for index in range(len(names)))

@@ -1,0 +1,108 @@
+"""The models that a search has tried."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evenhand_engine.models.abilities import Logits, Sample
+from evenhand_engine.repair.constraints import Constraint
+from evenhand_engine.repair.evaluator import Assessment, CandidateEvaluator
+from evenhand_engine.repair.outcomes import Outcomes
+from evenhand_engine.statistics.estimates import finite
+from evenhand_engine.statistics.group_metric import group_metrics
+from evenhand_schemas.results.remediation import SearchStep, TargetValue
+
+
+@dataclass(frozen=True)
+class Origin:
+    method: str
+    setting: str = ""
+    round: int = 1
+    samples: tuple[Sample, ...] = ()
+    """The generated samples that the model has been tuned on, round by round."""
+
+
+ORIGINAL = Origin("original", round=0)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    update: Any
+    """The change to the model, in the form that its tuner reads."""
+
+    logits: Logits
+    """Its outputs on the search rows."""
+
+    assessment: Assessment
+    step: SearchStep
+    origin: Origin
+
+
+def best(*candidates: Candidate) -> Candidate:
+    """Pick the candidate of highest rank. The first wins a tie."""
+    return max(candidates, key=lambda candidate: candidate.assessment.rank)
+
+
+def search_step(
+    evaluator: CandidateEvaluator, outcomes: Outcomes, assessment: Assessment, origin: Origin, alpha: float | None
+) -> SearchStep:
+    """Describe a candidate for the result."""
+    objective, finest = evaluator.objective, evaluator.rows.breakdowns[-1]
+    change = objective.losses(outcomes.predictions) - objective.losses(evaluator.original.predictions)
+    worst = np.array(np.nan)
+    if evaluator.rows.task.classes:
+        accuracies = outcomes.estimates(finest, group_metrics()["accuracy"]).value
+        worst = np.fmin.reduce(np.where(finest.judged, accuracies, np.nan))
+    return SearchStep(
+        **vars(origin) | {"samples": sum(len(sample.labels) for sample in origin.samples)},
+        alpha=alpha,
+        accuracy=assessment.accuracy,
+        weighted_accuracy=assessment.objective if objective.is_weighted else None,
+        accuracy_noise=float(np.linalg.norm(objective.costs * change)),
+        worst_group_accuracy=finite(float(worst)),
+        targets=[_target_value(constraints, outcomes) for constraints in evaluator.by_target],
+        meets_targets=assessment.meets_targets,
+        chance_to_hold=assessment.chance_to_hold,
+    )
+
+
+def _target_value(constraints: list[Constraint], outcomes: Outcomes) -> TargetValue:
+    first = constraints[0]
+    found = max(
+        (each.measure(outcomes) for each in constraints),
+        key=lambda each: np.nan_to_num(first.disparity(each.values), nan=-1),
+    )
+    value, noise = float(first.disparity(found.values)), None
+    if not np.isnan(value):
+        # Move each of the two extreme groups by its error, and see what that does to the disparity.
+        ends = {int(np.nanargmin(found.values)), int(np.nanargmax(found.values))}
+        moved = [
+            first.disparity(found.values + found.errors * (np.arange(len(found.values)) == end) / 100) for end in ends
+        ]
+        noise = 100 * float(np.linalg.norm(np.subtract(moved, value)))
+    return TargetValue(metric=first.target.metric, attributes=first.attributes, value=finite(value), noise=noise)
+
+
+@dataclass
+class SearchLog:
+    """What the result tells of the search."""
+
+    search: list[SearchStep] = field(default_factory=list)
+    candidates: list[SearchStep] = field(default_factory=list)
+    sweep: list[SearchStep] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    frontier: list[SearchStep] = field(default_factory=list)
+    training_steps: int = 0
+    objective: str | None = None
+    price_to_meet: float | None = None
+    """The least accuracy that any candidate lost while it met the targets, affordable or not."""
+
+    def record(self, assessment: Assessment, original_accuracy: float) -> None:
+        if assessment.within_targets:
+            price = original_accuracy - assessment.accuracy
+            self.price_to_meet = price if self.price_to_meet is None else min(price, self.price_to_meet)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)

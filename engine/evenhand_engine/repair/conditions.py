@@ -1,0 +1,78 @@
+"""The six conditions under which the samplation paper says to use it (its section 3.1)."""
+
+import numpy as np
+
+from evenhand_engine.data.arrays import row_counts
+from evenhand_engine.figures.prediction_ratio import wanted_balance
+from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.sample.groups import group_name
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.remediation import Condition
+from evenhand_schemas.specs.remediation import RemediationSpec
+
+_A_FEW = 5
+
+
+def check_conditions(
+    spec: RemediationSpec, rows: RepairRows, before: AuditResult, *, unfair: bool
+) -> tuple[list[Condition], list[str]]:
+    """Return the six conditions, and a warning for each that the caller can act on and that may not hold."""
+    return conditions_given_sizes(spec, training_sizes(spec, rows), before, unfair=unfair)
+
+
+def conditions_given_sizes(
+    spec: RemediationSpec, sizes: dict[str, int], before: AuditResult, *, unfair: bool
+) -> tuple[list[Condition], list[str]]:
+    smallest, largest = min(sizes, key=sizes.__getitem__), max(sizes, key=sizes.__getitem__)
+    declared = spec.method.probability_sample
+    selected = Condition(
+        condition="The training data is no probability sample",
+        holds=None if declared is None else not declared,
+        detail="Data cannot show this; declare it in method.probability_sample."
+        if declared is None
+        else "As declared.",
+    )
+    trained = selected.model_copy(update={"condition": "The model was trained on such data"})
+    measured = Condition(
+        condition="The model is unfair by a measure chosen beforehand",
+        holds=unfair,
+        detail=f"The verdict before the repair is {before.verdict}.",
+    )
+    affordable = Condition(
+        condition="Accuracy is second to fairness",
+        holds=spec.max_accuracy_drop > 0,
+        detail=f"The spec allows a loss of {100 * spec.max_accuracy_drop:g} points.",
+    )
+    comparable = Condition(
+        condition="The smallest group is more than a tenth of the largest",
+        holds=10 * sizes[smallest] > sizes[largest],
+        detail=f"{smallest} has {sizes[smallest]:,} training rows, and {largest} has {sizes[largest]:,}.",
+    )
+    present = Condition(
+        condition="Every group has a few examples",
+        holds=sizes[smallest] >= _A_FEW,
+        detail=f"{smallest} has {sizes[smallest]:,} training rows.",
+    )
+    warnings = [
+        f"A condition for samplation {'is unknown' if check.holds is None else 'fails'}: "
+        f"{check.condition}. {check.detail}"
+        for check in (selected, affordable, comparable, present)
+        if not check.holds
+    ]
+    return [selected, trained, measured, affordable, comparable, present], warnings
+
+
+def training_sizes(spec: RemediationSpec, rows: RepairRows) -> dict[str, int]:
+    """Count the training rows of each judged group or, where only their balance is asked for, of each class."""
+    grouping = rows.breakdowns[-1]
+    if all(target.metric == "prediction_ratio" for target in spec.targets) or (
+        rows.task.classes and not grouping.judged.any()
+    ):
+        balance = wanted_balance(spec.targets[0], rows.task.classes)
+        totals = balance.totals(rows.labels[rows.all_training], np.ones(len(rows.all_training)))
+        return dict(zip(balance.names, map(int, totals), strict=True))
+    counts = row_counts(grouping.take(rows.all_training).members()[1], grouping.count)
+    return {
+        group_name(grouping.values[group]): int(counts[group])
+        for group in np.flatnonzero(grouping.judged | ~grouping.judged.any())
+    }

@@ -1,0 +1,344 @@
+"""A target as the search sees it. The values come from the audit's own metrics, so the two cannot disagree."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+from scipy import special
+
+from evenhand_engine.data.arrays import Floats, Mask, divide, row_counts
+from evenhand_engine.figures.counterfactual import CounterfactualGap, FlipRate, paired_disparity
+from evenhand_engine.figures.disparities import compare
+from evenhand_engine.figures.prediction_ratio import Balance, PredictionRatio, wanted_balance
+from evenhand_engine.repair.outcomes import Outcomes, standard_errors
+from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.sample.groups import Grouping
+from evenhand_engine.sample.paired_sets import Sets
+from evenhand_engine.sample.strata import StratifiedGroups, stratify
+from evenhand_engine.statistics.estimates import TAIL
+from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
+from evenhand_engine.statistics.rate import Rate
+from evenhand_engine.statistics.standardised import Standardised
+from evenhand_engine.statistics.sums import ClassCounts
+from evenhand_schemas.metrics import METRICS, Comparison
+from evenhand_schemas.specs.remediation import RemediationSpec
+from evenhand_schemas.specs.targets import FairnessTarget
+
+# The best of several candidates looks a little better on the search rows than it is, so errors are widened.
+_OPTIMISM = 1.05
+
+
+@dataclass(frozen=True)
+class GroupValues:
+    """What a constraint compares: a metric in each group, or each class's share over its wanted share."""
+
+    values: Floats
+    """A group that is not compared holds NaN."""
+
+    errors: Floats
+    """The standard error of the difference between each value and the same one on the verification rows."""
+
+    reach: Floats
+    """How far the verification's interval adds to a disparity on each value's side, where the aim is to pass."""
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint(ABC):
+    """One target on one breakdown, for one of its group metrics. Equalized odds gives two constraints."""
+
+    target: FairnessTarget
+    rows: RepairRows
+    attributes: list[str]
+    must_pass: bool
+
+    @property
+    @abstractmethod
+    def metric(self) -> GroupMetric[Any]: ...
+
+    @property
+    @abstractmethod
+    def groupings(self) -> list[Grouping]:
+        """The groups that a row's effect on this constraint depends on."""
+
+    @abstractmethod
+    def values(self, outcomes: Outcomes) -> Floats: ...
+
+    @abstractmethod
+    def row_weights(self, outcomes: Outcomes) -> Floats:
+        """Weigh each of the repair's rows: above 0 where predicting it rightly would narrow the disparity."""
+
+    @abstractmethod
+    def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
+        """Return the values, their errors, and their standard errors on the verification rows alone."""
+
+    @property
+    def comparison(self) -> Comparison:
+        return METRICS[self.target.metric].comparison
+
+    @property
+    def reads_scores(self) -> bool:
+        return self.metric.reads is not ClassCounts
+
+    def measure(self, outcomes: Outcomes) -> GroupValues:
+        values, errors, verified = self._noise(outcomes)
+        errors = errors * _OPTIMISM
+        if not self.must_pass or self.target.rule == "point" or np.isnan(values).all():
+            return GroupValues(values, errors, np.zeros_like(errors))
+        reach = special.ndtri(self.target.confidence) * verified
+        if self.comparison in ("gap", "ratio"):
+            # The errors of two groups add as squares.
+            ends = reach[[np.nanargmin(values), np.nanargmax(values)]]
+            reach = reach * divide(np.hypot(*ends), ends.sum(), 1)
+        return GroupValues(values, errors, reach)
+
+    def disparity(self, values: Floats, reach: Floats | float = 0) -> Floats:
+        """Compare values along the first axis. A ratio of 0 to 0 counts as 0, so selecting nobody is never a repair."""
+        lowest, highest = np.fmin.reduce(values - reach), np.fmax.reduce(values + reach)
+        if self.comparison == "ratio":
+            lowest, highest = np.maximum(lowest, 0), np.where(highest <= 0, np.inf, highest)
+        return np.asarray(compare(self.comparison, lowest, highest))
+
+    def shortfall(self, disparity: Floats) -> Floats:
+        """Say how far a disparity lies outside the target. Below 0 is inside."""
+        low, high = self.target.min, self.target.max
+        below = -np.inf if low is None else low - disparity
+        return np.asarray(np.round(np.maximum(below, -np.inf if high is None else disparity - high), 12), float)
+
+    def holds(self, found: GroupValues, noise: Floats) -> Mask:
+        """Simulate one verification for each column of standard normal noise, and mark those that succeed."""
+        drawn = found.values[:, None] + found.errors[:, None] * noise
+        return ~(self.shortfall(self.disparity(drawn, found.reach[:, None])) > 0)
+
+    def risk(self, found: GroupValues) -> tuple[float, Floats]:
+        """Give a smooth stand-in for minus the log of the chance to hold, and its slope in each value.
+
+        Each pair of groups has its own slack: room + lower × one value − higher × the other.
+        """
+        least, most, known = self.target.min, self.target.max, ~np.isnan(found.values)
+        bound = least if METRICS[self.target.metric].higher_is_fairer else most
+        if bound is None:
+            return 0.0, np.zeros(len(known))
+        room, lower, higher = {
+            "gap": (bound, 1, 1),
+            "ratio": (0, 1, bound),
+            "lowest": (-bound, 1, 0),
+            "highest": (bound, 0, 1),
+        }[self.comparison]
+        values, errors = np.nan_to_num(found.values), found.errors + 1e-9
+        slack = room + lower * (values - found.reach)[:, None] - higher * (values + found.reach)
+        deviation = np.hypot(lower * errors[:, None], higher * errors)
+        pairs = np.outer(known, known) & (np.eye(len(known), dtype=bool) != bool(lower and higher))
+        risks, slopes = chance_to_miss(slack, deviation)
+        slopes = np.where(pairs, slopes, 0)
+        return float(risks[pairs].sum()), lower * slopes.sum(axis=1) - higher * slopes.sum(axis=0)
+
+
+def chance_to_miss(slack: Floats, deviation: Floats) -> tuple[Floats, Floats]:
+    """Give minus the log of the chance that normal noise stays within the slack, and its slope in the slack."""
+    margin = slack / deviation
+    return -special.log_ndtr(margin), -np.sqrt(2 / np.pi) / special.erfcx(-margin / np.sqrt(2)) / deviation
+
+
+@dataclass(frozen=True, eq=False)
+class GroupConstraint(Constraint):
+    """A target that compares a metric between groups, within strata if it has controls."""
+
+    grouping: Grouping
+    group_metric: GroupMetric[Any]
+
+    @property
+    def metric(self) -> GroupMetric[Any]:
+        return self.group_metric
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        return [self.grouping] + ([self._strata.cells] if self.target.controls else [])
+
+    def values(self, outcomes: Outcomes) -> Floats:
+        if self.target.controls:
+            return self._standardised(outcomes).values
+        return np.where(self.grouping.judged, outcomes.estimates(self.grouping, self.metric).value, np.nan)
+
+    def row_weights(self, outcomes: Outcomes) -> Floats:
+        # A metric that is no rate, such as ROC AUC, improves where accuracy does.
+        rate = self.metric if isinstance(self.metric, Rate) else cast(Rate, group_metrics()["accuracy"])
+        rates = self.values(outcomes)
+        size = np.where(np.isnan(rates), 0, rate.effective_rows(outcomes.statistics(self.grouping, ClassCounts)))
+        odds = np.nan_to_num(special.logit((rates * size + 1) / (size + 2)))
+        lag = np.where(size > 0, np.average(odds, weights=size + 1e-12) - odds, 0)
+        if not rate.needs_positive:
+            # For a rate such as accuracy, harming the best group would close the gap too, and help nobody.
+            lag = lag.clip(min=0)
+        lag_of_row, rate_of_row = (np.append(np.nan_to_num(each), 0)[self.grouping.codes] for each in (lag, rates))
+        return np.asarray(lag_of_row * rate.row_effects(self.rows.labels, self.rows.task.positive, rate_of_row))
+
+    def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
+        plain = outcomes.estimates(self.grouping, self.metric)
+        estimates = self._standardised(outcomes).estimates() if self.target.controls else plain
+        variance = standard_errors(estimates) ** 2
+        verified = variance * self._search_over_verification
+        unexplained = np.ones(1)
+        if isinstance(self.metric, Rate) and self.rows.dataset.clusters is None:
+            # The parts were given the same mix of labels, so they differ less than two random samples would.
+            counts = outcomes.statistics(self.grouping, ClassCounts)
+            unexplained = self.metric.variance_given_labels(counts, plain.value) + 1e-3
+            unexplained = np.fmin(unexplained / (plain.value * (1 - plain.value) + 1e-3), 1)
+        values = np.where(self.grouping.judged, estimates.value, np.nan)
+        return values, np.sqrt(unexplained * (variance + verified)), np.sqrt(verified)
+
+    def _standardised(self, outcomes: Outcomes) -> Standardised:
+        cells, pooled = (
+            outcomes.statistics(each, self.metric.reads) for each in (self._strata.cells, self._strata.pooled)
+        )
+        return Standardised(self.metric, cells, pooled, self.grouping.judged)
+
+    @cached_property
+    def _strata(self) -> StratifiedGroups:
+        return stratify(self.grouping, self.rows.dataset, self.target.controls)
+
+    @cached_property
+    def _search_over_verification(self) -> Floats:
+        parts = (self.rows.search, self.rows.verification)
+        search, verification = (
+            row_counts(self.grouping.take(part).members()[1], self.grouping.count) for part in parts
+        )
+        return np.asarray(search / np.maximum(verification, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class DropConstraint(GroupConstraint):
+    """A `group_accuracy_drop` target. In a repair, the baseline is the original model."""
+
+    original: Outcomes
+
+    def values(self, outcomes: Outcomes) -> Floats:
+        return super().values(self.original) - super().values(outcomes)
+
+    def row_weights(self, outcomes: Outcomes) -> Floats:
+        return np.append(np.nan_to_num(self.values(outcomes)).clip(min=0), 0)[self.grouping.codes]
+
+    def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
+        accuracies, errors, verified = super()._noise(outcomes)
+        # Both models see the same rows, but the verification's interval treats them as two samples.
+        return (
+            self.values(outcomes),
+            errors * outcomes.noise_of_change(self.original, self.metric, accuracies),
+            np.sqrt(2) * verified,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class BalanceConstraint(Constraint):
+    """A `prediction_ratio` target."""
+
+    balance: Balance
+
+    @property
+    def metric(self) -> GroupMetric[Any]:
+        return group_metrics()["selection_rate"]
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        return []
+
+    def shares(self, outcomes: Outcomes) -> tuple[Floats, Floats]:
+        """Return the predicted shares and the wanted ones."""
+        ratio = PredictionRatio(self.balance, outcomes.statistics(self.rows.everyone, ClassCounts))
+        return ratio.predicted / ratio.predicted.sum(), ratio.wanted / ratio.wanted.sum()
+
+    def values(self, outcomes: Outcomes) -> Floats:
+        return divide(*self.shares(outcomes))
+
+    def lag(self, outcomes: Outcomes) -> Floats:
+        """Return the log of each class's wanted share over its predicted one."""
+        (predicted, wanted), one_row = self.shares(outcomes), 1 / outcomes.rows.dataset.size
+        return np.asarray(np.log((wanted + one_row) / (predicted + one_row))[self.balance.of_class])
+
+    def row_weights(self, outcomes: Outcomes) -> Floats:
+        lag = self.lag(outcomes)
+        return np.asarray(np.append(lag - lag.mean(), 0)[self.rows.labels])
+
+    def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
+        predicted, wanted = self.shares(outcomes)
+        search, verification = outcomes.rows.dataset.size, len(self.rows.verification)
+        # Shares sum to 1, so their differences vary as those of independent Poisson counts do.
+        one_row = divide(np.sqrt(predicted + 1 / search), wanted, 0)
+        return (
+            divide(predicted, wanted),
+            one_row * np.sqrt(1 / search + 1 / verification),
+            one_row / np.sqrt(verification),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class PairedConstraint(Constraint):
+    """A `flip_rate` target, with one value, or a `counterfactual_gap` target, with one for each two groups."""
+
+    grouping: Grouping
+    sets: Sets
+    """The sets of the search rows."""
+
+    @property
+    def metric(self) -> GroupMetric[Any]:
+        return group_metrics()["selection_rate"]
+
+    @property
+    def reads_scores(self) -> bool:
+        return self.target.metric == "counterfactual_gap"
+
+    @property
+    def groupings(self) -> list[Grouping]:
+        return [self.grouping]
+
+    def values(self, outcomes: Outcomes) -> Floats:
+        return self._noise(outcomes)[0]
+
+    def row_weights(self, outcomes: Outcomes) -> Floats:
+        """No weight on single rows makes two rows agree."""
+        return np.zeros(self.rows.dataset.size)
+
+    def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
+        found = paired_disparity(
+            self.target.metric, self.sets, self.grouping, outcomes.rows.dataset, outcomes.predictions
+        )
+        values, errors, widths = np.full(1, np.nan), np.zeros(1), np.zeros(1)
+        if isinstance(found, FlipRate):
+            values, errors = found.rate.value, standard_errors(found.rate)
+            widths = errors
+        elif isinstance(found, CounterfactualGap) and len(found.differences.mean):
+            values, errors = np.abs(found.differences.mean), found.differences.error
+            widths = np.maximum(*(found.differences.reach(TAIL, side) for side in (0, 1))) / -special.ndtri(TAIL)
+        ratio = len(self.rows.search) / len(self.rows.verification)
+        return values, errors * np.sqrt(1 + ratio), widths * np.sqrt(ratio)
+
+
+def constraints_of(
+    target: FairnessTarget, spec: RemediationSpec, rows: RepairRows, original: Outcomes
+) -> list[list[Constraint]]:
+    """List a target's constraints, breakdown by breakdown."""
+    must_pass, breakdowns = spec.method.aim == "pass", spec.breakdowns_of(target)
+    if target.metric == "prediction_ratio":
+        return [[BalanceConstraint(target, rows, breakdowns[-1], must_pass, wanted_balance(target, rows.task.classes))]]
+    groupings = [rows.breakdowns[spec.breakdowns.index(names)] for names in breakdowns]
+    if METRICS[target.metric].paired:
+        search = original.rows
+        return [
+            [
+                PairedConstraint(
+                    target, rows, each.attributes, must_pass, each, Sets.of(search.dataset, each.take(search.rows))
+                )
+            ]
+            for each in groupings
+        ]
+    if target.metric == "group_accuracy_drop":
+        accuracy = group_metrics()["accuracy"]
+        return [
+            [DropConstraint(target, rows, each.attributes, must_pass, each, accuracy, original)] for each in groupings
+        ]
+    metrics = [group_metrics()[name] for name in METRICS[target.metric].group_metrics]
+    return [
+        [GroupConstraint(target, rows, each.attributes, must_pass, each, metric) for metric in metrics]
+        for each in groupings
+    ]

@@ -1,0 +1,127 @@
+"""Lend training rows to the search, so that it needs less margin and more rows can verify.
+
+A model does better on the rows that it was trained on. Each such row's logits are moved away from its label, in
+proportion to its residual, until the lent rows are predicted as well as held-out ones and no better.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import optimize, special
+
+from evenhand_engine.context import Context
+from evenhand_engine.data.arrays import Codes, Floats
+from evenhand_engine.data.names import name_key
+from evenhand_engine.models.inputs.readers import Batch, hold
+from evenhand_engine.models.model import Model
+from evenhand_engine.repair.evaluator import measures_quality
+from evenhand_engine.repair.splitting import DataSplit, LentRows, Part
+from evenhand_engine.statistics.group_metric import group_metrics
+from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.specs.remediation import RemediationSpec
+
+# The other methods need all of the training rows.
+_BORROWERS = ("samplation", "correction", "bias_shift", "auto")
+_FEWEST_ROWS, _MOST_ROWS = 1_000, 100_000
+# Two groups can be told apart from this many rows nearly as well as from any more.
+_ROWS_TO_LEARN_TWO_GROUPS = 15_000
+# This many held-out rows show how far the model is overfitted, and whether the two tables are alike.
+_ENOUGH_HELD_OUT = 2_000
+# A model that must be moved further than this has memorised its rows, and the move no longer mends that.
+_MOST_OVERFIT = 1.5
+_FALSE_ALARMS = 0.002
+
+
+def lend_training_rows(spec: RemediationSpec, model: Model, split: DataSplit, context: Context) -> DataSplit:
+    """Return the split unchanged, unless the training rows can stand in for the evaluation rows."""
+    size, attributes = len(split.training.rows), split.search.dataset.attributes
+    has_two_groups = math.prod(len(attributes[name].names) for name in spec.grouping_columns) <= 2
+    count = min(max(size // 2, has_two_groups * (size - _ROWS_TO_LEARN_TWO_GROUPS)), _MOST_ROWS)
+    spare = np.concatenate(split.spare) if len(split.spare[1]) >= _ENOUGH_HELD_OUT else split.spare[0]
+    search = split.search.where(np.isin(split.search.rows, spare, invert=True))
+    if (
+        not _may_borrow(spec, model, split)
+        or count < max(_FEWEST_ROWS, len(split.spare[0]))
+        or len(search.rows) < _FEWEST_ROWS / 2
+    ):
+        return split
+    positions = np.sort(np.random.default_rng(spec.seed).permutation(len(split.training.rows))[:count])
+    positions = positions[~split.training.table.bad[split.training.rows[positions]]]
+    parts = split.training.where(positions), search.labelled()
+    inputs = [hold(part.inputs, part.rows, context, "comparing the tables")[1] for part in parts]
+    labels = [part.dataset.task.labels[part.rows] for part in parts]
+    logits = [_logits(model, spec, batch, context) for batch in inputs]
+    shift = _unseen_shift(logits, labels)
+    if shift is None:
+        return split
+    # Both the inputs and the outcomes in each group must look alike.
+    outcomes = [
+        _outcome_columns(spec, part, each, parts[1])
+        for part, each in zip(parts, (logits[0] + shift, logits[1]), strict=True)
+    ]
+    if _differ(*inputs) or _differ(*outcomes):
+        return split
+    verification = replace(
+        split.verification, rows=np.union1d(split.verification.rows, np.setdiff1d(split.search.rows, search.rows))
+    )
+    return replace(split, search=search, verification=verification, lent=LentRows(positions, shift))
+
+
+def _may_borrow(spec: RemediationSpec, model: Model, split: DataSplit) -> bool:
+    names = [name for target in spec.targets for name in METRICS[target.metric].group_metrics]
+    datasets = (split.training.dataset, split.search.dataset)
+    return (
+        spec.method.name in _BORROWERS
+        and spec.method.sample_size is None
+        and spec.task == "classification"
+        and spec.evaluation_dataset is not None
+        and model.inputs.name == "numbers"
+        # Whether a model has learnt more shows only on rows that it has never seen.
+        and not any(measures_quality(group_metrics()[name]) for name in names)
+        and all(each.weights is None and each.clusters is None for each in datasets)
+        and split.search.dataset.task.labelled[split.search.rows].mean() > 0.99
+    )
+
+
+def _logits(model: Model, spec: RemediationSpec, inputs: Batch, context: Context) -> Floats:
+    tuner = model.tuner(spec.method, inputs, context)
+    return tuner.search_logits(tuner.unchanged).astype(np.float64)
+
+
+def _unseen_shift(logits: list[Floats], labels: list[Codes]) -> Floats | None:
+    """Find the move that gives the lent rows, which come first, the Brier score of the held-out ones."""
+
+    def residuals(values: Floats, classes: Codes) -> Floats:
+        return np.asarray((classes[:, None] == np.arange(values.shape[1])) - special.softmax(values, axis=1))
+
+    direction, held_out = -residuals(logits[0], labels[0]) / 2, np.mean(residuals(logits[1], labels[1]) ** 2)
+
+    def excess(size: float) -> float:
+        return float(np.mean(residuals(logits[0] + size * direction, labels[0]) ** 2) - held_out)
+
+    if not excess(_MOST_OVERFIT) > 0:
+        return None
+    return direction * (0.0 if excess(0) >= 0 else optimize.brentq(excess, 0, _MOST_OVERFIT, xtol=1e-3))
+
+
+def _outcome_columns(spec: RemediationSpec, part: Part, logits: Floats, held_out: Part) -> Floats:
+    """Give a column for each group, and for its labels and its predictions. The groups are the held-out rows'."""
+    dataset, columns = part.dataset.take(part.rows), []
+    figures = np.column_stack([np.ones(dataset.size), dataset.task.labels, logits.argmax(axis=1)])
+    for attribute in spec.attributes:
+        keys = np.array([*map(name_key, dataset.attributes[attribute].names), ""])[dataset.attributes[attribute].codes]
+        columns += [
+            figures * (keys == name_key(name))[:, None] for name in held_out.dataset.attributes[attribute].names[:50]
+        ]
+    return np.hstack(columns)
+
+
+def _differ(first: Batch, second: Batch) -> bool:
+    """Whether the mean of any column differs by more than chance allows."""
+    both = np.nan_to_num(np.concatenate([first, second]))
+    # A column that is nearly always the same is too skewed for a test of means.
+    usable = np.count_nonzero(both != np.median(both[::20], axis=0), axis=0) * len(second) > 20 * len(both)
+    difference = both[: len(first)].mean(axis=0, dtype=np.float64) - both[len(first) :].mean(axis=0, dtype=np.float64)
+    error = both.std(axis=0, dtype=np.float64) * np.sqrt(1 / len(first) + 1 / len(second))
+    return bool((np.abs(difference) > -special.ndtri(_FALSE_ALARMS / 2 / both.shape[1]) * error)[usable].any())

@@ -1,0 +1,79 @@
+"""Train the whole model further on real rows. The methods differ by which rows count more, or by a penalty."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+
+from evenhand_engine.data.arrays import Floats, Mask, Rows
+from evenhand_engine.models.abilities import Inapplicable, Logits, Retraining, Retrains, Sample
+from evenhand_engine.models.inputs.readers import Batch
+from evenhand_engine.repair.candidates import Candidate, Origin
+from evenhand_engine.repair.constraints import GroupConstraint, constraints_of
+from evenhand_engine.repair.line_search import search_line
+from evenhand_engine.repair.multipliers import Multipliers
+from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.sample.groups import group_name
+from evenhand_schemas.specs.targets import FairnessTarget
+
+
+def oversample(problem: RepairProblem, steps: int) -> Candidate:
+    (worst, name), factor = _worst_group(problem, problem.rows.training), problem.spec.method.factor
+    rows, inputs = problem.training_inputs(problem.rows.training)
+    origin = Origin("oversample", f"{name} × {factor:g}")
+    return _retrain(problem, origin, rows, inputs, steps, draw_weights=np.where(worst[rows], factor, 1.0))
+
+
+def extra_data(problem: RepairProblem, steps: int) -> Candidate:
+    worst, name = _worst_group(problem, problem.rows.extra)
+    rows, inputs = problem.training_inputs(problem.rows.training)
+    new_rows, new_inputs = problem.training_inputs(problem.rows.extra[worst[problem.rows.extra]], extra=True)
+    origin = Origin("extra_data", f"{len(new_rows):,} rows of {name}")
+    return _retrain(problem, origin, np.concatenate([rows, new_rows]), np.concatenate([inputs, new_inputs]), steps)
+
+
+def gradient_penalty(problem: RepairProblem, steps: int) -> Candidate:
+    method = problem.spec.method
+    origin = Origin("gradient_penalty", f"λ = {method.penalty_weight:g}, C = {method.lipschitz:g}")
+    return _retrain(problem, origin, *problem.training_inputs(problem.rows.training), steps, gradient_penalty=True)
+
+
+def reweight(problem: RepairProblem, steps: int) -> Candidate:
+    """The weights follow the disparities on the training rows, which are many, unless the model has memorised them."""
+    guide_rows, guide = (problem.rows.search, problem.search_inputs) if problem.memorised else problem.training_sample
+    multipliers = Multipliers(problem.evaluator, guide_rows, step_size=0.15)
+    rows, inputs = problem.training_inputs(problem.rows.training)
+
+    def new_weights(run_model: Callable[[Batch], Logits]) -> Floats:
+        multipliers.update(problem.predict(run_model(guide)))
+        return multipliers.weights(rows)
+
+    return _retrain(problem, Origin("reweight"), rows, inputs, steps, reach=2, reweight=new_weights)
+
+
+def _retrain(
+    problem: RepairProblem, origin: Origin, rows: Rows, inputs: Batch, steps: int, reach: float = 1, **options: Any
+) -> Candidate:
+    sample, weights = Sample(inputs, problem.rows.labels[rows], rows), problem.rows.weights[rows]
+    plan = Retraining(origin.method, sample, weights, steps, problem.random(origin.method), **options)
+    update, spent = problem.tuner_that(Retrains).retrain(plan)
+    problem.log.training_steps += spent
+    return search_line(problem, problem.original, update, origin, reach=reach)
+
+
+def _worst_group(problem: RepairProblem, available: Rows) -> tuple[Mask, str]:
+    """Mark the rows of the group that does worst on the first unmet target's rate, and give its name."""
+    outcomes = problem.evaluator.original
+    unsettled = (each for each in problem.evaluator.unsettled(outcomes) if type(each) is GroupConstraint)
+    any_accuracy = FairnessTarget(metric="worst_group_accuracy", min=0)
+    constraint = next(
+        unsettled, cast(GroupConstraint, constraints_of(any_accuracy, problem.spec, problem.rows, outcomes)[-1][0])
+    )
+    rates = constraint.values(outcomes)
+    if np.isnan(rates).all():
+        raise Inapplicable("no group has enough search rows to tell which does worst")
+    group = int(np.nanargmin(rates * (constraint.metric.better or 1)))
+    members, name = constraint.grouping.codes == group, group_name(constraint.grouping.values[group])
+    if not members[available].any():
+        raise Inapplicable(f"its data has no labelled example of {name}, the group that does worst")
+    return members, name

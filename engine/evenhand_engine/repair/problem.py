@@ -1,0 +1,167 @@
+"""What every repair method works with: the model's tuner, the rows that it may see, and the evaluator."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from scipy import special
+
+from evenhand_engine.context import Context
+from evenhand_engine.data.arrays import Floats, Rows
+from evenhand_engine.models.abilities import Inapplicable, Logits, Randomness
+from evenhand_engine.models.inputs.readers import Batch, hold
+from evenhand_engine.models.model import Model
+from evenhand_engine.outcomes.predictions import ClassPredictions, Outputs, Predictions, ValuePredictions
+from evenhand_engine.outcomes.tasks.classification import Classification, likeliest
+from evenhand_engine.repair.candidates import ORIGINAL, Candidate, Origin, SearchLog, search_step
+from evenhand_engine.repair.evaluator import Assessment, CandidateEvaluator
+from evenhand_engine.repair.outcomes import Outcomes
+from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.splitting import DataSplit
+from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.remediation import RemediationSpec
+
+AbilityT = TypeVar("AbilityT")
+ResultT = TypeVar("ResultT")
+
+_SAMPLE_ROWS = {"numbers": 80_000, "image": 12_000, "text": 4_000}
+_MEMORISED = 0.05
+
+
+class RepairProblem:
+    def __init__(
+        self, spec: RemediationSpec, model: Model, split: DataSplit, rows: RepairRows, context: Context
+    ) -> None:
+        self.spec, self.model, self.split, self.rows, self.context = spec, model, split, rows, context
+        self._shared: dict[object, object] = {}
+        self.search_inputs = hold(split.search.inputs, split.search.rows, context, "reading the search rows")[1]
+        if split.lent is not None:
+            self.search_inputs = np.concatenate([self.training_inputs(rows.lent)[1], self.search_inputs])
+        self.tuner = model.tuner(spec.method, self.search_inputs, context)
+        logits = self.tuner.search_logits(self.tuner.unchanged)
+        self._unseen = np.zeros_like(logits)
+        if split.lent is not None:
+            self._unseen[: len(rows.lent)] = split.lent.unseen_shift
+        self._link = _link_of(model, self.search_inputs[:200], logits[:200]) if not rows.task.classes else None
+        original = self.predict(logits + self._unseen, with_scores=True)
+        self.evaluator = CandidateEvaluator(spec, rows, original, spec.model.threshold if spec.model else None)
+        self.log = SearchLog(objective=self.evaluator.objective.description)
+        self.original = self.try_candidate(self.tuner.unchanged, ORIGINAL, logits=logits)
+
+    def tuner_that(self, ability: Callable[..., AbilityT]) -> AbilityT:
+        """Return the tuner as one of the protocols in `models.abilities`."""
+        if not isinstance(self.tuner, cast(type, ability)):
+            raise Inapplicable("this kind of model cannot be changed in that way")
+        return cast(AbilityT, self.tuner)
+
+    @property
+    def is_paired(self) -> bool:
+        """Whether a target that counts compares rows within sets."""
+        return any(not target.advisory for target in self.spec.paired_targets)
+
+    def once(self, work: Callable[["RepairProblem"], ResultT]) -> ResultT:
+        """Do some work that several methods share, or return its earlier result."""
+        if work not in self._shared:
+            self._shared[work] = work(self)
+        return cast(ResultT, self._shared[work])
+
+    def random(self, *purpose: object) -> Randomness:
+        """Each purpose has a stream of its own, so that one method's draws never depend on another's."""
+        generator = np.random.default_rng([self.spec.seed, *repr(purpose).encode()])
+        return Randomness(int(generator.integers(2**32)), generator)
+
+    def predict(self, logits: Logits, *, with_scores: bool = False) -> Predictions:
+        task = self.rows.task
+        if self._link is not None:
+            return ValuePredictions(self._link(logits[:, -1].astype(np.float64)))
+        if with_scores or self.evaluator.reads_scores or cast(Classification, task).threshold is not None:
+            return cast(Predictions, task.predictions_from(Outputs(logits)))
+        return ClassPredictions(likeliest(logits))
+
+    def as_if_unseen(self, logits: Logits) -> Logits:
+        """Take from the search rows' logits what the model gained by having been trained on some of them."""
+        return logits + self._unseen
+
+    def from_boundary(self, logits: Logits) -> Logits:
+        """Move the logits so that the highest one is the class predicted, whatever the threshold."""
+        task = self.rows.task
+        if not isinstance(task, Classification) or task.threshold is None:
+            return logits
+        cut = special.logit(np.clip(task.threshold, 1e-9, 1 - 1e-9))
+        return np.asarray(logits - np.eye(2)[task.scored_class] * cut)
+
+    def outcomes(self, logits: Logits) -> Outcomes:
+        """`logits` are a candidate's outputs on the search rows."""
+        return Outcomes(self.evaluator.search, self.predict(self.as_if_unseen(logits)))
+
+    def assess(self, logits: Logits) -> Assessment:
+        return self._assess(self.outcomes(logits), logits)
+
+    def measure(
+        self, update: Any, origin: Origin, alpha: float | None = None, *, logits: Logits | None = None
+    ) -> Candidate:
+        """Measure an update on the search rows, as the saved file would hold it."""
+        update = self.tuner.as_saved(update)
+        logits = self.tuner.search_logits(update) if logits is None else logits
+        outcomes = self.outcomes(logits)
+        assessment = self._assess(outcomes, logits)
+        return Candidate(
+            update, logits, assessment, search_step(self.evaluator, outcomes, assessment, origin, alpha), origin
+        )
+
+    def try_candidate(
+        self, update: Any, origin: Origin, alpha: float | None = None, *, logits: Logits | None = None
+    ) -> Candidate:
+        """Measure an update, and record it as a step of the search."""
+        self.context.progress(f"searching: {origin.method}", len(self.log.search))
+        candidate = self.measure(update, origin, alpha, logits=logits)
+        self.log.search.append(candidate.step)
+        return candidate
+
+    def training_inputs(self, rows: Rows, *, extra: bool = False) -> tuple[Rows, Batch]:
+        """Read these ascending training rows. Return those that were readable, and their inputs."""
+        part, first = (self.split.extra, len(self.split.training.rows)) if extra else (self.split.training, 0)
+        if part is None or not len(rows):
+            raise Inapplicable("there are no labelled training rows for it")
+        found, inputs = hold(part.inputs, part.rows[rows - first], self.context, "reading the training rows")
+        return first + np.searchsorted(part.rows, found), inputs
+
+    @cached_property
+    def training_sample(self) -> tuple[Rows, Batch]:
+        """Enough training rows to fit a head or a correction on, or to set row weights by."""
+        rows = self.random("sample").generator.permutation(self.rows.training)[: _SAMPLE_ROWS[self.model.inputs.name]]
+        return self.training_inputs(np.sort(rows))
+
+    @cached_property
+    def training_logits(self) -> Logits:
+        """The unchanged model's outputs on `training_sample`."""
+        return self.tuner.logits(self.tuner.unchanged, self.training_sample[1])
+
+    @cached_property
+    def memorised(self) -> bool:
+        """Whether the model does so much better on its training rows that they say little about new ones."""
+        right = (
+            cast(ClassPredictions, self.predict(self.training_logits)).classes
+            == self.rows.labels[self.training_sample[0]]
+        )
+        return bool(right.mean() > self.original.assessment.accuracy + _MEMORISED)
+
+    def _assess(self, outcomes: Outcomes, logits: Logits) -> Assessment:
+        assessment = self.evaluator.assess(outcomes, finite=bool(np.isfinite(logits).all()))
+        self.log.record(assessment, self.evaluator.original_accuracy)
+        return assessment
+
+
+def _link_of(model: Model, inputs: Batch, logits: Logits) -> Callable[[Floats], Floats]:
+    """Find what turns a regression's raw score into its prediction. A Poisson model's score is a logarithm."""
+    predictions = model.outputs(inputs).values[:, 0]
+    links: tuple[Callable[[Floats], Floats], ...] = (
+        np.positive,
+        lambda score: np.exp(score.clip(max=200)),
+        special.expit,
+    )
+    for link in links:
+        if np.allclose(link(logits[:, -1].astype(np.float64)), predictions, rtol=1e-3, atol=1e-3 * predictions.std()):
+            return link
+    raise InputError("This model cannot be repaired: its predictions are no known function of its raw scores.")

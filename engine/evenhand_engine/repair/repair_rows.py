@@ -1,0 +1,134 @@
+"""All of a repair's rows in one dataset, so that a group means the same in every part."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from evenhand_engine.data.arrays import (
+    BLANK,
+    Categories,
+    Codes,
+    Floats,
+    Numbers,
+    Rows,
+    combined_codes,
+    recode,
+    row_counts,
+    totals,
+)
+from evenhand_engine.data.memberships import Memberships
+from evenhand_engine.data.names import name_key
+from evenhand_engine.outcomes.task import Task
+from evenhand_engine.repair.splitting import DataSplit
+from evenhand_engine.sample.groups import Grouping, find_groupings, group_by
+from evenhand_engine.sample.sample import Dataset
+from evenhand_schemas.specs.remediation import RemediationSpec
+
+
+@dataclass(frozen=True)
+class RepairRows:
+    dataset: Dataset[Any]
+    breakdowns: list[Grouping]
+    """A group is judged where it will be judged in the verification. The last breakdown is the finest."""
+
+    training: Rows
+    """The rows that a method may train on. A training row has the same number here as in its own part."""
+
+    extra: Rows
+    held_out: Rows
+    """The evaluation rows that the search may see."""
+
+    verification: Rows
+    """Only their groups are used, to size the margin. No candidate runs on them."""
+
+    lent: Rows = field(default_factory=lambda: np.arange(0))
+    """The training rows that were lent to the search."""
+
+    @property
+    def search(self) -> Rows:
+        return np.concatenate([self.lent, self.held_out])
+
+    @property
+    def all_training(self) -> Rows:
+        return np.union1d(self.training, self.lent)
+
+    @property
+    def task(self) -> Task[Any]:
+        return cast(Task[Any], self.dataset.task)
+
+    @property
+    def labels(self) -> Numbers:
+        return np.asarray(self.dataset.task.labels)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.ones(self.dataset.size) if self.dataset.weights is None else self.dataset.weights
+
+    @cached_property
+    def everyone(self) -> Grouping:
+        return group_by(self.dataset, [])
+
+    @cached_property
+    def search_weights(self) -> Floats:
+        """Lent rows are weighted to have the held-out rows' mix of groups and labels, as the verification rows do."""
+        weights = self.weights[self.search]
+        if not len(self.lent) or not self.task.classes:
+            return weights
+        cells = combined_codes([self.breakdowns[-1].codes[self.search], self.labels[self.search]])
+        lent, held_out = (
+            totals(cells[part], cells.max() + 1, weights[part])
+            for part in np.split(np.arange(len(cells)), [len(self.lent)])
+        )
+        # The added rows keep the weight of a small cell from swinging.
+        factors = (held_out + 20 * weights.mean()) / (lent * held_out.sum() / lent.sum() + 20 * weights.mean())
+        return np.where(np.arange(len(cells)) < len(self.lent), weights * factors[cells], weights)
+
+
+def gather_rows(spec: RemediationSpec, split: DataSplit, *, with_training: bool) -> RepairRows:
+    nothing = split.search.where(np.arange(0))
+    trained_on = (split.training, split.extra or nothing) if with_training else (nothing, nothing)
+    parts = [part.dataset.take(part.rows) for part in (*trained_on, split.search, split.verification)]
+    ends = np.cumsum([part.size for part in parts])
+    training, extra, held_out, verification = np.split(np.arange(ends[-1]), ends[:-1])
+    attributes = {name: _united([part.attributes[name] for part in parts]) for name in spec.grouping_columns}
+    task = replace(parts[-1].task, labels=np.concatenate([part.task.labels for part in parts]))
+    dataset = Dataset(int(ends[-1]), attributes, task)
+    if any(part.weights is not None for part in parts):
+        weights = [np.ones(part.size) if part.weights is None else part.weights for part in parts]
+        dataset = replace(dataset, weights=np.concatenate(weights))
+    if parts[-1].clusters is not None:
+        # Only evaluation rows are measured where there are clusters, so the others need none.
+        clusters = [np.zeros(ends[1], np.int32), *(cast(Codes, part.clusters) for part in parts[2:])]
+        dataset = replace(dataset, clusters=np.concatenate(clusters))
+    if parts[-1].sets is not None:
+        sets = np.concatenate([np.full(part.size, BLANK) if part.sets is None else part.sets for part in parts])
+        # Each table numbers its own sets.
+        apart = combined_codes([np.searchsorted(ends, np.arange(len(sets)), "right"), sets])
+        dataset = replace(dataset, sets=np.where(sets == BLANK, BLANK, apart))
+    breakdowns = [
+        replace(
+            grouping, judged=row_counts(grouping.take(verification).members()[1], grouping.count) >= spec.min_group_size
+        )
+        for grouping in find_groupings(spec, dataset)
+    ]
+    lent = np.arange(0) if split.lent is None else split.lent.positions
+    return RepairRows(dataset, breakdowns, np.setdiff1d(training, lent), extra, held_out, verification, lent)
+
+
+def _united(columns: list[Categories]) -> Categories:
+    """Join columns of names. The last column's spellings win, because they are the verification's."""
+    spellings = {name_key(name): name for column in columns for name in column.names}
+    index = {key: code for code, key in enumerate(spellings)}
+    places = [[index[name_key(name)] for name in column.names] for column in columns]
+    names = tuple(spellings.values())
+    codes = np.concatenate([recode(column.codes, own) for column, own in zip(columns, places, strict=True)])
+    if not any(isinstance(column, Memberships) for column in columns):
+        return Categories(names, codes)
+    members = [
+        (column.member if isinstance(column, Memberships) else column.codes[:, None] == np.arange(len(own)))
+        @ np.eye(len(names), dtype=bool)[own]
+        for column, own in zip(columns, places, strict=True)
+    ]
+    return Memberships(names, codes, np.concatenate(members))

@@ -1,0 +1,166 @@
+"""Give each row one use: training, search or verification."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from evenhand_engine.audit.requirements import check_measurable
+from evenhand_engine.audit.run import open_dataset
+from evenhand_engine.context import Context
+from evenhand_engine.data.arrays import Floats, Mask, Rows
+from evenhand_engine.data.cells import keys
+from evenhand_engine.data.table import Table
+from evenhand_engine.models.inputs.image_reader import ImageReader
+from evenhand_engine.models.inputs.readers import InputReader
+from evenhand_engine.models.model import Model
+from evenhand_engine.models.predictor import ModelInfo
+from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.sample.groups import group_by
+from evenhand_engine.sample.sample import Dataset
+from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.dataset import DatasetSpec
+from evenhand_schemas.specs.remediation import RemediationSpec
+
+_TRAIN, _VERIFY, _SEARCH, _FIRST_SPARE, _SECOND_SPARE = range(5)
+_CARVED = [_VERIFY, _TRAIN, _SEARCH, _TRAIN]
+_HALVED = [use for search in (_SEARCH, _FIRST_SPARE, _SECOND_SPARE, _FIRST_SPARE) for use in (_VERIFY, search)]
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of a table's rows, in ascending order."""
+
+    table: Table
+    dataset: Dataset[Any]
+    """This covers the whole table."""
+
+    reader: InputReader | None
+    rows: Rows
+
+    @property
+    def inputs(self) -> InputReader:
+        assert self.reader is not None
+        return self.reader
+
+    def where(self, kept: Mask | Rows) -> Self:
+        return replace(self, rows=self.rows[kept])
+
+    def good(self) -> Self:
+        return self.where(~self.table.bad[self.rows])
+
+    def labelled(self) -> Self:
+        return self.where(self.dataset.task.labelled[self.rows])
+
+
+@dataclass(frozen=True)
+class LentRows:
+    """Training rows that join the search."""
+
+    positions: Rows
+    """Their places among the training part's rows."""
+
+    unseen_shift: Floats
+    """What to add to the model's logits on them, to make those what they would be had it never seen these rows."""
+
+
+@dataclass(frozen=True)
+class DataSplit:
+    training: Part
+    extra: Part | None
+    search: Part
+    verification: Part
+    also_in_training: int
+    warnings: list[str]
+    spare: tuple[Rows, Rows]
+    """Half of the search rows, and half of the rest. They can verify instead, where training rows take their place."""
+
+    lent: LentRows | None = None
+
+
+def split_rows(spec: RemediationSpec, model: Model | None, trains: bool, context: Context) -> DataSplit:
+    def whole(spec: RemediationSpec, source: DatasetSpec) -> Part:
+        table, dataset = open_dataset(spec, source, model.info if model else ModelInfo(), context)
+        return Part(table, dataset, model.inputs.reader(table, context) if model else None, table.good_rows)
+
+    evaluation = whole(spec, spec.evaluation_dataset or spec.dataset)
+    check_measurable(spec, evaluation.dataset, context.limits.groups)
+    # Quantiles of another table would be other groups.
+    same_bins = spec.model_copy(update={"bins": evaluation.table.cut_points})
+    training, extra = (
+        whole(same_bins, source) if source else None
+        for source in (spec.evaluation_dataset and spec.dataset, spec.method.dataset)
+    )
+    context.progress("splitting the rows")
+    marks = _identity_marks(evaluation)
+    seen = {mark for part in (training, extra) if part for row in _identity_marks(part) for mark in row}
+    unseen = np.array([seen.isdisjoint(row) for row in marks], bool)
+    warnings = []
+    if not unseen.any():
+        raise InputError(
+            "Every row of evaluation_dataset is also in the training data, so none can verify a repair. "
+            "Give other rows, or leave evaluation_dataset out."
+        )
+    if repeated := int((~unseen).sum()):
+        warnings.append(f"{repeated:,} evaluation rows also occur in the training data, and were left out.")
+    evaluation, marks = evaluation.where(unseen), [row for row, kept in zip(marks, unseen, strict=True) if kept]
+
+    carve = training is None and trains
+    pattern = _CARVED if carve else _HALVED
+    uses = _deal(
+        evaluation.dataset.take(evaluation.rows), spec.attributes, marks, pattern, np.random.default_rng(spec.seed)
+    )
+    if training is None and model is not None:
+        warnings.append(
+            "With no evaluation_dataset, the search and verification rows were carved from dataset. "
+            "If the checkpoint was trained on them, every figure here is too hopeful."
+        )
+    search = evaluation.where(uses >= _SEARCH)
+    if not len(search.labelled().rows):
+        raise InputError("There are too few labelled rows, or clusters, to both search for a repair and verify it.")
+    training = (training or evaluation.where(uses == _TRAIN)).labelled()
+    verification = evaluation.where(uses == _VERIFY)
+    spare = evaluation.rows[uses == _FIRST_SPARE], evaluation.rows[uses == _SECOND_SPARE]
+    return DataSplit(training, extra and extra.labelled(), search, verification, repeated, warnings, spare)
+
+
+def _identity_marks(part: Part) -> list[list[Hashable]]:
+    """List what proves that two rows are one: their place in a file, their id or their image. Equal numbers do not."""
+    table = part.table
+    marks: list[Sequence[Hashable]] = [[(table.source.sha256, row) for row in table.stored_rows[part.rows].tolist()]]
+    if table.spec.id is not None:
+        marks.append(keys(table.column(table.spec.id)).take(part.rows).to_pylist())
+    if isinstance(part.reader, ImageReader):
+        marks.append(part.reader.fingerprints(part.rows))
+    return [[mark for mark in row if mark is not None] for row in zip(*marks, strict=True)]
+
+
+def _deal(
+    dataset: Dataset[Any],
+    attributes: list[str],
+    marks: list[list[Hashable]],
+    pattern: list[int],
+    random: np.random.Generator,
+) -> Rows:
+    """Give each row its use, in turn within each group and label. Copies and clusters stay together."""
+    if dataset.clusters is not None:
+        marks = [[*row, cluster] for row, cluster in zip(marks, dataset.clusters.tolist(), strict=True)]
+    first_row: dict[Hashable, int] = {}
+    links = np.array([(row, first_row.setdefault(mark, row)) for row, found in enumerate(marks) for mark in found])
+    graph = sparse.coo_array((np.ones(len(links)), (links[:, 0], links[:, 1])), shape=(dataset.size,) * 2)
+    _, unit_of_row = sparse.csgraph.connected_components(graph, directed=False)
+    _, leaders = np.unique(unit_of_row, return_index=True)
+
+    groups = group_by(dataset, attributes).codes[leaders]
+    # Quantities are dealt at random. Sorting them would make the parts more alike than the margin assumes.
+    labels = (
+        dataset.task.labels[leaders] if isinstance(dataset.task, Classification) else dataset.task.labelled[leaders]
+    )
+    order = np.lexsort((random.random(len(leaders)), labels, groups))
+    # Each group starts the pattern afresh, so that even a group of one is verified.
+    turn = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    uses = np.empty(len(order), np.intp)
+    uses[order] = np.array(pattern)[turn % len(pattern)]
+    return uses[unit_of_row]

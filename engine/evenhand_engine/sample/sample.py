@@ -1,0 +1,171 @@
+"""Everything that a table says about its rows, apart from the predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from evenhand_engine.data.arrays import BLANK, Categories, Codes, Counts, Floats, Rows, combined_codes
+from evenhand_engine.data.attributes import read_bins, read_groups
+from evenhand_engine.data.cells import encode, keys, release_freed_cells
+from evenhand_engine.data.formats.stored_table import column_key
+from evenhand_engine.data.group_probabilities import read_group_probabilities
+from evenhand_engine.data.lists import holds_lists
+from evenhand_engine.data.memberships import read_memberships
+from evenhand_engine.data.names import listed
+from evenhand_engine.data.table import Table
+from evenhand_engine.outcomes.task import Task
+from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.outcomes.tasks.multilabel import Multilabel
+from evenhand_engine.outcomes.tasks.regression import Regression
+from evenhand_engine.outcomes.tasks.situation import SituationRecognition
+from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_schemas.base import as_list
+from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.specs.dataset import Bins
+
+TASKS: dict[str, type[Task[Any]]] = {
+    "classification": Classification,
+    "regression": Regression,
+    "multilabel": Multilabel,
+    "situation": SituationRecognition,
+}
+
+TaskT = TypeVar("TaskT", bound=Task[Any], covariant=True)
+
+_USUAL_THRESHOLD = 0.5
+_MOST_BLANK_CLUSTERS = 0.1
+
+
+@dataclass(frozen=True)
+class Dataset(Generic[TaskT]):
+    """The groups, labels, weights and clusters of some rows."""
+
+    size: int
+    attributes: dict[str, Categories]
+    """Each of the spec's `grouping_columns`, under the name that the spec gives it."""
+
+    task: TaskT
+    weights: Floats | None = None
+    clusters: Codes | None = None
+    """Rows that are not independent share a number. The numbers need not be consecutive."""
+
+    sets: Codes | None = None
+    """Rows that differ only in the group share a number, and a cluster too. A row in no set is `BLANK`."""
+
+    repeats: Counts | None = field(default=None, kw_only=True)
+    """Where a table's equal rows have been merged: how many rows each entry stands for. There are then no weights."""
+
+    @property
+    def row_count(self) -> int:
+        return self.size if self.repeats is None else int(self.repeats.sum())
+
+    def take(self, rows: Rows) -> Self:
+        return replace(
+            self,
+            size=len(rows),
+            attributes={name: column.take(rows) for name, column in self.attributes.items()},
+            task=self.task.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            clusters=None if self.clusters is None else self.clusters[rows],
+            sets=None if self.sets is None else self.sets[rows],
+            repeats=None if self.repeats is None else self.repeats[rows],
+        )
+
+    def grouped(self, group: Codes, group_count: int) -> GroupedRows:
+        """Put each row, with its weight and its cluster, in the given group."""
+        if self.weights is None:
+            rows = np.broadcast_to(1.0, self.size) if self.repeats is None else self.repeats.astype(np.float64)
+            return GroupedRows(group, group_count, rows, None, self.clusters)
+        # Weights are rescaled where their squares would overflow or vanish.
+        largest = float(self.weights.max(initial=0))
+        weights = self.weights if largest == 0 or 1e-50 < largest < 1e50 else self.weights / largest
+        return GroupedRows(group, group_count, weights, weights**2, self.clusters)
+
+
+def read_dataset(spec: MeasurementSpec, table: Table, model_classes: Sequence[str] | None) -> Dataset[Any]:
+    """The dataset has an entry for each of the table's rows, bad ones too."""
+    bins = {column_key(name): cuts for name, cuts in spec.bins.items()}
+    if unused := [name for name in spec.bins if column_key(name) not in map(column_key, spec.grouping_columns)]:
+        raise InputError(f"bins names {listed(unused)}, but rows are grouped by {listed(spec.grouping_columns)}.")
+    columns = [name for name in spec.grouping_columns if not spec.is_role(name)]
+    attributes = {name: _attribute(spec, table, name, bins.get(column_key(name))) for name in columns}
+    weights = _weights(table, table.spec.weight) if table.spec.weight else None
+    clusters = _clusters(table, table.spec.cluster) if table.spec.cluster else None
+    sets = _sets(table) if table.spec.has_sets else None
+    if sets is not None:
+        clusters = _linked(sets, clusters)
+    _check_prediction_columns(spec, table, has_model=model_classes is not None)
+    task = TASKS[spec.task].read(spec, table, model_classes)
+    if isinstance(task, SituationRecognition):
+        attributes |= {name: task.annotated_groups() for name in spec.grouping_columns if spec.is_role(name)}
+    release_freed_cells()
+    return Dataset(table.size, attributes, task, weights, clusters, sets, repeats=table.repeats)
+
+
+def _attribute(spec: MeasurementSpec, table: Table, name: str, bins: Bins | None) -> Categories:
+    if name == spec.estimated_attribute:
+        return read_group_probabilities(table, name, spec)
+    if name in spec.memberships:
+        return read_memberships(table, spec.memberships[name])
+    if bins is not None:
+        return read_bins(table, name, bins)
+    column = table.column(name)
+    return read_memberships(table, name) if holds_lists(column) else read_groups(column, table.notes)
+
+
+def _weights(table: Table, name: str) -> Floats:
+    weights = table.numbers(name, blanks=False)
+    table.reject(weights < 0, name, lambda row: f"the weight {weights[row]:g} is negative")
+    return weights
+
+
+def _clusters(table: Table, name: str) -> Codes:
+    distinct, codes = encode(keys(table.column(name)))
+    blank = codes == BLANK
+    detail = f'{int(blank.sum()):,} rows have a blank "{name}". Each counts as a cluster of its own.'
+    if blank.mean() > _MOST_BLANK_CLUSTERS:
+        table.notes.doubt("blank_clusters", detail, "Fill in the column, or the intervals may be too narrow.")
+    elif blank.any():
+        table.notes.warn(detail)
+    return np.where(blank, len(distinct) + np.cumsum(blank), codes).astype(np.int32)
+
+
+def _sets(table: Table) -> Codes:
+    if table.spec.swap is not None:
+        return combined_codes([table.stored_rows])
+    columns = [encode(keys(table.column(name)))[1] for name in as_list(table.spec.pair_by)]
+    return np.where(np.min(columns, axis=0) == BLANK, BLANK, combined_codes(columns))
+
+
+def _linked(sets: Codes, clusters: Codes | None) -> Codes:
+    """Put the rows of each set in one cluster, joining the clusters that it spans."""
+    sets = np.where(sets == BLANK, sets.max() + np.cumsum(sets == BLANK), sets).astype(np.int32)
+    if clusters is None:
+        return sets
+    nodes = int(sets.max()) + int(clusters.max()) + 2
+    graph = sparse.coo_array((np.ones(len(sets), bool), (sets, sets.max() + 1 + clusters)), shape=(nodes, nodes))
+    return np.asarray(sparse.csgraph.connected_components(graph, directed=False)[1][sets], np.int32)
+
+
+def _check_prediction_columns(spec: MeasurementSpec, table: Table, *, has_model: bool) -> None:
+    source = table.spec
+    pairs = zip(as_list(source.label), as_list(source.prediction) or source.score_columns, strict=False)
+    if not has_model and (label := next((pair[0] for pair in pairs if table.is_one_column(*pair)), None)):
+        same = f'The labels and the predictions are the same column, "{label}".'
+        if source.join is not None:
+            raise InputError(f"{same} Name the joined table's column of predictions.")
+        if not spec.targets:
+            table.notes.warn(same)
+        else:
+            table.notes.doubt("labels_are_predictions", f"{same} So every prediction is right.", "Name two columns.")
+    if source.threshold != _USUAL_THRESHOLD and (has_model or source.prediction):
+        table.notes.doubt(
+            "threshold_unused",
+            "dataset.threshold was not used, because the predictions come from "
+            + ("the model." if has_model else f'the column "{source.prediction_column}".'),
+            "Move it to model.threshold." if has_model else "Leave out either dataset.prediction or the threshold.",
+        )

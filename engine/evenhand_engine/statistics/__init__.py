@@ -1,0 +1,1 @@
+"""Sums by group, and the estimates and intervals that follow from them."""

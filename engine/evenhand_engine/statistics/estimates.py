@@ -1,0 +1,222 @@
+"""One metric's estimate in each group, with what is needed to bound it."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from evenhand_engine.data.arrays import Floats, Numbers, Rows, divide
+from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_schemas.results.audit import Group
+from evenhand_schemas.results.estimate import Estimate
+
+# What each end of a two-sided 95% interval leaves outside.
+TAIL = 0.025
+
+Bounds = tuple[Floats, Floats]
+
+
+def finite(number: float) -> float | None:
+    return float(number) if math.isfinite(number) else None
+
+
+def as_estimates(value: Floats, bounds: Bounds, reason: str) -> list[Estimate]:
+    """`reason` explains the values that are NaN."""
+    estimates = []
+    for middle, low, high in zip(value.tolist(), bounds[0].tolist(), bounds[1].tolist(), strict=True):
+        if not math.isfinite(middle):
+            estimates.append(Estimate(value=None, reason=reason))
+        elif math.isfinite(low) and math.isfinite(high):
+            estimates.append(Estimate(value=middle, low=min(low, middle), high=max(high, middle)))
+        else:
+            estimates.append(Estimate(value=middle, reason="too few rows for an interval"))
+    return estimates
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupEstimates(ABC):
+    """One metric's value in each group."""
+
+    value: Floats
+    """A group with no value holds NaN."""
+
+    reason: str
+    """Why a group may have none."""
+
+    correlation: Floats | None = None
+    """The correlations between the groups' estimates, where clusters or rows are shared among groups."""
+
+    @abstractmethod
+    def bounds(self, alpha: float) -> Bounds:
+        """The bounds that verdicts rest on. Each misses with a chance of `alpha`."""
+
+    @abstractmethod
+    def grown(self, factor: Floats) -> Self:
+        """Return the same estimates as if each group had this many times its rows."""
+
+    def interval(self) -> Bounds:
+        """The 95% interval that is shown beside each value."""
+        return self.bounds(TAIL)
+
+    def pair_correlation(self, alpha: float) -> Floats | None:
+        return self.correlation
+
+    def exact(self, index: int) -> Fraction | float:
+        """Return one group's value, as an exact fraction where it is one count over another."""
+        return float(self.value[index])
+
+    def estimates(self, groups: Rows | slice = slice(None)) -> list[Estimate]:
+        low, high = self.interval()
+        return as_estimates(self.value[groups], (low[groups], high[groups]), self.reason)
+
+    def add_curves(self, groups: list[Group]) -> None:  # noqa: B027 (most metrics have no curve)
+        """Add to each group's result any curve that was found along with the values."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proportions(GroupEstimates):
+    """Figures between 0 and 1, each as uncertain as a binomial proportion of some effective size."""
+
+    safe_size: Floats
+    """A size that needs no estimate of the variance. For plain rows, their number."""
+
+    estimated_size: Floats
+    """The size that matches the estimated variance."""
+
+    freedom: Floats
+    """The degrees of freedom of that estimate."""
+
+    hits: Floats | None = None
+    totals: Floats | None = None
+
+    def size(self, alpha: float) -> Floats:
+        """Korn and Graubard's effective size, which pays for having estimated the variance."""
+        if alpha >= 0.5 or self.estimated_size is self.safe_size:
+            return self.estimated_size
+        penalty = (special.ndtri(alpha) / special.stdtrit(np.maximum(self.freedom, 1), alpha)) ** 2
+        return np.maximum(self.safe_size, np.where(self.freedom >= 1, self.estimated_size * penalty, 0))
+
+    def bounds(self, alpha: float) -> Bounds:
+        """Return Clopper-Pearson bounds. Score bounds miss too often in the tails that many comparisons reach."""
+        size = self.size(alpha)
+        hits, misses = self.value * size, (1 - self.value) * size
+        low = np.where(hits > 0, special.betaincinv(hits, misses + 1, alpha), 0)
+        high = np.where(misses > 0, 1 - special.betaincinv(misses, hits + 1, alpha), 1)
+        return np.minimum(low, self.value), np.maximum(high, self.value)
+
+    def interval(self) -> Bounds:
+        """Return Wilson's interval."""
+        shrinkage = divide(np.array(special.ndtri(TAIL) ** 2), self.size(TAIL))
+        centre = self.value + shrinkage / 2
+        reach = np.sqrt(shrinkage * self.value * (1 - self.value) + shrinkage**2 / 4)
+        return np.clip((centre - reach) / (1 + shrinkage), 0, 1), np.clip((centre + reach) / (1 + shrinkage), 0, 1)
+
+    def pair_correlation(self, alpha: float) -> Floats | None:
+        if self.correlation is None:
+            return None
+        # A few clusters that all treat two groups alike do not prove that every cluster does.
+        evidence = 2 * self.value * (1 - self.value) * self.size(alpha)
+        trust = np.sqrt(divide(evidence, evidence + special.ndtri(alpha) ** 2, 0))
+        return np.where(self.correlation > 0, self.correlation * np.outer(trust, trust), self.correlation)
+
+    def grown(self, factor: Floats) -> Self:
+        safe = self.safe_size * factor
+        estimated = safe if self.estimated_size is self.safe_size else self.estimated_size * factor
+        return replace(self, safe_size=safe, estimated_size=estimated, freedom=(self.freedom + 1) * factor - 1)
+
+    def exact(self, index: int) -> Fraction | float:
+        if self.hits is not None and self.totals is not None:
+            hits, total = float(self.hits[index]), float(self.totals[index])
+            if hits.is_integer() and total.is_integer():
+                return Fraction(int(hits), int(total))
+        return float(self.value[index])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Means(GroupEstimates):
+    """Means, each with a confidence interval from Student's t distribution."""
+
+    error: Floats
+    """The standard error."""
+
+    freedom: Floats
+    positive: bool = False
+    """Sizes of errors are skewed and never negative, so their intervals are symmetric in the logarithm."""
+
+    def bounds(self, alpha: float) -> Bounds:
+        reach = np.where(self.freedom >= 1, -special.stdtrit(np.maximum(self.freedom, 1), alpha) * self.error, np.inf)
+        if not self.positive:
+            return self.value - reach, self.value + reach
+        factor = np.exp(np.minimum(divide(reach, self.value, 0), 100))
+        return self.value / factor, np.where(np.isinf(reach), np.inf, self.value * factor)
+
+    def grown(self, factor: Floats) -> Self:
+        return replace(self, error=self.error / np.sqrt(factor), freedom=(self.freedom + 1) * factor - 1)
+
+
+def unmeasured(count: int, reason: str) -> Proportions:
+    """Stand in for a metric that could not be measured in any group."""
+    nothing = np.zeros(count)
+    return Proportions(
+        value=np.full(count, np.nan), reason=reason, safe_size=nothing, estimated_size=nothing, freedom=nothing
+    )
+
+
+def estimate_rates(rows: GroupedRows, hit: Numbers, reason: str) -> Proportions:
+    """The weighted share of each group's rows that are hits."""
+    hits, totals = rows.weighted_sum(hit), rows.sum(rows.weight)
+    value = np.minimum(divide(hits, totals), 1)
+    safe = estimated = clusters = totals
+    correlation = None
+    if not rows.is_plain:
+        clusters = rows.effective_clusters()
+        variance, correlation = rows.variance_about(hit, value)
+        if rows.cluster is not None:
+            variance = variance * divide(clusters, clusters - 1, 1)
+        # Where all rows agree, the data cannot show how alike a cluster's rows are. Assume the worst.
+        matching = np.where(
+            value * (1 - value) > 0, divide(value * (1 - value) * totals**2, variance, np.inf), clusters
+        )
+        estimated = np.minimum(rows.effective_rows(), np.where(clusters >= 2, matching, clusters))
+        safe = np.minimum(clusters, estimated)
+    return Proportions(
+        value=value,
+        reason=reason,
+        correlation=correlation,
+        safe_size=safe,
+        estimated_size=estimated,
+        freedom=clusters - 1,
+        hits=hits,
+        totals=totals,
+    )
+
+
+def estimate_means(rows: GroupedRows, values: Floats, reason: str, *, positive: bool = False) -> Means:
+    totals = rows.sum(rows.weight)
+    mean = divide(rows.weighted_sum(values), totals)
+    variance, correlation = rows.variance_about(values, mean)
+    clusters = rows.effective_clusters()
+    error = divide(np.sqrt(variance * np.abs(divide(clusters, clusters - 1, 1))), totals)
+    return Means(
+        value=mean, reason=reason, correlation=correlation, error=error, freedom=clusters - 1, positive=positive
+    )
+
+
+def bounded_means(
+    value: Floats, variance: Floats, size: Floats, reason: str, correlation: Floats | None
+) -> Proportions:
+    """Means of `size` independent terms that each lie between 0 and 1."""
+    # A small sample may hold none of the rare, large terms. Allow for half of one more.
+    matching = divide(value * (1 - value), variance + divide(np.array(0.25), size**2, np.inf), 0)
+    return Proportions(
+        value=value,
+        reason=reason,
+        correlation=correlation,
+        safe_size=np.where(variance > 0, np.minimum(size, divide(value * (1 - value), variance, 0)), size),
+        estimated_size=matching,
+        freedom=size - 1,
+    )

@@ -1,0 +1,102 @@
+"""The statistics that tasks reduce their rows to. Every metric reads one of these types."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenhand_engine.data.arrays import (
+    BLANK,
+    Codes,
+    Counts,
+    Floats,
+    Mask,
+    Numbers,
+    distinct_keys,
+    key_positions,
+    totals,
+)
+from evenhand_engine.statistics.grouped_rows import GroupedRows
+
+
+@dataclass(frozen=True)
+class ClassCounts(GroupedRows):
+    """The count table: group × label × prediction, and × cluster where there are clusters.
+
+    Only the cells that hold rows are kept, so many classes cost nothing.
+    """
+
+    task = "classification"
+
+    label: Counts
+    """Each cell's true class, or `BLANK`."""
+
+    prediction: Counts
+    rows: Numbers
+    """How many rows each cell holds. A row that ties for selection is split between two cells."""
+
+    positive: int | None
+    """The class that counts as selected, where that is known."""
+
+
+@dataclass(frozen=True)
+class ScoredRows(GroupedRows):
+    """Each row's score. A ranking cannot be summed, so the rows are kept. Those with no label have no weight."""
+
+    task = "classification"
+
+    scores: Floats
+    positive: Mask
+    """Marks the rows whose label is the scored class."""
+
+
+@dataclass(frozen=True)
+class ValueRows(GroupedRows):
+    """Each row's predicted quantity, and its true one or NaN."""
+
+    task = "regression"
+
+    labels: Floats
+    predictions: Floats
+
+
+@dataclass(frozen=True)
+class SituationScores(GroupedRows):
+    """How right each row's predicted situation is. Rows with no label have no weight."""
+
+    task = "situation"
+
+    verb: Floats
+    """This is 1 where the verb is right, and otherwise 0."""
+
+    value: Floats
+    """The share of the roles whose noun is right. It is 0 where the verb is wrong."""
+
+
+def count_classes(
+    rows: GroupedRows, labels: Codes, predicted: Codes, classes: int, positive: int | None
+) -> ClassCounts:
+    keys = ((rows.group + np.int64(1)) * (classes + 1) + labels + 1) * classes + predicted
+    cells, counts = distinct_keys(keys, (rows.group_count + 1) * (classes + 1) * classes)
+    present, cluster = cells, None
+    if rows.cluster is not None:
+        keys = rows.cluster * np.int64(len(cells)) + key_positions(keys, cells)
+        present, counts = distinct_keys(keys, int(keys.max(initial=0)) + 1)
+        cluster, cells = (present // len(cells)).astype(np.int32), cells[present % len(cells)]
+    if rows.squared_weight is None and rows.weight.max(initial=0) > 1:
+        # An unweighted entry stands for as many rows as its weight.
+        counts = totals(key_positions(keys, present), len(present), rows.weight).astype(np.int64)
+    weight, squared_weight = counts.astype(np.float64), None
+    if rows.squared_weight is not None:
+        positions = key_positions(keys, present)
+        weight, squared_weight = (totals(positions, len(present), each) for each in (rows.weight, rows.squared_weight))
+    return ClassCounts(
+        group=cells // (classes * (classes + 1)) + BLANK,
+        group_count=rows.group_count,
+        weight=weight,
+        squared_weight=squared_weight,
+        cluster=cluster,
+        label=cells // classes % (classes + 1) + BLANK,
+        prediction=cells % classes,
+        rows=counts,
+        positive=positive,
+    )

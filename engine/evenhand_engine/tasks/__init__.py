@@ -1,1 +1,0 @@
-"""What the labels and predictions mean, and the statistics that they are reduced to."""

@@ -1,0 +1,1 @@
+"""Optional features, each with its part of a spec and its part of a result."""

@@ -1,0 +1,88 @@
+"""Several models on the same rows: what to compare, and what came out."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from evenhand_schemas.base import Document, Name, Spec
+from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.specs.model import ModelSpec
+
+AUDITED = "audited model"
+
+
+class Candidate(Spec):
+    """Another model. Give its file, or the column that holds its predictions or scores."""
+
+    name: Name = Field(examples=["challenger"])
+    """What to call it."""
+
+    model: ModelSpec | None = None
+    """Its checkpoint. It reads the audit's `dataset.input`."""
+
+    prediction: Name | None = None
+    """The column of its predictions."""
+
+    score: Name | None = None
+    """The column of its scores, which are for the same class as the audit's own."""
+
+    threshold: float | None = None
+    """With `score`, a row is positive from here up. The default is `dataset.threshold`."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if sum(source is not None for source in (self.model, self.prediction, self.score)) != 1:
+            raise ValueError("a candidate needs exactly one of model, prediction and score")
+        if self.model is not None and (self.model.is_endpoint or self.model.architecture == "live"):
+            raise ValueError("an endpoint or a live model cannot be a candidate; put its answers in a column")
+        if self.threshold is not None and self.score is None:
+            raise ValueError("threshold goes with score; for a model, give model.threshold")
+        return self
+
+
+class ComparedModel(Document):
+    """One model's figures on the rows that every model predicted."""
+
+    name: str
+    """The candidate's name, or "audited model"."""
+
+    accuracy: Estimate
+    """Its overall accuracy or, in regression, its root mean squared error."""
+
+    disparity: Estimate
+    """The target's metric, on the breakdown where this model does worst."""
+
+    verdict: Literal["pass", "fail", "inconclusive"] | None
+    """The verdict that all of the spec's targets give it."""
+
+    accuracy_change: Estimate | None = None
+    """Its accuracy minus the audited model's, with a paired 95% interval."""
+
+    disparity_change: Estimate | None = None
+    """Its disparity minus the audited model's, with a paired 95% interval."""
+
+    beaten_by: list[str] = Field(default_factory=list)
+    """The models whose estimates are at least as accurate and as fair, and better in one of the two."""
+
+    surely_beaten_by: list[str] = Field(default_factory=list)
+    """Those that are better on both beyond chance. All such claims together are wrong at most 5% of the time."""
+
+    doubts: list[Doubt] = Field(default_factory=list)
+    """The doubts that stand on this model. A model in doubt beats no other."""
+
+    checkpoint_sha256: str | None = None
+    """The hash of its checkpoint."""
+
+
+class ModelComparison(Document):
+    """The audited model and the candidates."""
+
+    metric: str
+    """The target's metric."""
+
+    rows: int
+    """How many rows every model predicted."""
+
+    models: list[ComparedModel]
+    """The audited model, and then the candidates in the spec's order."""

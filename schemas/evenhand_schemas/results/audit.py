@@ -1,0 +1,429 @@
+"""What an audit found."""
+
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue
+
+from evenhand_schemas.base import Document
+from evenhand_schemas.features.comparison import ModelComparison
+from evenhand_schemas.features.endpoints import EndpointUsage, UnansweredGroup
+from evenhand_schemas.features.explanation import Explanation
+from evenhand_schemas.features.pairs import PairedSets
+from evenhand_schemas.features.situations import RoleBalance
+from evenhand_schemas.results.amplification import Amplification
+from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.estimate import Estimate as Estimate
+from evenhand_schemas.results.findings import (
+    BaselineComparison,
+    EstimatedGroups,
+    LocalLaw144Tables,
+    Strata,
+    ThresholdCurve,
+    TopSelection,
+    WorstSlices,
+)
+from evenhand_schemas.specs.policy import PolicyVersion
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+# What a job comes to: a verdict, or `missed` for a repair that did not meet its target.
+Outcome = Literal[Verdict, "missed"]
+
+
+class RowCounts(Document):
+    """What became of the table's rows."""
+
+    read: int
+    """Rows in the table, empty lines aside."""
+
+    predicted: int | None = None
+    """Rows that were predicted and measured. Results of release 0.1.0 do not say."""
+
+    not_needed: int = 0
+    """Rows left out because `stop_early` had decided the verdict without them."""
+
+    missing_group: int = 0
+    """Measured rows with a blank group. They count in `overall` and in no group."""
+
+    missing_label: int = 0
+    """Measured rows with a blank label. They count in selection rates alone."""
+
+    missing_prediction: int = 0
+    """Rows left out because their prediction is unknown, or because the model gave no answer."""
+
+    without_terms: int = 0
+    """Rows left out because their text holds none of the terms of `dataset.swap`."""
+
+    filtered_out: int = 0
+    """Rows that `dataset.filter` left out."""
+
+    unmatched: int = 0
+    """Rows left out because the joined table lacks their key."""
+
+    unmatched_in_join: int = 0
+    """Rows of the joined table whose key is not in the main one."""
+
+    skipped: int = 0
+    """Bad rows left out under `on_bad_row: skip`."""
+
+
+class Provenance(Document):
+    """What is needed to repeat a result."""
+
+    checkpoint_sha256: str | None = None
+    """The hash of the checkpoint file, or of a model folder's files."""
+
+    adapter_sha256: str | None = None
+    """The hash of the adapter's files, where the spec names one."""
+
+    data_sha256: dict[str, str] = Field(default_factory=dict)
+    """The hash of each table read, by URI. `URI#images` covers the image files that the table names, in row order."""
+
+    spec: dict[str, JsonValue] = Field(default_factory=dict)
+    """The spec with every default filled in, the classes and preprocessing used among them."""
+
+    image_processor: dict[str, JsonValue] | None = None
+    """The settings of a transformers model's own image processor, where it did the preprocessing."""
+
+    seed: int = 0
+    """The seed of every random choice."""
+
+    device: str = "cpu"
+    """What the model ran on."""
+
+    versions: dict[str, str] = Field(default_factory=dict)
+    """The versions of Evenhand, Python and the libraries used."""
+
+
+class PredictionCheck(Document):
+    """Evenhand's predictions against the caller's own."""
+
+    compared: int
+    """Rows with a prediction of the caller's."""
+
+    different: int
+    """Rows where the two disagree."""
+
+
+class Confusion(Document):
+    """Counts of labelled rows, unweighted."""
+
+    true_negatives: int
+    false_positives: int
+    false_negatives: int
+    true_positives: int
+
+
+class RocCurve(Document):
+    """At most 101 points of the curve, from (0, 0) to (1, 1)."""
+
+    false_positive_rate: list[float]
+    true_positive_rate: list[float]
+
+
+class CalibrationBin(Document):
+    """The labelled rows whose scores fall in one tenth of 0 to 1."""
+
+    n: int
+    """How many rows."""
+
+    mean_score: float
+    """Their mean score."""
+
+    observed: Estimate
+    """The share of them that have the scored class."""
+
+
+class Population(Document):
+    """The metrics of a set of rows."""
+
+    n: int
+    """How many rows."""
+
+    metrics: dict[str, Estimate]
+    """Each metric by name, with a two-sided 95% interval."""
+
+    denominators: dict[str, float] = Field(default_factory=dict)
+    """How many rows each rate is a share of. With weights or clusters, it is a cautious effective number."""
+
+    confusion: Confusion | None = None
+    """Present given labels and a positive label."""
+
+    per_class: dict[str, dict[str, Estimate]] = Field(default_factory=dict)
+    """Each class's rates against the rest, where there are more than two classes or no positive label."""
+
+    roc_curve: RocCurve | None = None
+    """Present given scores and rows of both kinds."""
+
+    calibration_curve: list[CalibrationBin] | None = None
+    """Present given labels, and scores between 0 and 1."""
+
+
+class Group(Population):
+    values: list[str]
+    """The group's value of each attribute, as the table has it."""
+
+    judged: bool = True
+    """False where `min_group_size` leaves the group out of the disparities and the verdict."""
+
+    known: int | None = None
+    """For an estimated group: how many rows are known to be in it. `n` is then its estimated size."""
+
+    ratios: dict[str, Estimate] = Field(default_factory=dict)
+    """The group's rates over the reference group's."""
+
+
+class Breakdown(Document):
+    """The groups of one attribute, or of an intersection."""
+
+    attributes: list[str]
+    """The columns that define the groups."""
+
+    groups: list[Group]
+    """Every group that has rows."""
+
+    disparities: dict[str, Estimate]
+    """Each gap and ratio across the groups. Each end of an interval is a 97.5% bound."""
+
+    overlapping_rows: int | None = None
+    """Where groups may overlap: how many rows are in more than one of them."""
+
+    reference_group: list[str] | None = None
+    """The group that `ratios` divide by."""
+
+
+class RowsNeeded(Document):
+    """More data that would decide a target, if the rates stay as they are."""
+
+    group: list[str]
+    """The group's values. Empty for rows of any group."""
+
+    rows: int
+    """Roughly how many more rows."""
+
+
+class DecidingPair(Estimate):
+    """The two groups whose comparison decides a verdict, with their gap or ratio and its bounds."""
+
+    group_metric: str
+    """The group metric that they are compared on."""
+
+    highest: list[str]
+    """The values of the group in which that metric is higher."""
+
+    lowest: list[str]
+    """The values of the group in which it is lower. For a target on one group, it is the same as `highest`."""
+
+
+class TargetResult(Estimate):
+    """One target on one breakdown. `low` and `high` are each a one-sided bound at its confidence."""
+
+    metric: str
+    """The target's metric."""
+
+    attributes: list[str]
+    """The breakdown that it was judged on."""
+
+    label: str | None = None
+    """For the task `multilabel`: the label that it was judged for."""
+
+    min: float | None = None
+    """The lowest value allowed."""
+
+    max: float | None = None
+    """The highest value allowed."""
+
+    verdict: Verdict
+    """`pass` when the whole interval meets the target, `fail` when none of it does."""
+
+    confidence: float = 0.95
+    """The confidence of each end. The end that could fail the job also allows for the job's other targets."""
+
+    rule: Literal["interval", "point"] = "interval"
+    """Whether the interval or the bare estimate was judged."""
+
+    advisory: bool = False
+    """Whether the target is only shown, and left out of the job's verdict."""
+
+    control_for: list[str] = Field(default_factory=list)
+    """The columns whose strata the rates were standardised over. `value`, `low` and `high` are then adjusted."""
+
+    unadjusted: float | None = None
+    """With `control_for`: the plain figure. Its interval is among the breakdown's `disparities`."""
+
+    strata: Strata | None = None
+    """With `control_for`: the adjusted rates, and the rates within each stratum."""
+
+    group_metric: str | None = None
+    """The group metric that sets the value: for equalized odds, the rate with the larger gap."""
+
+    highest: list[str] | None = None
+    """The values of the group where that metric is highest. For `prediction_ratio`, the most predicted class."""
+
+    lowest: list[str] | None = None
+    """The same, where it is lowest."""
+
+    deciding_pair: DecidingPair | None = None
+    """The pair whose bound decides the verdict. A tiny group can be the highest or lowest and still decide nothing."""
+
+    partial_value: float | None = None
+    """Where `value` is null because some group has no such rate: the figure over the groups that have one."""
+
+    rows_needed: list[RowsNeeded] = Field(default_factory=list)
+    """For an inconclusive verdict: the data that would decide it."""
+
+    advice: str | None = None
+    """The same in a sentence."""
+
+
+class LabelResult(Document):
+    """The figures of one label of a multi-label audit. They are those of a binary audit of that label."""
+
+    name: str
+    """The name of the label's column, or the name that a column of lists gives it."""
+
+    verdict: Verdict | None
+    """The verdict on this label's targets. It is null where it has none."""
+
+    threshold: float | None = None
+    """The score from which the label is predicted, where the spec gives one."""
+
+    missing_label: int = 0
+    """Measured rows in which this label is blank."""
+
+    is_constant: bool = False
+    """Whether it is predicted for no row, or for every row."""
+
+    overall: Population
+    """The metrics of all rows together."""
+
+    breakdowns: list[Breakdown]
+    """The same breakdowns as the audit's."""
+
+    baseline: BaselineComparison | None = None
+    """Present where the spec named an earlier audit."""
+
+
+class AuditResult(Document):
+    """The disparities between groups, and the verdict on them."""
+
+    format_version: int = 1
+    """The version of this document's layout."""
+
+    verdict: Verdict | None
+    """`fail` if any target fails, else `inconclusive` if any is, else `pass`. Advisory targets do not count.
+
+    It is null where no other target is given.
+    """
+
+    rows: RowCounts
+    """What became of the table's rows."""
+
+    policy: PolicyVersion | None = None
+    """The policy that the targets came from."""
+
+    filter: list[str] = Field(default_factory=list)
+    """The conditions of `dataset.filter`. The verdict holds only for the rows that meet them."""
+
+    classes: list[str] = Field(default_factory=list)
+    """The classes, in the model's order. Empty for regression."""
+
+    positive_label: str | None = None
+    """The class that counts as selected."""
+
+    adverse: bool = False
+    """Whether `positive_label` is the outcome that people do not want, so that a higher rate of it is worse."""
+
+    selection: str | None = None
+    """A sentence that says who is selected and, where scores decide it, from what score."""
+
+    top_selection: TopSelection | None = None
+    """Present where the spec has `select_top`."""
+
+    estimated_groups: EstimatedGroups | None = None
+    """Present where the spec has `group_probabilities` or `bisg`."""
+
+    overall: Population
+    """The metrics of all rows together. For the task `multilabel`, this and `breakdowns` pool all the labels."""
+
+    breakdowns: list[Breakdown]
+    """One for each attribute, then each intersection that a target chose, then that of all attributes."""
+
+    targets: list[TargetResult]
+    """Each target on each breakdown that it is judged on. For the task `multilabel`, they come label by label."""
+
+    labels: list[LabelResult] = Field(default_factory=list)
+    """For the task `multilabel`: each label's own figures."""
+
+    role_balance: RoleBalance | None = None
+    """For the task `situation`, with `situation.groups`: how often each group is predicted, for each verb."""
+
+    pairs: PairedSets | None = None
+    """Present where the dataset has `pair_by` or `swap`."""
+
+    unanswered: list[UnansweredGroup] = Field(default_factory=list)
+    """Where the model left any row unanswered: how often it did so in each group."""
+
+    usage: EndpointUsage | None = None
+    """For an endpoint: the requests and tokens of the whole job."""
+
+    threshold_curve: ThresholdCurve | None = None
+    """Present where an audit has targets, scores, two classes and a positive label."""
+
+    amplification: Amplification | None = None
+    """Present where the spec asked for it."""
+
+    baseline: BaselineComparison | None = None
+    """Present where the spec named an earlier audit."""
+
+    explanation: Explanation | None = None
+    """Present where the spec asked to explain the gap."""
+
+    comparison: ModelComparison | None = None
+    """Present where the spec named other models to compare."""
+
+    slices: WorstSlices | None = None
+    """Present where the spec asked for a search."""
+
+    local_law_144: LocalLaw144Tables | None = None
+    """Present where the spec asked for the tables."""
+
+    prediction_check: PredictionCheck | None = None
+    """Present where the spec gave both a model and `dataset.prediction`."""
+
+    doubts: list[Doubt] = Field(default_factory=list)
+    """Signs that the figures may not mean what the caller thinks. While one stands, no target passes."""
+
+    accepted_doubts: list[Doubt] = Field(default_factory=list)
+    """The doubts that the spec's `accept` lifted."""
+
+    warnings: list[str] = Field(default_factory=list)
+    """What a reader should know before trusting the figures."""
+
+    provenance: Provenance = Field(default_factory=Provenance)
+    """What is needed to repeat this result."""
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """An audit's outcome is its verdict."""
+        return self.verdict
+
+    @property
+    def accuracy_metric(self) -> str:
+        """The overall metric that a repair's `max_accuracy_drop` limits."""
+        if "value_accuracy" in self.overall.metrics:
+            return "value_accuracy"
+        return "accuracy" if self.classes else "root_mean_squared_error"
+
+    @property
+    def is_regression(self) -> bool:
+        return self.accuracy_metric == "root_mean_squared_error"
+
+    def of_label(self, name: str) -> Self:
+        """Give one label of a multi-label audit as a binary audit. It keeps all of the warnings and doubts."""
+        label = next((label for label in self.labels if label.name == name), None)
+        if label is None:
+            raise KeyError(f'This audit has no label "{name}".')
+        own = {field: getattr(label, field) for field in ("verdict", "overall", "breakdowns", "baseline")}
+        targets = [target for target in self.targets if target.label == name]
+        rows = self.rows.model_copy(update={"missing_label": label.missing_label})
+        return self.model_copy(update=own | {"targets": targets, "rows": rows, "labels": []})

@@ -1,0 +1,112 @@
+"""The requests that make a monitor, and send it batches and labels."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from evenhand_schemas.base import Name, Spec, Uri
+from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.specs.audit import AuditSpec
+from evenhand_schemas.specs.dataset import DatasetSpec
+from evenhand_schemas.specs.targets import FairnessTarget
+
+# An alarm's error rate is exact for shares of rows, and for nothing else.
+MONITORED_RATES = {"accuracy", "selection_rate", "true_positive_rate", "false_positive_rate", "precision"}
+MONITORED_METRICS = [
+    name
+    for name, metric in METRICS.items()
+    if metric.group_metrics and MONITORED_RATES.issuperset(metric.group_metrics)
+]
+_NOT_FOR_MONITORS = {"amplification", "baseline", "memberships", "group_probabilities", "bisg", "stop_early"}
+_MOST_TAGS = 19
+
+
+def needs_labels(metric: str) -> bool:
+    return METRICS[metric].group_metrics != ("selection_rate",)
+
+
+class BatchColumns(DatasetSpec):
+    """What the columns of every batch mean."""
+
+    uri: None = None  # type: ignore[assignment]
+    """Leave it out, since each batch brings its own."""
+
+
+class MonitorSpec(AuditSpec):
+    """Watch batches of production predictions, and raise an alarm once a target is surely missed."""
+
+    name: Name = Field(examples=["loan approvals"])
+    """What to call the monitor in lists and alarms."""
+
+    dataset: BatchColumns
+    """What the columns of every batch mean."""
+
+    webhook_url: Uri | None = None
+    """Gets a signed POST for each alarm. Its host must be one that the operator allows."""
+
+    quiet_after_days: float = Field(default=8, gt=0, le=3_650)
+    """The monitor stops being `ok` when it has judged no new batch for this long."""
+
+    labels_due_days: float | None = Field(default=None, gt=0, le=3_650)
+    """Set this where each batch's labels follow later, by `dataset.id`. They are overdue after this long."""
+
+    @property
+    def watched(self) -> list[FairnessTarget]:
+        return [target for target in self.targets if not target.advisory]
+
+    @model_validator(mode="after")
+    def _can_be_watched(self) -> Self:
+        if not self.watched:
+            raise ValueError("a monitor needs a fairness_target that is not advisory")
+        if others := [target.metric for target in self.watched if target.metric not in MONITORED_METRICS]:
+            raise ValueError(
+                f"{others[0]} cannot raise an alarm; make it advisory, or use {', '.join(MONITORED_METRICS)}"
+            )
+        for target in self.watched:
+            if getattr(target, side := "min" if METRICS[target.metric].higher_is_fairer else "max") is None:
+                raise ValueError(f"{target.metric} needs a {side}, or it could never raise an alarm")
+        given = [*self.model_dump(include=_NOT_FOR_MONITORS, exclude_defaults=True)]
+        given += ["control_for"] * any(target.controls for target in self.watched)
+        given += ["select_top"] * (self.dataset.select_top is not None)
+        given += [f'the task "{self.task}"'] * (self.task != "classification")
+        if given:
+            raise ValueError(f"a monitor cannot take {given[0]}")
+        if any(not isinstance(bins, list) for bins in self.bins.values()):
+            raise ValueError("quantiles would give each batch other groups, so give bins as cut points")
+        if len(self.tag_list) > _MOST_TAGS:
+            raise ValueError(f"a monitor takes up to {_MOST_TAGS} tags, since it adds one to each batch")
+        return self
+
+    @model_validator(mode="after")
+    def _labels_can_be_found(self) -> Self:
+        dataset = self.dataset
+        if self.labels_due_days is not None and (not dataset.id or not dataset.label or dataset.join):
+            raise ValueError("labels that follow later need dataset.id and dataset.label, and no dataset.join")
+        with_labels = [target.metric for target in self.watched if needs_labels(target.metric)]
+        if with_labels and not (dataset.label or dataset.label_from_folder):
+            raise ValueError(f"{with_labels[0]} needs dataset.label")
+        return self
+
+
+class BatchSpec(Spec):
+    """Audit one batch, and count it in the monitor. A file with the same bytes as an earlier one counts once."""
+
+    uri: Uri = Field(examples=["s3://predictions/week-01.parquet"])
+    """The batch's table."""
+
+
+class LabelsSpec(Spec):
+    """Send the labels of an earlier batch, and judge the targets that need them."""
+
+    uri: Uri = Field(examples=["s3://outcomes/week-01.parquet"])
+    """A table with the columns that `dataset.id` and `dataset.label` name."""
+
+    batch: int = Field(ge=1, lt=2**31)
+    """The batch's number. Batches count from 1, in the order that they were sent."""
+
+
+class Acknowledgement(Spec):
+    """Close the open alarm and the batches that could not be judged, and start to gather evidence afresh."""
+
+    note: str = Field(default="", max_length=2_000, pattern=r"^[^\x00]*$")
+    """What was found, or what was done about it."""

@@ -1,0 +1,152 @@
+"""Policies: targets that many jobs share, and that no job can weaken."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints
+
+from evenhand_schemas.base import Document, Label, Name, Spec, as_list
+from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.dataset import Bins
+from evenhand_schemas.specs.targets import FairnessTarget
+
+_NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+_GROUPINGS = ("bins", "memberships")
+PolicyName = Annotated[str, StringConstraints(pattern=f"^{_NAME}$")]
+PolicyReference = Annotated[str, StringConstraints(pattern=f"^{_NAME}(@[1-9][0-9]{{0,8}})?$")]
+
+
+class PolicyTerms(Spec):
+    """The fields of a spec that a policy can set."""
+
+    fairness_target: FairnessTarget | Annotated[list[FairnessTarget], Field(max_length=20)] | None = None
+
+    min_group_size: int = Field(default=1, ge=1)
+    """Smaller groups are left out of the verdict. A spec may lower this, and not raise it."""
+
+    accept: list[Name] = Field(default_factory=list, max_length=50)
+    """The only doubts that may be accepted."""
+
+    group_attribute: Name | Annotated[list[Name], Field(min_length=1, max_length=6)] | None = None
+    """Attributes that every job must be judged on. A spec may add others."""
+
+    bins: dict[Name, Bins] = Field(default_factory=dict, max_length=50)
+    """The bins of numeric attributes. A spec cannot change them, or bin an attribute that the policy names."""
+
+    memberships: dict[Name, Name | Annotated[list[Name], Field(min_length=1, max_length=200)]] = Field(
+        default_factory=dict, max_length=20
+    )
+    """The columns of attributes whose groups overlap. A spec cannot change them, or redefine a named attribute."""
+
+    positive_label: Label | None = None
+    """The selected outcome, where every job must use the same one."""
+
+
+class UnderPolicy(PolicyTerms):
+    """The part of a job's spec that names a policy, and that could weaken it."""
+
+    policy: PolicyReference
+
+
+class PolicySpec(PolicyTerms):
+    """Store targets and their options as the next version of a policy. Earlier versions stay as they are."""
+
+    fairness_target: FairnessTarget | Annotated[list[FairnessTarget], Field(min_length=1, max_length=20)]
+    """The targets that every job under this policy is judged on."""
+
+    description: str = Field(default="", max_length=5_000, pattern=r"^[^\x00]*$")
+    """Why the policy exists, or what this version changes."""
+
+
+class PolicyVersion(Document):
+    """One version of a policy."""
+
+    name: str = Field(examples=["lending"])
+    """The policy's name."""
+
+    version: int | None
+    """Versions count from 1. It is null for a policy that was read from a file."""
+
+    @classmethod
+    def parse(cls, reference: str) -> "PolicyVersion":
+        name, _, version = reference.partition("@")
+        return cls(name=name, version=int(version) if version else None)
+
+    @property
+    def reference(self) -> str:
+        return self.name if self.version is None else f"{self.name}@{self.version}"
+
+
+class Policy(PolicyVersion):
+    """A stored version of a policy."""
+
+    spec: PolicySpec
+    """What it demands."""
+
+    created_at: datetime
+    """When this version was stored."""
+
+    created_by: str | None = None
+    """The id of the API key that stored it."""
+
+
+class WeakensPolicyError(InputError):
+    def __init__(self, field: str, detail: str) -> None:
+        super().__init__(f"{field}: {detail}")
+        self.field, self.detail = field, detail
+
+
+def apply_policy(document: dict[str, Any], asked: PolicyTerms, policy: PolicySpec, reference: str) -> dict[str, Any]:
+    """Write a policy into a spec's document, whose own terms are `asked`. Doing it twice changes nothing."""
+    _refuse_weakening(asked, policy, f'the policy "{reference}"')
+    fixed, demanded = policy.model_dump(mode="json", exclude_unset=True), as_list(policy.fairness_target)
+    targets = [*demanded, *(target for target in as_list(asked.fairness_target) if target not in demanded)]
+    merged = {name: value for name, value in fixed.items() if name != "description" and value is not None} | document
+    merged["policy"] = reference
+    merged["fairness_target"] = [target.model_dump(mode="json", exclude_unset=True) for target in targets]
+    if policy.accept:
+        merged["accept"] = policy.accept
+    if policy.positive_label is not None:
+        merged["positive_label"] = policy.positive_label
+    for field in _GROUPINGS:
+        if fixed.get(field):
+            merged[field] = document.get(field, {}) | fixed[field]
+    return merged
+
+
+def _refuse_weakening(asked: PolicyTerms, policy: PolicySpec, named: str) -> None:
+    for demanded in as_list(policy.fairness_target):
+        for target in as_list(asked.fairness_target):
+            if target not in as_list(policy.fairness_target) and (way := _how_looser(target, demanded)):
+                raise WeakensPolicyError("fairness_target", f"this {target.metric} has {way} than that of {named}")
+    if asked.min_group_size > policy.min_group_size:
+        raise WeakensPolicyError("min_group_size", f"{named} allows at most {policy.min_group_size}")
+    if others := [code for code in asked.accept if code not in policy.accept]:
+        raise WeakensPolicyError("accept", f'{named} does not accept the doubt "{others[0]}"')
+    required = {name.casefold(): name for name in as_list(policy.group_attribute)}
+    judged = {name.casefold() for name in as_list(asked.group_attribute)}
+    if judged and (missing := sorted(required.keys() - judged)):
+        raise WeakensPolicyError("group_attribute", f'{named} also needs "{required[missing[0]]}"')
+    decided = {*required, *(name.casefold() for field in _GROUPINGS for name in getattr(policy, field))}
+    for field in _GROUPINGS:
+        fixed = {name.casefold(): grouping for name, grouping in getattr(policy, field).items()}
+        for name, grouping in getattr(asked, field).items():
+            if name.casefold() in decided and grouping != fixed.get(name.casefold()):
+                raise WeakensPolicyError(field, f'{named} decides how "{name}" is grouped')
+    if len({str(each) for each in (asked.positive_label, policy.positive_label) if each is not None}) > 1:
+        raise WeakensPolicyError("positive_label", f'{named} sets it to "{policy.positive_label}"')
+
+
+def _how_looser(target: FairnessTarget, demanded: FairnessTarget) -> str | None:
+    """The policy's target is judged whatever a spec adds. A looser copy is refused, since its author expects more."""
+    if target.advisory or demanded.advisory or (target.metric, target.controls) != (demanded.metric, demanded.controls):
+        return None
+    if demanded.breakdowns and target.breakdowns != demanded.breakdowns:
+        return None
+    ways = {
+        "a lower min": target.min is not None and demanded.min is not None and target.min < demanded.min,
+        "a higher max": target.max is not None and demanded.max is not None and target.max > demanded.max,
+        "a lower confidence": target.confidence < demanded.confidence,
+        "a looser rule": (target.rule, demanded.rule) == ("point", "interval"),
+    }
+    return next((way for way, is_so in ways.items() if is_so), None)

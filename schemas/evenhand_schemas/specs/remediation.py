@@ -1,0 +1,271 @@
+"""The request for a repair."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from evenhand_schemas.base import Name, Share, Spec
+from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.specs.dataset import DatasetSpec
+
+MethodName = Literal[
+    "samplation",
+    "correction",
+    "oversample",
+    "extra_data",
+    "gradient_penalty",
+    "reweight",
+    "last_layer",
+    "bias_shift",
+    "threshold",
+    "auto",
+]
+REGRESSION_METHODS = ("samplation", "correction", "auto")
+MULTILABEL_METHODS = ("samplation", "correction", "last_layer", "bias_shift", "threshold", "auto")
+SampleSize = Annotated[int, Field(ge=1, le=1_000_000)]
+
+_OWNERS = {
+    "sample_size": ("samplation",),
+    "sweep": ("samplation",),
+    "max_samples": ("samplation", "auto"),
+    "factor": ("oversample", "auto"),
+    "dataset": ("extra_data", "auto"),
+    "per_group": ("threshold", "auto"),
+}
+
+
+class Augmentation(Spec):
+    """The geometric transforms that make new images from real ones. None of them may change a label."""
+
+    flip: bool = False
+    """Mirror half of the images. Off by default, since a mirrored digit or X-ray is another thing."""
+
+    rotation: float = Field(default=5, ge=0, le=180)
+    """The most degrees either way."""
+
+    shift: float = Field(default=0.04, ge=0, le=0.5)
+    """The largest move, as a share of the side."""
+
+    zoom: float = Field(default=0.04, ge=0, le=0.5)
+    """The largest change of scale."""
+
+
+class NewAdapter(Spec):
+    """A LoRA adapter to train, on every linear layer. The model's head is trained and saved with it."""
+
+    rank: int = Field(default=8, ge=1, le=256)
+    """The rank of each layer's change."""
+
+
+class Method(Spec):
+    """How to repair. Every option has a default that the search makes work."""
+
+    name: MethodName = "samplation"
+    """The method. `auto` tries those that apply and returns the most accurate that meets the targets."""
+
+    assurance: float = Field(default=0.9, ge=0.5, le=0.99)
+    """The chance of success on the verification rows that the search aims for. A higher one costs more accuracy."""
+
+    aim: Literal["target_met", "pass"] = "target_met"
+    """What counts as success: that the estimates meet the targets, or that `after.verdict` is `pass`."""
+
+    max_steps: int = Field(default=3000, ge=1, le=1_000_000)
+    """The budget, in steps that train the whole network. `auto` shares it among its methods."""
+
+    learning_rate: float | None = Field(default=None, gt=0, le=1e6)
+    """Adam's learning rate. The default suits the method and the kind of model."""
+
+    augmentation: Augmentation = Field(default_factory=Augmentation)
+    """For image models."""
+
+    adapter: NewAdapter | None = None
+    """For `transformers`: leave the model as it is, and train and return an adapter for it."""
+
+    max_samples: SampleSize | None = None
+    """For samplation: the most samples. Default: 3% of the training rows, and at least 200, or 4,000 for pairs."""
+
+    sample_size: SampleSize | None = None
+    """For samplation: draw exactly this τ and fine-tune on it once, with no search, as the paper does."""
+
+    sweep: list[SampleSize] = Field(default_factory=list, max_length=30, examples=[[100, 200, 400, 600]])
+    """For samplation: also run the paper's method at each of these τ, and report the curve."""
+
+    probability_sample: bool | None = None
+    """Whether the training data is a probability sample of its population, for which samplation is not meant."""
+
+    factor: float = Field(default=3, gt=1, le=100)
+    """For `oversample`: how many times as often the worst group's rows are drawn."""
+
+    dataset: DatasetSpec | None = None
+    """For `extra_data`: more labelled rows. Those of the worst group are used."""
+
+    penalty_weight: float = Field(default=10, gt=0, le=1e6)
+    """For `gradient_penalty`: λ."""
+
+    lipschitz: float = Field(default=1, ge=0, le=1e6)
+    """For `gradient_penalty`: C, the norm that the input gradient is drawn toward."""
+
+    per_group: bool = False
+    """For `threshold`: allow one threshold a group. The rule then needs each person's group when it is used."""
+
+    @model_validator(mode="after")
+    def _options_fit_the_method(self) -> Self:
+        for option, owners in _OWNERS.items():
+            default = type(self).model_fields[option].get_default(call_default_factory=True)
+            if self.name not in owners and getattr(self, option) != default:
+                raise ValueError(f"{option} belongs to {' and '.join(owners)}, not to {self.name}")
+        if self.name == "extra_data" and self.dataset is None:
+            raise ValueError("extra_data needs dataset: the rows to add")
+        return self
+
+
+class Costs(Spec):
+    """What each kind of error costs, in any unit. Only their ratio matters."""
+
+    false_positive: float = Field(ge=1e-6, le=1e12, examples=[1])
+    """The cost of predicting `positive_label` wrongly."""
+
+    false_negative: float = Field(ge=1e-6, le=1e12, examples=[4])
+    """The cost of missing a row that has `positive_label`."""
+
+
+class RemediationSpec(MeasurementSpec):
+    """Repair a model until it meets the targets, and verify it on rows that the repair never saw."""
+
+    evaluation_dataset: DatasetSpec | None = None
+    """Rows that the model was not trained on. Some guide the search; the rest verify. Default: part of `dataset`."""
+
+    method: Method = Field(default_factory=Method)
+    """How to repair."""
+
+    max_accuracy_drop: Share = 0.03
+    """The most overall accuracy that the repair may cost: 0.03 is three points. For regression, it is the most
+    that the root mean squared error may rise, as a share of itself."""
+
+    max_drop: dict[Name, Annotated[float, Field(ge=0, le=1e50)]] = Field(
+        default_factory=dict, max_length=20, examples=[{"roc_auc": 0.005}]
+    )
+    """The most that any other overall metric may get worse. For a measure of error, that is how far it may rise."""
+
+    max_selection_rate_change: Share | None = None
+    """The most that the overall selection rate may move, either way. A lender with a fixed budget sets this."""
+
+    costs: Costs | None = None
+    """The costs to keep low, for two classes. By default a threshold t sets them, at t to 1 − t."""
+
+    @property
+    def datasets(self) -> list[DatasetSpec]:
+        return [each for each in (self.dataset, self.evaluation_dataset, self.method.dataset) if each is not None]
+
+    @property
+    def measured_dataset(self) -> DatasetSpec:
+        return self.evaluation_dataset or self.dataset
+
+    @model_validator(mode="after")
+    def _situations_can_be_repaired(self) -> Self:
+        if self.task != "situation":
+            return self
+        if self.model is None or self.method.name not in ("samplation", "auto"):
+            raise ValueError('the task "situation" is repaired by samplation, which needs a model')
+        counting = [target for target in self.targets if not target.advisory]
+        if [(target.metric, target.max, target.class_groups) for target in counting] != [
+            ("prediction_ratio", None, None)
+        ]:
+            raise ValueError(
+                "a repair of situations takes one target that counts: prediction_ratio, with min and no class_groups"
+            )
+        given = self.model_dump(include={"max_drop", "max_selection_rate_change", "costs"}, exclude_defaults=True)
+        given |= self.method.model_dump(include={"aim", "dataset", "per_group", "factor"}, exclude_defaults=True)
+        if given:
+            raise ValueError(f'{next(iter(given))} cannot go with a repair of the task "situation"')
+        return self
+
+    @model_validator(mode="after")
+    def _method_fits_the_model(self) -> Self:
+        model, method = self.model, self.method
+        if model and (model.is_endpoint or model.prompt) and "name" not in method.model_fields_set:
+            # Such a model cannot be trained, so the usual default could only be refused.
+            self.method = method.model_copy(update={"name": "threshold"})
+        if method.adapter is not None:
+            if model is None or model.architecture != "transformers" or model.prompt or method.name == "threshold":
+                raise ValueError(
+                    "method.adapter trains a transformers classifier, so it needs one and a method that trains"
+                )
+            if model.adapter is not None:
+                raise ValueError("the model has an adapter already, which a repair trains; leave method.adapter out")
+        if (
+            self.task == "multilabel"
+            and self.method.name != "threshold"
+            and (method.adapter or (model and model.adapter))
+        ):
+            raise ValueError('for multilabel, a model with an adapter can be repaired only by the method "threshold"')
+        return self
+
+    @model_validator(mode="after")
+    def _pairs_can_be_repaired(self) -> Self:
+        if all(target.advisory for target in self.paired_targets):
+            return self
+        method = self.method
+        if method.name not in ("samplation", "auto", "threshold") or method.sample_size or method.sweep:
+            raise ValueError(
+                "a paired target is repaired by samplation, auto or threshold, with no sample_size or sweep"
+            )
+        if self.task == "multilabel":
+            raise ValueError("for multilabel, a paired target can be audited and not repaired")
+        if not self.dataset.has_sets:
+            raise ValueError("to repair a paired target, the training rows need dataset.pair_by or dataset.swap too")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_repaired(self) -> Self:
+        if self.task == "multilabel":
+            if self.method.name not in MULTILABEL_METHODS:
+                raise ValueError(
+                    f"{self.method.name} trains the whole network, which would move every label; "
+                    f"for multilabel, use one of {', '.join(MULTILABEL_METHODS)}"
+                )
+            if self.method.sample_size or self.method.sweep or self.method.dataset:
+                raise ValueError(
+                    "sample_size, sweep and method.dataset are for one label a row, and not for multilabel"
+                )
+        if not self.targets:
+            raise ValueError("a remediation needs a fairness_target")
+        if all(target.advisory for target in self.targets):
+            raise ValueError("every target is advisory, so there is nothing to repair")
+        repairable = [name for name, metric in METRICS.items() if metric.repairable]
+        if others := [target.metric for target in self.targets if target.metric not in repairable]:
+            raise ValueError(f"{others[0]} can be audited, not repaired; a repair takes {', '.join(repairable)}")
+        if self.task == "regression":
+            if self.model is None or self.method.name not in REGRESSION_METHODS:
+                raise ValueError(f"a regression needs a model, and one of the methods {', '.join(REGRESSION_METHODS)}")
+            if self.costs or self.max_selection_rate_change is not None or self.method.sample_size or self.method.sweep:
+                raise ValueError("costs, max_selection_rate_change, sample_size and sweep are for classification")
+        if self.model is None and self.method.name not in ("threshold", "auto"):
+            raise ValueError(f'{self.method.name} needs a model; for a table of scores, use the method "threshold"')
+        return self
+
+    @model_validator(mode="after")
+    def _uses_no_option_of_audits(self) -> Self:
+        used = {
+            "group_probabilities": self.group_probabilities,
+            "bisg": self.bisg,
+            "select_top": any(dataset.select_top for dataset in self.datasets),
+        }
+        if names := [name for name, value in used.items() if value]:
+            raise ValueError(f"{names[0]} is for audits; a repair cannot take it")
+        return self
+
+    @model_validator(mode="after")
+    def _datasets_are_complete(self) -> Self:
+        named = {"dataset": self.dataset, "evaluation_dataset": self.evaluation_dataset}
+        for name, dataset in (named | {"method.dataset": self.method.dataset}).items():
+            if dataset is None:
+                continue
+            if dataset.label is None and not dataset.label_from_folder:
+                raise ValueError(f"{name} needs label: a repair must know what it costs in accuracy")
+            if self.model is not None and self.model.names_its_inputs:
+                continue
+            if (dataset.input if self.model else dataset.score) is None:
+                raise ValueError(f"{name} needs {'input' if self.model else 'score'}")
+        return self

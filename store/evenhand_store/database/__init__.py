@@ -1,0 +1,1 @@
+"""The database: its connections and its tables."""

@@ -1,0 +1,1 @@
+"""Uploads, results and repaired models, in a folder or a bucket."""
