@@ -83,6 +83,9 @@ def lines_by_kind(old, new):
     lines = defaultdict(dict)
     for kind, *difference in differences(old, new):
         lines[kind][describe(*difference)] = None
+    # A skops file has other bytes each time that it is saved.
+    if old.get("model", {}).get("file_name", "").endswith(".skops"):
+        lines.pop("hashes", None)
     return {kind: list(lines[kind]) for kind in KINDS if kind in lines}
 
 
