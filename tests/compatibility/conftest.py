@@ -1,13 +1,11 @@
 import json
 import os
-import sqlite3
-import tarfile
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tests.compatibility.release_0_1_0.write_home import KEY, STORED_ROOT
+from tests.compatibility.homes import unpack_home
+from tests.compatibility.release_0_1_0.write_home import KEY
 from tests.harness import processes
 
 RELEASE = Path(__file__).with_name("release_0_1_0")
@@ -19,14 +17,7 @@ def restore_home(tmp_path_factory):
 
     def restore():
         root = tmp_path_factory.mktemp("release")
-        with tarfile.open(RELEASE / "home.tar.xz") as archive:
-            archive.extractall(root, filter="data")
-        for path in filter(Path.is_file, root.rglob("*")):
-            path.write_bytes(path.read_bytes().replace(STORED_ROOT.encode(), bytes(root)))
-        (root / "home/databases").mkdir()
-        with closing(sqlite3.connect(root / "home/databases/jobs.sqlite")) as database:
-            database.executescript((root / "jobs.sql").read_text())
-            assert database.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
+        unpack_home(RELEASE, root, "0001")
         return root, json.loads((root / "jobs.json").read_text())
 
     return restore

@@ -16,6 +16,7 @@ from evenhand_schemas.kinds import KINDS
 from evenhand_schemas.results.remediation import DecisionRule
 from evenhand_store.database.connections import connect
 from evenhand_store.settings import Settings
+from tests.compatibility.homes import assert_contains
 from tests.compatibility.release_0_1_0.write_home import KEY
 from tests.harness.processes import Node
 
@@ -37,19 +38,6 @@ def route_of(job):
 
 def path_of(job):
     return f"{route_of(job)}/{job['id']}"
-
-
-def assert_contains(new, old, place=""):
-    """Every field of the old document is in the new one, with the same value. Fields may have been added."""
-    if isinstance(old, dict):
-        for name in old:
-            assert name in new, f"{place}.{name} is lost"
-            assert_contains(new[name], old[name], f"{place}.{name}")
-    elif isinstance(old, list):
-        for index, pair in enumerate(zip(new, old, strict=True)):
-            assert_contains(*pair, f"{place}.{index}")
-    else:
-        assert new == old, place
 
 
 def assert_served_as_before(api, name, old):
