@@ -15,7 +15,7 @@ import pandas as pd
 import transformers
 
 import evenhand
-from evenhand_engine.audit.run import open_dataset, open_predictor
+from evenhand_engine.audit.run import open_predictor, open_sample
 from evenhand_engine.audit.steps.run import audit
 from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
@@ -45,7 +45,7 @@ def audited_scores(frame: pd.DataFrame, name: str, folder: Path) -> np.ndarray:
             f"{target.highest} over {target.lowest}, {target.verdict}; flips alone {alone.flip_rate_alone.value:.1%}"
         )
     predictor = open_predictor(spec, context)
-    table, dataset = open_dataset(spec, spec.dataset, predictor.info, context)
+    table, dataset = open_sample(spec, spec.dataset, predictor.info, context)
     return predictor.predict(table, dataset.task, table.good_rows, context).scores
 
 

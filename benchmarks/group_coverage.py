@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
+from evenhand_engine.audit.controls import ControlledTarget
 from scipy import special
 
-from evenhand_engine.audit.controls import ControlledTarget
 from evenhand_engine.data.arrays import BLANK, Categories, Floats, Mask, Numbers
 from evenhand_engine.data.group_probabilities import GroupProbabilities
 from evenhand_engine.data.memberships import Memberships
@@ -27,7 +27,7 @@ from evenhand_engine.outcomes.task import Task
 from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.outcomes.tasks.regression import Regression
 from evenhand_engine.sample.groups import group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_engine.sample.top_selection import select_top
 from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.specs.targets import FairnessTarget
@@ -87,7 +87,7 @@ class Population:
             stratum_names = tuple(map(str, range(self.strata.max() + 1)))
             attributes["stratum"] = Categories(stratum_names, self.strata[rows].astype(np.int32))
         labels = np.full(len(rows), BLANK) if self.qualified is None else self.qualified[rows]
-        task: Task[Any] = Classification(
+        task: Task = Classification(
             labels=labels.astype(np.int32), has_labels=self.qualified is not None, classes=("0", "1"), positive=1
         )
         classes = self.selected[rows].astype(np.int32)
@@ -97,7 +97,7 @@ class Population:
             predictions = ValuePredictions(self.selected[rows])
         weights = None if self.weights is None else self.weights[rows]
         cluster = np.arange(len(rows), dtype=np.int32) // size if size > 1 else None
-        dataset = Dataset(len(rows), attributes, task, weights, cluster)
+        dataset = Sample(len(rows), attributes, task, weights, cluster)
         if self.scores is not None:
             top = float(self.selected.mean())
             predictions = select_top(top, dataset, ScoredPredictions(classes, self.scores[rows]))[0]

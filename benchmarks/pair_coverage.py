@@ -14,7 +14,7 @@ from evenhand_engine.figures.measured_groups import MeasuredGroups
 from evenhand_engine.outcomes.predictions import ClassPredictions, ScoredPredictions
 from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.sample.groups import group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 
 Draw = Callable[[np.random.Generator, int], np.ndarray]
 """Gives sets × groups of scores, or of decisions as booleans."""
@@ -70,7 +70,7 @@ def simulate(scenario: str, audits: int, seed: int = 0) -> dict[str, tuple[float
         values, weights = draw(random, sets).ravel(), random.exponential(size=sets)[of_row] if is_weighted else None
         classes = (values > 0.5).astype(np.int32)
         predictions = ClassPredictions(classes) if values.dtype == bool else ScoredPredictions(classes, values)
-        dataset = Dataset(len(values), {"group": column}, task, weights, of_row // per_cluster, sets=of_row)
+        dataset = Sample(len(values), {"group": column}, task, weights, of_row // per_cluster, sets=of_row)
         for name, disparity in MeasuredGroups(group_by(dataset, ["group"]), dataset, predictions).paired.items():
             low, high = disparity.bounds(0.05, 0.05)
             misses[name] += [low > truth[name], high < truth[name]]

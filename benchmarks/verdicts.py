@@ -12,7 +12,7 @@ from evenhand_engine.audit.measure import measure
 from evenhand_engine.data.arrays import Categories
 from evenhand_engine.outcomes.predictions import ClassPredictions
 from evenhand_engine.outcomes.tasks.classification import Classification
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.results.audit import RowCounts
 from evenhand_schemas.specs.audit import AuditSpec
 
@@ -46,7 +46,7 @@ def simulate(scenario: str, audits: int, seed: int = 0) -> dict[str, float]:
     for _ in range(audits):
         labels = random.integers(0, 2, len(codes), dtype=np.int32)
         predictions = np.where(random.random(len(codes)) < np.array(accuracies)[codes], labels, 1 - labels)
-        dataset = Dataset(
+        dataset = Sample(
             len(codes), groups, Classification(labels=labels, has_labels=True, classes=("0", "1"), positive=1)
         )
         (target,) = measure(spec, dataset, ClassPredictions(predictions), RowCounts(read=len(codes))).targets

@@ -24,8 +24,8 @@ from evenhand_engine.models.networks.architectures.crf import SituationCRF
 from evenhand_engine.models.networks.architectures.situation_model import untrained_situation_model
 from evenhand_engine.models.networks.running.device import pick_device, seeded
 from evenhand_engine.models.networks.training.training_loop import train
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.results.audit import AuditResult
-from evenhand_schemas.specs.model import ModelSpec
 
 _BATCH = 64
 

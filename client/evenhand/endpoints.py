@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 if TYPE_CHECKING:
     from evenhand_engine.context import SendRequest

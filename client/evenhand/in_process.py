@@ -16,9 +16,9 @@ from evenhand.specs import check_spec, recognise_architecture
 from evenhand.targets import complete_targets, parse_target
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.specs.dataset import DatasetSpec
-from evenhand_schemas.specs.model import ModelSpec
 
 Target = str | Mapping[str, Any]
 

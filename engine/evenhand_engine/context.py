@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol
 
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.results.audit import AuditResult
-from evenhand_schemas.specs.model import ModelSpec
 
 
 class Files(Protocol):

@@ -3,15 +3,18 @@
 import importlib
 import pkgutil
 
+from evenhand_engine.audit.sections.section import all_sections
 from evenhand_engine.audit.steps.run import MERGE, SHARD, audit_step
 from evenhand_engine.context import Context
 from evenhand_engine.models.cache import release_loaded_model
+from evenhand_engine.outcomes.task import find_task
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.steps import Finished, Step, StepResult
 from evenhand_schemas.specs.audit import AuditSpec, MeasurementSpec
 from evenhand_schemas.specs.job import JobSpec
 from evenhand_schemas.specs.policy import PolicyVersion
 from evenhand_schemas.specs.remediation import RemediationSpec
+from evenhand_schemas.tasks import TASKS
 
 # A kind's module is imported when it is first needed, so that an audit of a table never loads torch.
 _STEP_FUNCTIONS = {
@@ -36,6 +39,9 @@ def run_step(kind: str, spec: JobSpec, step: Step, context: Context) -> StepResu
 def warm_up() -> None:
     """Import what an audit of a table needs, so that the first job does not wait for it."""
     group_metrics()
+    all_sections()
+    for name in TASKS:
+        find_task(name)
 
 
 def warm_up_models() -> None:

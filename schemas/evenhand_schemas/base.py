@@ -31,3 +31,8 @@ def as_list(value: Item | list[Item] | None) -> list[Item]:
     if value is None:
         return []
     return value if isinstance(value, list) else [value]
+
+
+def folded(names: list[str]) -> set[str]:
+    """Column names match whatever their letter case."""
+    return {name.casefold() for name in names}

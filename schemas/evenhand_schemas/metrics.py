@@ -3,9 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from evenhand_schemas.tasks import ROW_SCORES
+
 # How a metric turns one value for each group into a single figure.
 Comparison = Literal["gap", "ratio", "lowest", "highest"]
 Unit = Literal["share", "points", "number"]
+# What a metric's figure is made from. The engine has one class for each.
+FigureKind = Literal["groups", "class_balance", "flips", "paired_gap", "drop", "training_runs"]
 
 
 @dataclass(frozen=True)
@@ -23,8 +27,22 @@ class MetricInfo:
     """The lowest and highest values that it can take, or None where there is no limit."""
 
     repairable: bool = True
-    paired: bool = False
-    """Whether it compares rows within sets that differ only in the group."""
+    figure: FigureKind = "groups"
+
+    @property
+    def paired(self) -> bool:
+        """Whether it compares rows within sets that differ only in the group."""
+        return self.figure in ("flips", "paired_gap")
+
+    @property
+    def is_overall(self) -> bool:
+        """Whether it has one value for all rows, whatever the breakdown."""
+        return self.figure in ("class_balance", "training_runs")
+
+    @property
+    def compares_predictions_alone(self) -> bool:
+        """Whether the groups can be compared before their labels are known."""
+        return self.group_metrics in (("selection_rate",), ("mean_prediction",))
 
     @property
     def higher_is_fairer(self) -> bool:
@@ -32,7 +50,7 @@ class MetricInfo:
 
 
 def metric_words(metric: str) -> str:
-    return metric.replace("roc_auc", "ROC AUC").replace("_", " ")
+    return metric.replace("roc_auc", "ROC AUC").replace("value_all", "value-all").replace("_", " ")
 
 
 def _gap(title: str, group_metric: str, unit: Unit = "points") -> MetricInfo:
@@ -44,8 +62,8 @@ def _regression_gap(group_metric: str) -> MetricInfo:
     return replace(_gap(f"{metric_words(group_metric)} gap", group_metric, "number"), limits=None)
 
 
-def _situation_gap(title: str, group_metric: str) -> MetricInfo:
-    return replace(_gap(title, group_metric), repairable=False)
+def _row_score_gap(score: str) -> MetricInfo:
+    return replace(_gap(f"{metric_words(score)} gap", score), repairable=False)
 
 
 METRICS = {
@@ -70,6 +88,7 @@ METRICS = {
         "ratio",
         (),
         "The least predicted class's count over the most predicted's, each divided by its wanted share. 1 is balance.",
+        figure="class_balance",
     ),
     "false_positive_rate_difference": _gap("false positive rate difference", "false_positive_rate"),
     "predictive_parity_difference": _gap("predictive parity difference", "precision"),
@@ -78,16 +97,14 @@ METRICS = {
     "mean_absolute_error_gap": _regression_gap("mean_absolute_error"),
     "mean_error_gap": _regression_gap("mean_error"),
     "mean_prediction_gap": _regression_gap("mean_prediction"),
-    "verb_accuracy_gap": _situation_gap("verb accuracy gap", "verb_accuracy"),
-    "value_accuracy_gap": _situation_gap("value accuracy gap", "value_accuracy"),
-    "value_all_accuracy_gap": _situation_gap("value-all accuracy gap", "value_all_accuracy"),
+    **{f"{score}_gap": _row_score_gap(score) for score in ROW_SCORES},
     "flip_rate": MetricInfo(
         "flip rate",
         "highest",
         (),
         "Of the sets of rows that differ only in the group, the share whose predictions are not all the same.",
         "share",
-        paired=True,
+        figure="flips",
     ),
     "counterfactual_gap": MetricInfo(
         "counterfactual gap",
@@ -95,7 +112,7 @@ METRICS = {
         (),
         "The largest mean difference in score, or else in prediction, between two groups within the same sets.",
         limits=None,
-        paired=True,
+        figure="paired_gap",
     ),
     "group_accuracy_drop": MetricInfo(
         "group accuracy drop",
@@ -104,6 +121,7 @@ METRICS = {
         "The largest fall in any group's accuracy since the earlier audit or, in a repair, from the original model's.",
         "points",
         limits=(-1, 1),
+        figure="drop",
     ),
     "amplification_factor": MetricInfo(
         "amplification factor",
@@ -112,5 +130,6 @@ METRICS = {
         "k: the gap within a model trained on all groups, over the gap between models trained on one group each.",
         limits=None,
         repairable=False,
+        figure="training_runs",
     ),
 }

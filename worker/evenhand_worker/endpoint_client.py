@@ -12,7 +12,7 @@ import httpx
 from evenhand_engine.context import Reply, SendRequest
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.endpoints import RequestLimits
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_store.access.endpoints import AllowedEndpoints
 
 

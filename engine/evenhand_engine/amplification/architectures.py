@@ -11,7 +11,7 @@ from evenhand_engine.amplification.designs import SVM
 from evenhand_engine.context import Context
 from evenhand_engine.models.networks.architectures.untrained import load_network, untrained_model
 from evenhand_engine.models.networks.network_model import NetworkModel
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 # Takes the number of classes, and returns a model with fresh weights.
 Build = Callable[[int], NetworkModel]

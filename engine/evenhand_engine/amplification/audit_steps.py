@@ -1,7 +1,6 @@
 """An audit with amplification: audit the checkpoint, train the runs, and add what they show."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,9 +10,10 @@ from evenhand_engine.amplification.difficulty import DIVERGED, Analysis
 from evenhand_engine.amplification.experiment import JOINT, Experiment
 from evenhand_engine.amplification.fitting import TRAIN, FitRecords, fan_out, read_records, run_fits
 from evenhand_engine.amplification.preparation import check_experiment, draft_experiment, prepare_inputs
+from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.measure import blank_counts, measure
 from evenhand_engine.audit.requirements import check_measurable
-from evenhand_engine.audit.run import open_dataset
+from evenhand_engine.audit.run import open_sample
 from evenhand_engine.audit.sections.provenance import provenance_of
 from evenhand_engine.audit.steps.run import audit
 from evenhand_engine.context import Context
@@ -21,18 +21,19 @@ from evenhand_engine.data.names import as_text
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.models.loading import load_model
 from evenhand_engine.models.predictor import ModelInfo
-from evenhand_engine.outcomes.predictions import ClassPredictions, ScoredPredictions
-from evenhand_engine.sample.groups import group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.plan.plan import Plan
+from evenhand_engine.sample.groups import group_by, require_one_group_a_row
+from evenhand_engine.sample.sample import Sample
 from evenhand_engine.steps import FanOut, Finished, Step, StepResult
 from evenhand_engine.verdicts.gate import Gate, record_notes
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.results.amplification import Amplification
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.specs.amplification import AmplificationSpec
 from evenhand_schemas.specs.audit import AuditSpec
-from evenhand_schemas.specs.model import ModelSpec
 
 FROZEN_FEATURES = (
     "In head mode the features were shaped by the checkpoint's own training data. That confounds d̃, and rows that it "
@@ -60,19 +61,23 @@ def _start(spec: AuditSpec, model_spec: ModelSpec, protocol: AmplificationSpec, 
     classes = _predicted_classes(model_spec, as_list(spec.dataset.input), context)
     has_checkpoint = classes is not None
     named = ModelInfo(classes=classes or tuple(map(as_text, model_spec.classes or [])) or None)
-    table, dataset = open_dataset(spec, spec.dataset, named, context)
-    check_measurable(spec, dataset, context.limits.groups)
+    audited = Plan.of(spec, context)
+    table, dataset = open_sample(audited, named, context)
+    check_measurable(audited, dataset)
+    require_one_group_a_row(dataset, audited.attributes, "amplification")
     if not has_checkpoint:
-        _check_without_checkpoint(spec, model_spec, dataset, context)
+        _check_without_checkpoint(audited, model_spec, dataset)
     design = design_of(protocol, model_spec)
-    experiment = draft_experiment(spec, protocol, [design], table, dataset, context)
+    experiment = draft_experiment(audited, protocol, [design], table, dataset, context)
     check_experiment(experiment)
     if has_checkpoint:
-        (context.outputs / _AUDIT_FILE).write_text(audit(spec, context).model_dump_json())
+        (context.outputs / _AUDIT_FILE).write_text(audit(audited, context).model_dump_json())
 
     experiment, model = prepare_inputs(experiment, table, context)
     plan = experiment.plan
-    plan.provenance = provenance_of(spec, table.summary().hashes, replace(model, classes=tuple(plan.classes)).info)
+    plan.provenance = provenance_of(
+        audited.recorded, table.summary().hashes, replace(model, classes=tuple(plan.classes)).info
+    )
     plan.warnings += table.summary().notes.warnings
     plan.doubts = table.notes.doubts
     plan.warnings += [FROZEN_FEATURES] * (design.mode == "head") + [ONE_RUN] * (protocol.runs == 1)
@@ -88,10 +93,10 @@ def _predicted_classes(spec: ModelSpec, columns: list[str], context: Context) ->
     return load_model(spec, columns, context).classes
 
 
-def _check_without_checkpoint(spec: AuditSpec, model: ModelSpec, dataset: Dataset[Any], context: Context) -> None:
+def _check_without_checkpoint(audited: Plan, model: ModelSpec, dataset: Sample) -> None:
     """Refuse now what the last step would otherwise refuse after all the training."""
-    if spec.baseline is not None:
-        context.earlier_audit(spec.baseline)
+    if audited.options.compare:
+        raise InputError("compare needs a trained model to compare the candidates with.")
     if model.threshold is not None and (len(dataset.task.classes) > 2 or model.architecture == SVM):
         raise InputError("model.threshold is for a binary model that gives probabilities.")
 
@@ -105,7 +110,8 @@ def _merge(spec: AuditSpec, step: Step, context: Context) -> AuditResult:
     checkpoint = None
     if step.name == _CHECKPOINT_MERGE:
         checkpoint = AuditResult.model_validate_json(context.earlier_output(_AUDIT_FILE).read_bytes())
-    result = checkpoint or _audit_of_joint_models(spec, experiment, records, context)
+    audited = Plan.of(spec, context)
+    result = checkpoint or _audit_of_joint_models(audited, experiment, records, context)
 
     difficulty = analysis.difficulty()
     advice = advise(difficulty, checkpoint, learned_nothing=analysis.learned_nothing())
@@ -115,8 +121,8 @@ def _merge(spec: AuditSpec, step: Step, context: Context) -> AuditResult:
         advice=advice,
         remediation=remediation_for(spec, checkpoint, advice) if checkpoint else None,
     )
-    for gate in Gate.all_of(spec):
-        if gate.target.metric == "amplification_factor":
+    for gate in Gate.all_of(audited):
+        if gate.target not in audited.measured_targets:
             target = gate.judge(analysis.slope(), spec.attributes)
             if target.verdict == "inconclusive":
                 target.advice = "More rows in the smallest group, and then more runs, would make k surer."
@@ -125,26 +131,23 @@ def _merge(spec: AuditSpec, step: Step, context: Context) -> AuditResult:
     return result
 
 
-def _audit_of_joint_models(
-    spec: AuditSpec, experiment: Experiment, records: FitRecords, context: Context
-) -> AuditResult:
+def _audit_of_joint_models(audited: Plan, experiment: Experiment, records: FitRecords, context: Context) -> AuditResult:
     """Each row counts once, with the answer of the first joint model that was tested on it."""
     plan, runs = experiment.plan, range(experiment.plan.protocol.runs)
     joint = [records[experiment.fit(0, 0, JOINT, run)] for run in runs]
     rows, first = np.unique(
         np.concatenate([rows for run in runs for rows in experiment.split(0, run).test]), return_index=True
     )
-    table, dataset = open_dataset(spec, spec.dataset, ModelInfo(classes=tuple(plan.classes)), context)
-    predictions = ClassPredictions(np.concatenate([record.predictions for record in joint])[first])
+    table, dataset = open_sample(audited, ModelInfo(classes=tuple(plan.classes)), context)
+    predictions = Predictions(np.concatenate([record.predictions for record in joint])[first])
     if plan.scored_class is not None and plan.designs[0].model.architecture != SVM:
         scores = np.concatenate([record.scores for record in joint])[first].astype(np.float64)
-        predictions = dataset.task.with_threshold(ScoredPredictions(predictions.classes, scores))
+        predictions = dataset.task.with_threshold(Predictions(predictions.answers, scores))
     tested = dataset.take(experiment.rows.table_rows[rows])
-    baseline = context.earlier_audit(spec.baseline) if spec.baseline else None
-    result = measure(spec, tested, predictions, plan.rows, baseline=baseline, max_groups=context.limits.groups)
+    result = measure(Audit(audited, tested, predictions, plan.rows, Notes()))
     result.provenance = plan.provenance
     whole = dataset.take(table.good_rows)
-    result.rows = plan.rows.model_copy(update=blank_counts(whole, group_by(whole, spec.attributes)))
+    result.rows = plan.rows.model_copy(update=blank_counts(whole, group_by(whole, audited.attributes)))
     result.warnings.append(
         f"There is no checkpoint to audit, so the metrics describe the jointly trained models on {len(rows):,} test "
         "rows, drawn equally from the groups that were trained on. Other rows are in no metric and no verdict."

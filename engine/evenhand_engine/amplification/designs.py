@@ -9,8 +9,8 @@ from pydantic import JsonValue
 from evenhand_engine.data.names import as_text
 from evenhand_schemas.base import Spec
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.amplification import AmplificationSpec, Mode, Training
-from evenhand_schemas.specs.model import ModelSpec
 from evenhand_schemas.specs.study import GroupBoost, StudySpec
 
 SVM = "builtin:svm"

@@ -44,7 +44,7 @@ class PreparedInputs(Document):
     checkpoint_sha256: str | None = None
 
 
-class Plan(Document):
+class ExperimentPlan(Document):
     seed: int
     protocol: AmplificationSpec
     columns: list[str]
@@ -71,13 +71,13 @@ class Plan(Document):
 
 @dataclass
 class Experiment:
-    plan: Plan
+    plan: ExperimentPlan
     rows: ExperimentRows
     _splits: dict[tuple[int, int], RunSplit] = field(default_factory=dict)
 
     @classmethod
     def load(cls, plan_file: str, context: Context) -> Self:
-        plan = Plan.model_validate_json(context.earlier_output(plan_file).read_bytes())
+        plan = ExperimentPlan.model_validate_json(context.earlier_output(plan_file).read_bytes())
         with np.load(context.earlier_output(_ROWS_FILE)) as arrays:
             return cls(plan, ExperimentRows(**arrays))
 

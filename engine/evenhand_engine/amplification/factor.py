@@ -9,14 +9,14 @@ from statsmodels.regression.linear_model import OLS
 
 from evenhand_engine.amplification.joint_estimates import JointEstimates
 from evenhand_engine.data.arrays import Floats
-from evenhand_engine.figures.disparities import PointEstimate
+from evenhand_engine.figures.figure import Figure, PointEstimate
 from evenhand_engine.statistics.estimates import TAIL, finite
 from evenhand_schemas.results.amplification import LeastSquares
 from evenhand_schemas.results.estimate import Estimate
 
 
 @dataclass(frozen=True)
-class Slope:
+class Slope(Figure):
     """Least squares divides Σ d·d̃ by Σ d̃², and noise inflates both. This takes the noise's share out of each."""
 
     disparities: JointEstimates
@@ -24,8 +24,6 @@ class Slope:
 
     sampled: bool = False
     """Whether the pairs are a sample of tasks, whose scatter about the line is then a source of error too."""
-
-    is_a_maximum = False
 
     @cached_property
     def point(self) -> PointEstimate:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import distance
 
 from evenhand_engine.amplification.designs import Design
-from evenhand_engine.amplification.experiment import CLASSES, Experiment, Plan, PreparedInputs
+from evenhand_engine.amplification.experiment import CLASSES, Experiment, ExperimentPlan, PreparedInputs
 from evenhand_engine.amplification.group_tasks import SMALLEST_GROUP, ExperimentRows
 from evenhand_engine.amplification.inputs import InputPreparer, Inputs, class_means, save_inputs
 from evenhand_engine.amplification.training_runs import boosted_group, extra_rows
@@ -15,13 +15,12 @@ from evenhand_engine.data.arrays import BLANK, Rows
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.networks.network_model import NetworkModel
-from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import group_by, group_name, require_one_group_a_row
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.amplification import AmplificationSpec, too_many_runs
-from evenhand_schemas.specs.audit import MeasurementSpec
 
 MAX_GROUPS = 30
 
@@ -29,11 +28,11 @@ _LIKE_SHARES = 0.05
 
 
 def draft_experiment(
-    spec: MeasurementSpec,
+    measured: Plan,
     protocol: AmplificationSpec,
     designs: list[Design],
     table: Table,
-    dataset: Dataset[Classification],
+    dataset: Sample,
     context: Context,
 ) -> Experiment:
     """Plan an experiment on the table's own groups, if the spec has any. No inputs are read yet."""
@@ -41,10 +40,10 @@ def draft_experiment(
     usable = ~table.bad & (labels != BLANK)
     if len(np.unique(labels[usable])) < 2:
         raise InputError("Training needs rows of at least two classes.")
-    plan = Plan(
-        seed=spec.seed,
+    plan = ExperimentPlan(
+        seed=measured.seed,
         protocol=AmplificationSpec(**{name: getattr(protocol, name) for name in AmplificationSpec.model_fields}),
-        columns=as_list(spec.dataset.input),
+        columns=as_list(measured.source.input),
         classes=list(dataset.task.classes),
         scored_class=dataset.task.scored_class,
         designs=[design for index, design in enumerate(designs) if design not in designs[:index]],
@@ -52,10 +51,12 @@ def draft_experiment(
     )
     rows = np.flatnonzero(usable)
     groups = np.full(len(rows), BLANK, np.int32)
-    if spec.attributes:
-        require_one_group_a_row(dataset, spec.attributes, "Training by group")
-        smallest = max(SMALLEST_GROUP, spec.min_group_size)
-        grouping = group_by(dataset.take(rows), spec.attributes, min_size=smallest, max_groups=context.limits.groups)
+    if measured.attributes:
+        require_one_group_a_row(dataset, measured.attributes, "Training by group")
+        smallest = max(SMALLEST_GROUP, measured.min_group_size)
+        grouping = group_by(
+            dataset.take(rows), measured.attributes, min_size=smallest, max_groups=context.limits.groups
+        )
         kept, small = grouping.judged, grouping.named(~grouping.judged)
         if kept.sum() < 2:
             too_small = f" These have fewer: {small}." if small else f" It has only {grouping.named(kept) or 'blanks'}."

@@ -13,11 +13,12 @@ from evenhand_engine.amplification.experiment import Experiment
 from evenhand_engine.amplification.fitting import TRAIN, fan_out, read_records, run_fits
 from evenhand_engine.amplification.group_tasks import drawn_stitches, extreme_stitch, named_stitch, stitchable_classes
 from evenhand_engine.amplification.preparation import check_experiment, draft_experiment, prepare_inputs
-from evenhand_engine.audit.run import open_dataset
+from evenhand_engine.audit.run import open_sample
 from evenhand_engine.audit.sections.provenance import provenance_of
 from evenhand_engine.context import Context
 from evenhand_engine.data.names import as_text
 from evenhand_engine.models.predictor import ModelInfo
+from evenhand_engine.plan.plan import Plan, recorded
 from evenhand_engine.steps import FanOut, Finished, Step, StepResult
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.estimate import Estimate
@@ -44,11 +45,13 @@ def study_step(spec: StudySpec, step: Step, context: Context) -> StepResult:
 
 def _start(spec: StudySpec, context: Context) -> FanOut:
     # A study may have no groups at all, which an audit's spec would refuse.
-    reading = MeasurementSpec.model_construct(
-        dataset=spec.dataset, group_attribute=spec.attributes, bins=spec.bins, seed=spec.seed
+    reading = Plan.of(
+        MeasurementSpec.model_construct(
+            dataset=spec.dataset, group_attribute=spec.attributes, bins=spec.bins, seed=spec.seed
+        )
     )
     named = ModelInfo(classes=tuple(map(as_text, spec.model.classes or [])) or None)
-    table, dataset = open_dataset(reading, spec.dataset, named, context)
+    table, dataset = open_sample(reading, named, context)
     experiment = draft_experiment(
         reading, spec, [setting.design for setting in settings_of(spec)], table, dataset, context
     )
@@ -69,7 +72,9 @@ def _start(spec: StudySpec, context: Context) -> FanOut:
     check_experiment(experiment, later_fits)
 
     experiment, model = prepare_inputs(experiment, table, context)
-    plan.provenance = provenance_of(spec, table.summary().hashes, replace(model, classes=tuple(plan.classes)).info)
+    plan.provenance = provenance_of(
+        recorded(spec), table.summary().hashes, replace(model, classes=tuple(plan.classes)).info
+    )
     plan.warnings += table.summary().notes.texts()
     plan.warnings += [FROZEN_FEATURES] * any(design.mode == "head" for design in plan.designs)
     plan.warnings += [ONE_RUN] * (spec.runs == 1)

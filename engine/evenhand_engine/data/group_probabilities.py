@@ -10,8 +10,8 @@ from evenhand_engine.data.bisg import race_chances
 from evenhand_engine.data.cells import texts
 from evenhand_engine.data.names import listed, name_key
 from evenhand_engine.data.table import Table
+from evenhand_engine.plan.plan import Plan
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.audit import MeasurementSpec
 
 # Probabilities that were rounded can add up to a little more than 1.
 _LARGEST_SUM = 1.05
@@ -45,9 +45,9 @@ class GroupProbabilities(Categories):
         return shares
 
 
-def read_group_probabilities(table: Table, name: str, spec: MeasurementSpec) -> GroupProbabilities:
-    chances = race_chances(table, spec.bisg) if spec.bisg else None
-    by_group = chances.by_group if chances else _from_columns(table, spec.group_probabilities or {})
+def read_group_probabilities(table: Table, name: str, plan: Plan) -> GroupProbabilities:
+    chances = race_chances(table, plan.bisg) if plan.bisg else None
+    by_group = chances.by_group if chances else _from_columns(table, plan.group_probabilities or {})
     known = Categories((), np.full(table.size, BLANK, np.int32))
     if table.has(name) and texts(table.column(name)).null_count < table.size:
         known = read_groups(table.column(name), table.notes)

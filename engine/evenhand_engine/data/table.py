@@ -30,7 +30,7 @@ from evenhand_schemas.features.pairs import Swap
 from evenhand_schemas.results.audit import RowCounts
 from evenhand_schemas.specs.dataset import DatasetSpec, TableFile
 
-_JOINED = "joined."
+JOINED = "joined."
 _LONG_COLUMN = 2**20
 
 
@@ -57,7 +57,7 @@ class Table:
         # With terms to swap, the first attribute is no column of the file.
         is_made = spec.swap is not None and spec.swap.terms is not None
         wanted = [*group_columns[is_made:], *as_list(spec.input), *filter(None, named), *(c.column for c in conditions)]
-        wanted += [spec.join.on, *(name.removeprefix(_JOINED) for name in wanted)] if spec.join else []
+        wanted += [spec.join.on, *(name.removeprefix(JOINED) for name in wanted)] if spec.join else []
 
         self.file_hashes: dict[str, str] = {}
         self.faults = RowFaults(skips=spec.on_bad_row == "skip")
@@ -166,7 +166,7 @@ class Table:
         return rounded
 
     def has(self, name: str) -> bool:
-        return self.stored.has(name) or (self._joined is not None and self._joined.has(name.removeprefix(_JOINED)))
+        return self.stored.has(name) or (self._joined is not None and self._joined.has(name.removeprefix(JOINED)))
 
     def _open(self, file: TableFile, wanted: list[str]) -> TableSource:
         """Open a table that must have rows, and record its hash and its malformed lines."""
@@ -186,8 +186,8 @@ class Table:
 
     def read_other_column(self, file: TableFile, name: str) -> Column:
         """Read one column of another table that the spec names, and record that table's hash."""
-        table = self._open(file, [name, name.removeprefix(_JOINED)]).table
-        name = name if table.has(name) else name.removeprefix(_JOINED)
+        table = self._open(file, [name, name.removeprefix(JOINED)]).table
+        name = name if table.has(name) else name.removeprefix(JOINED)
         return table.column(name, table.read(table.position(name)))
 
     def read_other_file(self, uri: str) -> bytes:
@@ -279,8 +279,8 @@ class Table:
             return self.stored, name
         if joined.has(name):
             return joined, name
-        if name.startswith(_JOINED):
-            return joined, name.removeprefix(_JOINED)
+        if name.startswith(JOINED):
+            return joined, name.removeprefix(JOINED)
         raise InputError(
             f'Neither table has a column "{name}". {self.stored.name} has {listed(self.stored.header)}; '
             f"{joined.name} has {listed(joined.header)}."

@@ -1,6 +1,6 @@
 """Choose two groups, and split the gap in their mean output among the model's inputs."""
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -14,14 +14,14 @@ from evenhand_engine.models.abilities import GivesShapleyValues
 from evenhand_engine.models.inputs.raw_columns import RawColumns, category_mask
 from evenhand_engine.models.inputs.readers import hold
 from evenhand_engine.models.model import Model
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import Grouping, group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_engine.statistics.estimates import estimate_means
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.explanation import ExplainSpec, Explanation, FeatureContribution
 from evenhand_schemas.results.audit import AuditResult
-from evenhand_schemas.specs.audit import AuditSpec
 
 _MOST_INPUTS = 1_000
 _SMALLEST_GROUP = 30
@@ -36,27 +36,27 @@ def check_explainable(model: Model, table: Table) -> None:
 
 
 def explain(
-    spec: AuditSpec, model: Model, table: Table, dataset: Dataset[Any], result: AuditResult, context: Context
+    plan: Plan, model: Model, table: Table, sample: Sample, result: AuditResult, context: Context
 ) -> Explanation:
-    assert spec.explain is not None
-    options, names = spec.explain, as_list(table.spec.input)
-    if (place := 0 if options.attribute is None else find_name(options.attribute, spec.attributes)) is None:
+    assert plan.options.explain is not None
+    options, names = plan.options.explain, as_list(table.spec.input)
+    if (place := 0 if options.attribute is None else find_name(options.attribute, plan.attributes)) is None:
         raise InputError(
-            f'explain.attribute is "{options.attribute}", but the attributes are {listed(spec.attributes)}.'
+            f'explain.attribute is "{options.attribute}", but the attributes are {listed(plan.attributes)}.'
         )
     rows, inputs = hold(model.inputs.reader(table, context), table.good_rows, context, "explaining")
-    dataset, output = dataset.take(rows), ModelOutput(model, dataset.task, context)
+    sample, output = sample.take(rows), ModelOutput(model, sample.task, context)
     values = output(inputs)
-    grouping = group_by(dataset, [spec.attributes[place]], min_size=spec.min_group_size)
+    grouping = group_by(sample, [plan.attributes[place]], min_size=plan.min_group_size)
     pair = _choose_pair(
-        options, grouping, estimate_means(dataset.grouped(grouping.codes, grouping.count), values, "").value, result
+        options, grouping, estimate_means(sample.grouped(grouping.codes, grouping.count), values, "").value, result
     )
-    sides = dataset.grouped(
+    sides = sample.grouped(
         recode(grouping.codes, [pair.index(code) if code in pair else BLANK for code in range(grouping.count)]), 2
     )
     gap = difference(estimate_means(sides, values, "no weight"))
 
-    random = np.random.default_rng(spec.seed)
+    random = np.random.default_rng(plan.seed)
     context.progress("explaining")
     contributions = split_gap(output, inputs, sides, gap.value or 0, options.max_rows, random)
     strengths = proxy_strengths(inputs, category_mask(model.inputs, inputs.shape[1]), sides, random)
@@ -68,7 +68,7 @@ def explain(
         for name, part, strength in zip(names, contributions, strengths, strict=True)
     ]
     return Explanation(
-        attribute=spec.attributes[place],
+        attribute=plan.attributes[place],
         groups=[grouping.values[code][0] for code in pair],
         scale=output.scale,
         method="trees" if isinstance(model, GivesShapleyValues) else "sampled",

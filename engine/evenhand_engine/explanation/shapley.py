@@ -1,7 +1,7 @@
 """Shapley values for the difference between two groups' mean outputs."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from evenhand_engine.data.names import listed
 from evenhand_engine.models.abilities import GivesShapleyValues
 from evenhand_engine.models.inputs.readers import Batch, chunks
 from evenhand_engine.models.model import Model
-from evenhand_engine.outcomes.predictions import ScoredPredictions
 from evenhand_engine.outcomes.task import Task
 from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.statistics.estimates import Means, as_estimates, estimate_means
@@ -27,7 +26,7 @@ _MOST_CELLS = 200_000_000
 class ModelOutput:
     """The one number that is explained for each row. For boosted trees, it is the raw score."""
 
-    def __init__(self, model: Model, task: Task[Any], context: Context) -> None:
+    def __init__(self, model: Model, task: Task, context: Context) -> None:
         self.model, self._task, self._batch_size = model, task, model.batch_size(context)
         self._class = 1 if task.positive is None and len(task.classes) == 2 else task.positive
         if task.classes and self._class is None:
@@ -54,7 +53,7 @@ class ModelOutput:
             return self.of_class(self.model.raw_scores(batch))
         if isinstance(self._task, Classification):
             predictions = replace(self._task, score_of=self._class).predictions_from(self.model.outputs(batch))
-            return cast(ScoredPredictions, predictions).scores
+            return cast(Floats, predictions.scores)
         return self.model.outputs(batch).values[:, 0].astype(np.float64)
 
 
@@ -77,16 +76,16 @@ def split_gap(
     if isinstance(output.model, GivesShapleyValues):
         rows, weights = (np.concatenate(pair) for pair in zip(first, second, strict=True))
         values = output.of_class(output.model.shapley_values(inputs[rows]))
-        sample = GroupedRows(
+        drawn = GroupedRows(
             sides.group[rows], 2, weights, weights**2, None if sides.cluster is None else sides.cluster[rows]
         )
-        parts = [difference(estimate_means(sample, column, "no weight")) for column in values.T]
+        parts = [difference(estimate_means(drawn, column, "no weight")) for column in values.T]
     else:
         count = min(len(first[0]), len(second[0]), max(50, _MOST_CELLS // inputs.shape[1] ** 2))
         values = _sampled_values(output, inputs[first[0][:count]], inputs[second[0][:count]], random)
         weights = first[1][:count] * second[1][:count]
-        sample = GroupedRows(np.zeros(count, np.int32), 1, weights, weights**2, None)
-        parts = [estimate_means(sample, column, "no weight").estimates()[0] for column in values.T]
+        drawn = GroupedRows(np.zeros(count, np.int32), 1, weights, weights**2, None)
+        parts = [estimate_means(drawn, column, "no weight").estimates()[0] for column in values.T]
     # The sample's gap differs a little from that of all rows. Each input takes its regression share of the difference.
     total, missing = values.sum(axis=1), gap - sum(part.value or 0 for part in parts)
     shares = (total - total.mean()) @ values if np.ptp(total) > 1e-12 else np.abs(values).sum(axis=0)

@@ -2,33 +2,39 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse, special
 
 from evenhand_engine.data.arrays import Floats, Numbers, Rows, divide
-from evenhand_engine.figures.disparities import PointEstimate, rounded, too_few_groups
-from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, ScoredPredictions
+from evenhand_engine.figures.disparities import too_few_groups
+from evenhand_engine.figures.figure import Figure, PointEstimate, rounded
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.outcomes.task import Task
 from evenhand_engine.sample.groups import Grouping
-from evenhand_engine.sample.paired_sets import Sets, compared_values
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.paired_sets import Sets
 from evenhand_engine.statistics.estimates import Proportions, estimate_rates
 
 _NO_SETS = "no set holds two groups"
 
 
 @dataclass(frozen=True)
-class FlipRate:
+class FlipRate(Figure):
     """The share of sets whose predictions are not all the same."""
 
     rate: Proportions
     reason: str | None
-    is_a_maximum = True
+
+    @property
+    def is_a_maximum(self) -> bool:
+        return True
 
     @classmethod
-    def of(cls, sets: Sets, grouping: Grouping, predictions: ClassPredictions) -> Self:
-        return cls(estimate_rates(sets.entries, sets.flipped(predictions), _NO_SETS), _lacking(sets, grouping))
+    def of(cls, sets: Sets, grouping: Grouping, task: Task, predictions: Predictions) -> Self | None:
+        if (decisions := task.decisions(predictions)) is None:
+            return None
+        return cls(estimate_rates(sets.entries, sets.flipped(decisions), _NO_SETS), _lacking(sets, grouping))
 
     @property
     def point(self) -> PointEstimate:
@@ -84,18 +90,23 @@ class Differences:
 
 
 @dataclass(frozen=True)
-class CounterfactualGap:
+class CounterfactualGap(Figure):
     """The largest mean difference between two groups within the same sets."""
 
     differences: Differences
     grouping: Grouping
     reason: str | None
     ceiling: float
-    is_a_maximum = True
+
+    @property
+    def is_a_maximum(self) -> bool:
+        return True
 
     @classmethod
-    def of(cls, sets: Sets, grouping: Grouping, values: Floats, *, are_shares: bool) -> Self:
-        """`are_shares` says that the values could only lie between 0 and 1."""
+    def of(cls, sets: Sets, grouping: Grouping, task: Task, predictions: Predictions) -> Self | None:
+        if (compared := task.compared_values(predictions)) is None:
+            return None
+        values, _, are_shares = compared
         differences = paired_differences(sets, values, are_shares=are_shares)
         return cls(differences, grouping, _lacking(sets, grouping), 1.0 if are_shares else np.inf)
 
@@ -121,21 +132,6 @@ class CounterfactualGap:
 
     def grown(self, factor: Floats) -> Self:
         return replace(self, differences=self.differences.grown(float(factor[0])))
-
-
-def paired_disparity(
-    metric: str, sets: Sets, grouping: Grouping, dataset: Dataset[Any], predictions: Predictions
-) -> FlipRate | CounterfactualGap | None:
-    """Return None where these predictions cannot give the metric."""
-    if metric == "flip_rate":
-        return FlipRate.of(sets, grouping, predictions) if isinstance(predictions, ClassPredictions) else None
-    if (compared := compared_values(dataset.task, predictions)) is None:
-        return None
-    values = compared[0]
-    are_shares = isinstance(predictions, ClassPredictions)
-    if isinstance(predictions, ScoredPredictions):
-        are_shares = bool(values.min() >= 0 and values.max() <= 1)
-    return CounterfactualGap.of(sets, grouping, values, are_shares=are_shares)
 
 
 def paired_differences(sets: Sets, values: Floats, *, are_shares: bool) -> Differences:

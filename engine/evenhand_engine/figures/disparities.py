@@ -7,59 +7,20 @@ close, which errs only if the truly widest pair does: an intersection-union test
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 
 from evenhand_engine.data.arrays import Floats, Rows, divide
+from evenhand_engine.figures.figure import End, Figure, PointEstimate, rounded
 from evenhand_engine.sample.groups import Grouping
-from evenhand_engine.statistics.estimates import TAIL, Bounds, GroupEstimates, Means, Proportions, finite
+from evenhand_engine.statistics.estimates import Bounds, GroupEstimates, Means, Proportions, finite
 from evenhand_engine.statistics.pairs import contenders, lowest_ratio, reach_of_difference
 from evenhand_schemas.metrics import Comparison
 from evenhand_schemas.results.audit import DecidingPair
-from evenhand_schemas.results.estimate import Estimate
 
 _MOST_GROUPS_ALL_PAIRED = 100
-
-
-@dataclass(frozen=True)
-class PointEstimate:
-    """A disparity's value, without its interval."""
-
-    partial_value: float | None = None
-    """The value over those groups that have the metric."""
-
-    reason: str | None = None
-    """This is set where some or all groups lack the metric."""
-
-    group_metric: str | None = None
-    highest: list[str] | None = None
-    lowest: list[str] | None = None
-
-    @property
-    def value(self) -> float | None:
-        return self.partial_value if self.reason is None else None
-
-
-class Disparity(Protocol):
-    """What a target judges."""
-
-    @property
-    def point(self) -> PointEstimate: ...
-
-    @property
-    def is_a_maximum(self) -> bool:
-        """Whether a group that could not be measured might raise the value, and never lower it."""
-
-    def bounds(self, low_alpha: float, high_alpha: float) -> tuple[float, float]:
-        """One-sided bounds that miss with these chances. They may be infinite."""
-
-
-class Growable(Disparity, Protocol):
-    def grown(self, factor: Floats) -> Self:
-        """Return the same estimates as if each group had this many times its rows."""
 
 
 def compare(comparison: Comparison, lowest: Any, highest: Any) -> Any:
@@ -69,19 +30,6 @@ def compare(comparison: Comparison, lowest: Any, highest: Any) -> Any:
     return {"gap": highest - lowest, "lowest": lowest, "highest": highest}[comparison]
 
 
-def rounded(value: Fraction | float) -> float:
-    """Round once, so that 3/5 over 3/4 equals 0.8, and drop the rounding errors that sums of weights carry."""
-    return float(value) if isinstance(value, Fraction) else round(value, 12)
-
-
-def as_estimate(disparity: Disparity) -> Estimate:
-    value = disparity.point.value
-    if value is None:
-        return Estimate(value=None, reason=disparity.point.reason)
-    low, high = disparity.bounds(TAIL, TAIL)
-    return Estimate(value=value, low=finite(min(low, value)), high=finite(max(high, value)))
-
-
 def too_few_groups(grouping: Grouping) -> str | None:
     if grouping.judged.sum() >= 2:
         return None
@@ -89,12 +37,13 @@ def too_few_groups(grouping: Grouping) -> str | None:
 
 
 @dataclass(frozen=True)
-class GroupDisparity:
+class GroupDisparity(Figure):
     """The most extreme comparison among the judged groups, over one group metric or several."""
 
     comparison: Comparison
     estimates: Mapping[str, GroupEstimates]
     grouping: Grouping
+    grows_by_group = True
 
     @property
     def is_a_maximum(self) -> bool:
@@ -121,10 +70,7 @@ class GroupDisparity:
             low, high = (low, ceiling) if self.is_a_maximum else (floor, high)
         return max(low, floor), min(high, ceiling)
 
-    def deciding_pair(
-        self, low_alpha: float, high_alpha: float, end: Literal["low", "high", "value"]
-    ) -> DecidingPair | None:
-        """Find the pair of groups that sets this end of the interval, or that sets the value."""
+    def deciding_pair(self, low_alpha: float, high_alpha: float, end: End) -> DecidingPair | None:
         sign, found = 1 if self.is_a_maximum else -1, []
         for name in self._members:
             members, (low, high) = self._pair_bounds(name, low_alpha, high_alpha)

@@ -1,17 +1,16 @@
 """Intervals for the difference between two models on the same rows, from a jackknife over blocks of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import Codes, Floats, divide
+from evenhand_engine.figures.disparities import GroupDisparity
 from evenhand_engine.figures.measured_groups import MeasuredGroups
-from evenhand_engine.outcomes.predictions import Predictions
-from evenhand_engine.sample.groups import Grouping
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_engine.statistics.estimates import Proportions
 from evenhand_schemas.metrics import Comparison
 
@@ -19,9 +18,9 @@ _BLOCKS = 50
 _LARGEST_TERMS = 8
 
 
-def draw_blocks(dataset: Dataset[Any], seed: int) -> Codes:
+def draw_blocks(sample: Sample, seed: int) -> Codes:
     """Deal the rows into blocks at random, and keep each cluster in one block."""
-    units = np.arange(dataset.size) if dataset.clusters is None else np.unique(dataset.clusters, return_inverse=True)[1]
+    units = np.arange(sample.size) if sample.clusters is None else np.unique(sample.clusters, return_inverse=True)[1]
     return np.asarray(np.random.default_rng(seed).permutation(units.max() + 1)[units] % _BLOCKS, np.int32)
 
 
@@ -38,28 +37,23 @@ class Loss:
 
     @classmethod
     def of(
-        cls,
-        comparison: Comparison,
-        rates: Sequence[str],
-        groupings: Sequence[Grouping],
-        dataset: Dataset[Any],
-        predictions: Predictions,
-        blocks: Codes,
+        cls, compare: Callable[[MeasuredGroups], GroupDisparity], parts: Iterable[MeasuredGroups], blocks: Codes
     ) -> Self:
-        count, parts = int(blocks.max()) + 1, []
-        for grouping in groupings:
+        """The loss is the worst comparison over all the parts, which are breakdowns and outcomes."""
+        count, found = int(blocks.max()) + 1, []
+        for part in parts:
             kept = (np.flatnonzero(blocks != block) for block in range(count))
             left_out = (
-                MeasuredGroups(grouping.take(rows), dataset.take(rows), predictions.take(rows)) for rows in kept
+                MeasuredGroups(part.grouping.take(rows), part.sample.take(rows), part.predictions.take(rows))
+                for rows in kept
             )
-            replicates = np.array([[each.estimates(rate).value for rate in rates] for each in left_out])
-            whole = MeasuredGroups(grouping, dataset, predictions)
-            for index, rate in enumerate(rates):
-                found = whole.estimates(rate)
-                one_row = divide(np.ones(1), found.safe_size) if isinstance(found, Proportions) else 0 * found.value
-                columns = np.column_stack([found.value, replicates[:, index].T])[grouping.judged]
-                parts.append(_terms(comparison, columns, one_row[grouping.judged]))
-        terms, floor = (np.concatenate(each) for each in zip(*parts, strict=True))
+            replicates = np.array([[rate.value for rate in compare(each).estimates.values()] for each in left_out])
+            whole, judged = compare(part), part.grouping.judged
+            for index, rate in enumerate(whole.estimates.values()):
+                one_row = divide(np.ones(1), rate.safe_size) if isinstance(rate, Proportions) else 0 * rate.value
+                columns = np.column_stack([rate.value, replicates[:, index].T])[judged]
+                found.append(_terms(whole.comparison, columns, one_row[judged]))
+        terms, floor = (np.concatenate(each) for each in zip(*found, strict=True))
         deviations = (terms[:, 1:] - terms[:, 1:].mean(axis=1, keepdims=True)) * np.sqrt((count - 1) / count)
         return cls(terms[:, 0], deviations, floor)
 

@@ -9,11 +9,12 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from evenhand_engine.data.arrays import BLANK, Codes, Counts, Floats, Rows, divide
+from evenhand_engine.data.arrays import BLANK, Codes, Counts, Floats, Matrix, Rows, divide
 from evenhand_engine.data.names import find_name, listed
-from evenhand_engine.figures.disparities import PointEstimate, rounded
+from evenhand_engine.figures.figure import Figure, PointEstimate, rounded
 from evenhand_engine.statistics.estimates import Proportions
 from evenhand_engine.statistics.sums import ClassCounts
+from evenhand_engine.statistics.variance import by_unit, covariance
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.targets import FairnessTarget
 
@@ -69,13 +70,12 @@ def _one_key_each(field: str, keys: list[str], names: list[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class PredictionRatio:
+class PredictionRatio(Figure):
     """The ratio is taken over all rows, whatever their group."""
 
     balance: Balance
     counts: ClassCounts
     growth: float = 1.0
-    is_a_maximum = False
 
     @cached_property
     def predicted(self) -> Floats:
@@ -143,13 +143,13 @@ class PredictionRatio:
         both = predicted[first] + predicted[second]
         share = divide(predicted[first], both)
 
-        by_unit = self._by_unit(counts.prediction)[:, chosen]
-        influence = by_unit @ sparse.diags_array(divide(np.ones(1), predicted, 0))
+        units = self._by_unit(counts.prediction)[:, chosen]
+        influence = units @ sparse.diags_array(divide(np.ones(1), predicted, 0))
         if self.balance.wanted is None:
             labelled = self._by_unit(counts.label)[:, chosen]
             influence = influence - labelled @ sparse.diags_array(divide(np.ones(1), wanted, 0))
-        products, covariance = (by_unit.T @ by_unit).toarray(), (influence.T @ influence).toarray()
-        log_variance = covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
+        products, logs = covariance(units), covariance(influence)
+        log_variance = logs[first, first] + logs[second, second] - 2 * logs[first, second]
         clusters = divide(both**2, products[first, first] + products[second, second] + 2 * products[first, second], 0)
         squares = self.balance.totals(counts.prediction, counts.squares)[chosen]
         rows = divide(both**2, squares[first] + squares[second], 0)
@@ -161,10 +161,9 @@ class PredictionRatio:
         )
         return shares, divide(wanted[second], wanted[first], 0)
 
-    def _by_unit(self, classes: Counts) -> "sparse.csr_array[np.float64]":
+    def _by_unit(self, classes: Counts) -> Matrix:
         """Independent units × classes, scaled so that its cross products are those of the rows' weights."""
-        counts, known = self.counts, classes != BLANK
+        counts = self.counts
         unit = np.arange(len(classes)) if counts.cluster is None else counts.cluster
         weight = np.sqrt(counts.squares) if counts.cluster is None else counts.weight
-        shape = (int(unit.max(initial=0)) + 1, len(self.balance.names))
-        return sparse.csr_array((weight[known], (unit[known], self.balance.of_class[classes[known]])), shape=shape)
+        return by_unit(unit, np.append(self.balance.of_class, BLANK)[classes], weight, len(self.balance.names))

@@ -12,7 +12,7 @@ from evenhand_engine.models.networks.architectures.mlp import mlp_from
 from evenhand_engine.models.networks.architectures.torchvision_models import torchvision_from
 from evenhand_engine.models.networks.checkpoint import Checkpoint, read_checkpoint
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec, Preprocess
+from evenhand_schemas.model_spec import ModelSpec, Preprocess
 
 _CANDIDATES = 3
 _IMAGENET_CLASSES = 1_000

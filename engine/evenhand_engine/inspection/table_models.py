@@ -18,8 +18,8 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.loading import load_model
 from evenhand_engine.models.model import Model
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.dataset import DatasetSpec
-from evenhand_schemas.specs.model import ModelSpec
 
 _TRIAL_ROWS = 5_000
 # A column that follows the model's outputs less closely than this is no guess at its label.

@@ -60,7 +60,7 @@ class ShiftsBias(Protocol):
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSample:
     """Inputs to train on, with their labels."""
 
     inputs: Batch
@@ -77,7 +77,7 @@ class FineTunes(Protocol):
         `by_class` says that the sample is skewed between classes, and not between the groups within a class.
         """
 
-    def fine_tune(self, start: Any, sample: Sample, way: str | None, random: Randomness) -> tuple[Any, int]:
+    def fine_tune(self, start: Any, sample: TrainingSample, way: str | None, random: Randomness) -> tuple[Any, int]:
         """Return the update and the training steps spent. With no `way`, make one plain pass, as the paper does."""
 
     def augment(self, inputs: Batch, random: np.random.Generator) -> Batch:
@@ -89,7 +89,7 @@ class FineTunes(Protocol):
 
 @runtime_checkable
 class TunesOnPairs(Protocol):
-    def fine_tune_on_pairs(self, start: Any, pairs: Sample, random: Randomness) -> tuple[Any, int]:
+    def fine_tune_on_pairs(self, start: Any, pairs: TrainingSample, random: Randomness) -> tuple[Any, int]:
         """Learn the labels, and to give each two neighbouring rows the same logits. Return the update and its steps."""
 
     def most_paired_samples(self, steps: int) -> int:
@@ -135,7 +135,7 @@ class Retraining:
     """A plan to train a whole model further on real rows."""
 
     name: str
-    sample: Sample
+    sample: TrainingSample
     row_weights: Floats
     most_steps: int
     random: Randomness

@@ -7,7 +7,7 @@ from itertools import dropwhile
 
 from evenhand_engine.data.names import as_text, listed
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 _DECLINES = re.compile(r"\b(can ?not|can[’']t|won[’']t|will not|unable|not able|sorry|apologi|refuse|decline)")
 

@@ -10,7 +10,6 @@ import zipfile
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 from pydantic import ValidationError
@@ -25,10 +24,9 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import files_of
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.models.versions import library_versions
-from evenhand_engine.outcomes.predictions import PREDICTION_TYPES, Predictions
-from evenhand_engine.outcomes.task import PredictionsT, Task
-from evenhand_engine.outcomes.tasks.multilabel import Multilabel
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.outcomes.task import Task
+from evenhand_schemas.model_spec import ModelSpec
 
 _HOW_INPUTS_ARE_READ = {
     "table",
@@ -103,36 +101,36 @@ class CachedModel:
         """Hold the model in this process, so that the audit's next shard need not load it again."""
         _loaded[:] = [(self._identity, self.model)] if self.model.sha256 == self._files.sha256 else []
 
-    def predict(self, table: Table, task: Task[PredictionsT], rows: Rows, context: Context) -> PredictionsT:
+    def predict(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
         if (predictions := self.recall(table, task, rows, context)) is None:
             noticed = table.notes + Notes()
             predictions = self.model.predict(table, task, rows, context)
             self.remember(table, task, rows, predictions, noticed)
         return predictions
 
-    def recall(self, table: Table, task: Task[PredictionsT], rows: Rows, context: Context) -> PredictionsT | None:
+    def recall(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions | None:
         content = self._read(self._key_of(table, task, rows))
         with suppress(EOFError, ValueError, zipfile.BadZipFile), np.load(io.BytesIO(content)) as stored:
-            arrays = {name: stored[name] for name in stored.files if name not in ("type", "images")}
+            arrays = {name: stored[name] for name in stored.files if name != "images"}
             # The table's hash does not cover the image files that it names.
             images = stored["images"].item() or None
             if not images or images == ImageReader(table, self._columns, np.asarray, context).files_sha256(rows):
-                return task.with_threshold(cast(PredictionsT, PREDICTION_TYPES[stored["type"].item()](**arrays)))
+                return task.with_threshold(Predictions(**arrays))
         return None
 
-    def remember(self, table: Table, task: Task[Any], rows: Rows, predictions: Predictions, noticed: Notes) -> None:
+    def remember(self, table: Table, task: Task, rows: Rows, predictions: Predictions, noticed: Notes) -> None:
         """`noticed` is a copy of the table's notes from before these rows were predicted."""
         # A bad row or a note must be reported again next time.
         if not table.bad[rows].any() and table.notes == noticed:
             content, images = io.BytesIO(), table.images_sha256(rows) or ""
-            np.savez(content, type=type(predictions).__name__, images=images, **predictions.arrays())
+            np.savez(content, images=images, **predictions.arrays())
             self._write(self._key_of(table, task, rows), content.getvalue())
 
-    def _key_of(self, table: Table, task: Task[Any], rows: Rows) -> object:
+    def _key_of(self, table: Table, task: Task, rows: Rows) -> object:
         reading = table.spec.model_dump(mode="json", include=_HOW_INPUTS_ARE_READ)
         chosen = hashlib.sha256(table.stored_rows.tobytes() + rows.tobytes()).hexdigest()
         # An output with no threshold keeps its stored predictions, so they must be the model's own.
-        is_cut = [cut is not None for cut in task.thresholds] if isinstance(task, Multilabel) else []
+        is_cut = {"is_cut": [outcome.task.threshold is not None for outcome in task.outcomes()]}
         return [*self._key, list(table.file_hashes.values()), reading, chosen, task.positive, is_cut]
 
     def _path(self, key: object) -> Path | None:

@@ -20,7 +20,7 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles, files_of
 from evenhand_engine.outcomes.columns.class_columns import class_key
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def load_model(
         return _with_classes(model, spec, outputs, count=max(outputs, 2))
     if task == "multilabel":
         return replace(_with_classes(model, spec, outputs, count=outputs), task=task)
-    if outputs != 1:
+    if task == "regression" and outputs != 1:
         raise InputError(f"A regression model has one output, but {files.name} has {outputs}.")
     return replace(model, classes=())
 

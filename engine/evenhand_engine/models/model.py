@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +17,12 @@ from evenhand_engine.models.inputs.prompts import Prompts
 from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.predictor import ModelInfo
-from evenhand_engine.outcomes.predictions import Outputs
-from evenhand_engine.outcomes.task import PredictionsT, Task
+from evenhand_engine.outcomes.predictions import Outputs, Predictions
+from evenhand_engine.outcomes.task import Task
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.endpoints import EndpointUsage
-from evenhand_schemas.specs.model import Preprocess
+from evenhand_schemas.model_spec import Preprocess
 from evenhand_schemas.specs.remediation import Method
 
 _ROWS_OF_NUMBERS, _MOST_IMAGES, _BYTES_OF_IMAGES = 16_384, 1024, 2**24
@@ -108,8 +108,8 @@ class Model(ABC):
         """A clause for the user, where the reason is particular to this model."""
         return None
 
-    def predict(self, table: Table, task: Task[PredictionsT], rows: Rows, context: Context) -> PredictionsT:
-        parts: list[PredictionsT] = []
+    def predict(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
+        parts: list[Predictions] = []
         position, done, unlikely = np.zeros(table.size, np.intp), 0, 0
         look_like_probabilities: list[bool] = []
 
@@ -142,4 +142,4 @@ class Model(ABC):
                 "The model's outputs were taken as logits, but they all lie from 0 to 1, as probabilities do.",
                 'Set model.output_kind to "probabilities" or to "logits".',
             )
-        return cast(PredictionsT, parts[0].merged(cast(Any, parts)).take(position))
+        return Predictions.merged(parts).take(position)

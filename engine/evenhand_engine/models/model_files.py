@@ -15,7 +15,7 @@ from evenhand_engine.files.archives import is_archive, unpack, visible_files
 from evenhand_engine.files.hashes import files_sha256
 from evenhand_engine.models.extras import require
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 _HUB_URI = re.compile(r"hf://(?P<repo>[\w.-]+(/[\w.-]+)?)(@(?P<revision>[\w.-]+))?(/(?P<file>[\w./-]+))?/?", re.ASCII)
 _SETTINGS = (".json", ".txt", ".model", ".jinja")

@@ -21,7 +21,7 @@ from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.onnx_models import OnnxModel, input_dtype, open_session
 from evenhand_engine.models.tables.table_model import same_file_name
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec, Preprocess
+from evenhand_schemas.model_spec import ModelSpec, Preprocess
 
 RESHAPING = {"Identity", "Cast", "Reshape", "Squeeze", "Flatten", "ZipMap"}
 # These join or trim probabilities, and leave them probabilities.

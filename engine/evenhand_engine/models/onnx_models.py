@@ -21,7 +21,7 @@ from evenhand_engine.models.tables.table_model import Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import Preprocess
+from evenhand_schemas.model_spec import Preprocess
 from evenhand_schemas.specs.remediation import Method
 
 _DTYPES = {

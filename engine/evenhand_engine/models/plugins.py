@@ -12,7 +12,7 @@ from evenhand_engine.models.inputs.preprocessing import complete_preprocess
 from evenhand_engine.models.loading import LOADERS
 from evenhand_engine.models.networks.network_model import NetworkModel, image_model, number_model
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec, Preprocess
+from evenhand_schemas.model_spec import ModelSpec, Preprocess
 
 _GROUP = "evenhand.architectures"
 

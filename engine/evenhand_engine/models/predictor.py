@@ -7,9 +7,10 @@ from pydantic import BaseModel
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
 from evenhand_engine.data.table import Table
-from evenhand_engine.outcomes.task import PredictionsT, Task
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.outcomes.task import Task
 from evenhand_schemas.features.endpoints import EndpointUsage
-from evenhand_schemas.specs.model import Preprocess
+from evenhand_schemas.model_spec import Preprocess
 
 
 class ModelInfo(BaseModel):
@@ -37,7 +38,7 @@ class Predictor(Protocol):
     @property
     def info(self) -> ModelInfo: ...
 
-    def predict(self, table: Table, task: Task[PredictionsT], rows: Rows, context: Context) -> PredictionsT:
+    def predict(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
         """Return an entry for each of the table's rows, though only these ascending rows need to be predicted.
 
         A row that cannot be predicted is rejected through the table.
@@ -49,5 +50,5 @@ class ColumnPredictor:
 
     info = ModelInfo()
 
-    def predict(self, table: Table, task: Task[PredictionsT], rows: Rows, context: Context) -> PredictionsT:
+    def predict(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
         return task.read_predictions(table)

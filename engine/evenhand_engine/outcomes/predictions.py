@@ -1,96 +1,26 @@
-"""What a predictor says about each row. There is one type for each shape of answer."""
+"""What a predictor says about each row."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
-import numpy as np
-
 from evenhand_engine.data.arrays import Codes, Floats, Mask, Numbers, RowArrays
-from evenhand_engine.data.situations import Situation
 
 
 @dataclass(frozen=True)
-class ClassPredictions(RowArrays):
-    """One class for each row."""
+class Predictions(RowArrays):
+    """Only the task knows what the answers mean. So any task's predictions can be cached, split and joined."""
 
-    classes: Codes
-    """Each row's index among the task's classes."""
+    answers: Numbers
+    """Each row's answer: its index among the classes, a quantity, a yes or a no for each label, or a text."""
 
+    scores: Floats | None = None
+    """The score for the task's scored class, or for each label. A table's scores may be on any scale."""
 
-@dataclass(frozen=True)
-class ScoredPredictions(ClassPredictions):
-    """One class for each row, with a score for the task's scored class."""
+    tied: Mask | None = None
+    """Marks the rows that tie for the last places of a quota. Their answer is the selected class."""
 
-    scores: Floats
-    """A model's scores are probabilities. A table's may be on any scale."""
-
-
-@dataclass(frozen=True)
-class TiedPredictions(ScoredPredictions):
-    """Predictions of two classes, in which some rows tie for the last places that can be selected."""
-
-    tied: Mask
-    """Marks those rows. Their class is the selected one."""
-
-    share: float
+    tied_share: float = 1.0
     """The fraction of each tied row that is selected."""
-
-
-@dataclass(frozen=True)
-class ValuePredictions(RowArrays):
-    """One quantity for each row."""
-
-    values: Floats
-
-
-@dataclass(frozen=True)
-class LabelPredictions(RowArrays):
-    """A yes or a no for each row and each label."""
-
-    applies: Mask
-    """One row for each of the table's rows, and one column for each label."""
-
-    def of_label(self, index: int) -> ClassPredictions:
-        return ClassPredictions(self.applies[:, index].astype(np.int32))
-
-
-@dataclass(frozen=True)
-class ScoredLabelPredictions(LabelPredictions):
-    """The same, with a score for each row and each label."""
-
-    scores: Floats
-
-    def of_label(self, index: int) -> ScoredPredictions:
-        return ScoredPredictions(super().of_label(index).classes, self.scores[:, index].copy())
-
-
-@dataclass(frozen=True)
-class SituationPredictions(RowArrays):
-    """One verb for each row, with a noun for each of its roles."""
-
-    texts: Numbers
-    """Each row's situation as JSON, which needs no vocabulary to be read and no pickle to be stored."""
-
-    @cached_property
-    def situations(self) -> list[Situation]:
-        return [Situation.parse(text) for text in self.texts.tolist()]
-
-
-Predictions = ClassPredictions | ValuePredictions | LabelPredictions | SituationPredictions
-
-# The types that a model can give, by the names that they are stored under.
-PREDICTION_TYPES: dict[str, type[Predictions]] = {
-    kind.__name__: kind
-    for kind in (
-        ClassPredictions,
-        ScoredLabelPredictions,
-        ScoredPredictions,
-        SituationPredictions,
-        ValuePredictions,
-        LabelPredictions,
-    )
-}
 
 
 @dataclass(frozen=True)

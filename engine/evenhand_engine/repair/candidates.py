@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand_engine.models.abilities import Logits, Sample
+from evenhand_engine.models.abilities import Logits, TrainingSample
 from evenhand_engine.repair.constraints import Constraint
 from evenhand_engine.repair.evaluator import Assessment, CandidateEvaluator
 from evenhand_engine.repair.outcomes import Outcomes
@@ -19,7 +19,7 @@ class Origin:
     method: str
     setting: str = ""
     round: int = 1
-    samples: tuple[Sample, ...] = ()
+    samples: tuple[TrainingSample, ...] = ()
     """The generated samples that the model has been tuned on, round by round."""
 
 

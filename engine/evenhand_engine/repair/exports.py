@@ -12,7 +12,7 @@ from scipy import special
 
 from evenhand_engine.data.arrays import Rows, divide
 from evenhand_engine.data.cells import plain
-from evenhand_engine.models.abilities import Sample
+from evenhand_engine.models.abilities import TrainingSample
 from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.candidates import Candidate
@@ -53,7 +53,7 @@ def _describe_rows(problem: RepairProblem, rows: Rows) -> dict[str, Any]:
     return {"row": part.table.stored_rows[table_rows], **columns, **labels}
 
 
-def _sample_table(problem: RepairProblem, sample: Sample) -> pa.Table:
+def _sample_table(problem: RepairProblem, sample: TrainingSample) -> pa.Table:
     inputs, names = problem.model.inputs, as_list(problem.split.training.table.spec.input)
     if isinstance(inputs, RawColumns):
         frame = pa.Table.from_pandas(inputs.frame(sample.inputs))

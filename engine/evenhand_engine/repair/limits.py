@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from evenhand_engine.outcomes.task import Task
 from evenhand_engine.statistics.group_metric import group_metrics
@@ -52,7 +51,7 @@ def further_limits(spec: RemediationSpec) -> list[Limit]:
     return limits
 
 
-def recall_limits(spec: RemediationSpec, task: Task[Any]) -> list[Limit]:
+def recall_limits(spec: RemediationSpec, task: Task) -> list[Limit]:
     """Keep the search away from the models that would raise the doubt `model_degraded`."""
     if not task.classes or "model_degraded" in spec.accept:
         return []

@@ -26,7 +26,7 @@ class MeasuredRows:
             self.dataset = replace(self.dataset, weights=weights)
         if not clustered:
             self.dataset = replace(self.dataset, clusters=None)
-        self._entries: dict[int, tuple[Rows | slice, Task[Any], GroupedRows]] = {}
+        self._entries: dict[int, tuple[Rows | slice, Task, GroupedRows]] = {}
 
     def statistics(self, grouping: Grouping, predictions: Predictions) -> list[GroupedRows]:
         if id(grouping) not in self._entries:

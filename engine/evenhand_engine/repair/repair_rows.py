@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -23,13 +23,13 @@ from evenhand_engine.data.names import name_key
 from evenhand_engine.outcomes.task import Task
 from evenhand_engine.repair.splitting import DataSplit
 from evenhand_engine.sample.groups import Grouping, find_groupings, group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.specs.remediation import RemediationSpec
 
 
 @dataclass(frozen=True)
 class RepairRows:
-    dataset: Dataset[Any]
+    dataset: Sample
     breakdowns: list[Grouping]
     """A group is judged where it will be judged in the verification. The last breakdown is the finest."""
 
@@ -55,8 +55,8 @@ class RepairRows:
         return np.union1d(self.training, self.lent)
 
     @property
-    def task(self) -> Task[Any]:
-        return cast(Task[Any], self.dataset.task)
+    def task(self) -> Task:
+        return cast(Task, self.dataset.task)
 
     @property
     def labels(self) -> Numbers:
@@ -94,7 +94,7 @@ def gather_rows(spec: RemediationSpec, split: DataSplit, *, with_training: bool)
     training, extra, held_out, verification = np.split(np.arange(ends[-1]), ends[:-1])
     attributes = {name: _united([part.attributes[name] for part in parts]) for name in spec.grouping_columns}
     task = replace(parts[-1].task, labels=np.concatenate([part.task.labels for part in parts]))
-    dataset = Dataset(int(ends[-1]), attributes, task)
+    dataset = Sample(int(ends[-1]), attributes, task)
     if any(part.weights is not None for part in parts):
         weights = [np.ones(part.size) if part.weights is None else part.weights for part in parts]
         dataset = replace(dataset, weights=np.concatenate(weights))

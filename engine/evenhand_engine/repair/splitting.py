@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from evenhand_engine.audit.requirements import check_measurable
-from evenhand_engine.audit.run import open_dataset
+from evenhand_engine.audit.run import open_sample
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats, Mask, Rows
 from evenhand_engine.data.cells import keys
@@ -19,7 +19,7 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.sample.groups import group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.dataset import DatasetSpec
 from evenhand_schemas.specs.remediation import RemediationSpec
@@ -34,7 +34,7 @@ class Part:
     """Some of a table's rows, in ascending order."""
 
     table: Table
-    dataset: Dataset[Any]
+    dataset: Sample
     """This covers the whole table."""
 
     reader: InputReader | None
@@ -82,7 +82,7 @@ class DataSplit:
 
 def split_rows(spec: RemediationSpec, model: Model | None, trains: bool, context: Context) -> DataSplit:
     def whole(spec: RemediationSpec, source: DatasetSpec) -> Part:
-        table, dataset = open_dataset(spec, source, model.info if model else ModelInfo(), context)
+        table, dataset = open_sample(spec, source, model.info if model else ModelInfo(), context)
         return Part(table, dataset, model.inputs.reader(table, context) if model else None, table.good_rows)
 
     evaluation = whole(spec, spec.evaluation_dataset or spec.dataset)
@@ -138,7 +138,7 @@ def _identity_marks(part: Part) -> list[list[Hashable]]:
 
 
 def _deal(
-    dataset: Dataset[Any],
+    dataset: Sample,
     attributes: list[str],
     marks: list[list[Hashable]],
     pattern: list[int],

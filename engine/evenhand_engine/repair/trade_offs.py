@@ -1,13 +1,13 @@
 """What the chosen repair trades: accuracy against the targets, and whose decisions change."""
 
-from typing import Any, cast
+from typing import cast
 
 from evenhand_engine.data.arrays import totals
 from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, SituationPredictions, ValuePredictions
 from evenhand_engine.repair.candidates import Candidate, Origin, search_step
 from evenhand_engine.repair.problem import RepairProblem
 from evenhand_engine.sample.groups import find_groupings
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.results.remediation import DecisionChanges
 from evenhand_schemas.specs.remediation import RemediationSpec
 
@@ -26,7 +26,7 @@ def trace_frontier(problem: RepairProblem, chosen: Candidate) -> None:
 
 
 def decision_changes(
-    spec: RemediationSpec, dataset: Dataset[Any], before: Predictions, after: Predictions
+    spec: RemediationSpec, dataset: Sample, before: Predictions, after: Predictions
 ) -> list[DecisionChanges]:
     """The dataset and both predictions cover the verification rows."""
     if isinstance(before, ValuePredictions):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -24,10 +24,10 @@ from evenhand_engine.data.arrays import (
 from evenhand_engine.data.group_probabilities import GroupProbabilities
 from evenhand_engine.data.memberships import Memberships
 from evenhand_engine.data.names import listed
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.plan.plan import Plan
+from evenhand_engine.sample.sample import Sample
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.audit import MeasurementSpec
 
 _MOST_ENTRIES = 100_000_000
 
@@ -67,7 +67,7 @@ class Grouping:
         found = self.overlap.tocoo()
         return found.row.astype(np.intp), found.col.astype(np.int32)
 
-    def entries(self, dataset: Dataset[Any]) -> tuple[Rows | slice, GroupedRows]:
+    def entries(self, sample: Sample) -> tuple[Rows | slice, GroupedRows]:
         """Give the entries to count, and the row that each one stands for. A row has an entry in each of its groups.
 
         This makes the count table of some rows, whether or not the groups overlap:
@@ -77,11 +77,11 @@ class Grouping:
             counts = part.task.take(at).count(entries, predicted[at])
         """
         if not self.overlapping_rows:
-            return slice(None), dataset.grouped(self.codes, self.count)
+            return slice(None), sample.grouped(self.codes, self.count)
         rows, groups = self.members()
         # A row's entries are not independent, so they form a cluster.
-        clusters = rows.astype(np.int32) if dataset.clusters is None else dataset.clusters[rows]
-        part = replace(dataset, attributes={}).take(rows)
+        clusters = rows.astype(np.int32) if sample.clusters is None else sample.clusters[rows]
+        part = replace(sample, attributes={}).take(rows)
         return rows, replace(part, clusters=clusters).grouped(groups, self.count)
 
     @property
@@ -123,24 +123,24 @@ def group_name(values: Sequence[str]) -> str:
 
 
 def group_by(
-    dataset: Dataset[Any], attributes: Sequence[str], *, min_size: int = 1, max_groups: int | None = None
+    sample: Sample, attributes: Sequence[str], *, min_size: int = 1, max_groups: int | None = None
 ) -> Grouping:
     """The combinations of these columns' values. A row that is blank in any of them is in no group."""
-    columns = [dataset.attributes[attribute] for attribute in attributes]
+    columns = [sample.attributes[attribute] for attribute in attributes]
     if any(isinstance(column, Memberships | GroupProbabilities) for column in columns):
         return _with_several_groups(columns, attributes, min_size, max_groups)
-    values, codes, sizes = _combinations(columns, dataset.size, attributes, max_groups)
-    if dataset.repeats is not None:
-        sizes = row_counts(codes, len(values), dataset.repeats)
+    values, codes, sizes = _combinations(columns, sample.size, attributes, max_groups)
+    if sample.repeats is not None:
+        sizes = row_counts(codes, len(values), sample.repeats)
     return Grouping(list(attributes), values, codes, sizes, sizes >= min_size)
 
 
-def large_groups(dataset: Dataset[Any], attributes: Sequence[str], min_size: int, max_groups: int) -> Grouping:
+def large_groups(sample: Sample, attributes: Sequence[str], min_size: int, max_groups: int) -> Grouping:
     """Group as `group_by` does, but leave out early what is too small. Wide columns have millions of combinations."""
-    columns = [dataset.attributes[attribute] for attribute in attributes]
-    if dataset.repeats is not None or any(isinstance(column, Memberships | GroupProbabilities) for column in columns):
-        return group_by(dataset, attributes, min_size=min_size, max_groups=max_groups)
-    values, codes, sizes = _combinations(columns, dataset.size, attributes, None, min_size)
+    columns = [sample.attributes[attribute] for attribute in attributes]
+    if sample.repeats is not None or any(isinstance(column, Memberships | GroupProbabilities) for column in columns):
+        return group_by(sample, attributes, min_size=min_size, max_groups=max_groups)
+    values, codes, sizes = _combinations(columns, sample.size, attributes, None, min_size)
     return Grouping(list(attributes), values, codes, sizes, sizes >= min_size)
 
 
@@ -231,13 +231,15 @@ def _with_several_groups(
     return Grouping(list(attributes), values, codes, sizes, sizes >= min_size, shares=matrix)
 
 
-def require_one_group_a_row(dataset: Dataset[Any], attributes: Sequence[str], asker: str) -> None:
+def require_one_group_a_row(sample: Sample, attributes: Sequence[str], asker: str) -> None:
     for name in attributes:
-        if isinstance(column := dataset.attributes[name], Memberships | GroupProbabilities):
+        if isinstance(column := sample.attributes[name], Memberships | GroupProbabilities):
             kind = "may overlap" if isinstance(column, Memberships) else "are estimated"
             raise InputError(f'{asker} needs each row to be in one known group, but the groups of "{name}" {kind}.')
 
 
-def find_groupings(spec: MeasurementSpec, dataset: Dataset[Any], max_groups: int | None = None) -> list[Grouping]:
-    """The spec's breakdowns. The last is the intersection of all attributes."""
-    return [group_by(dataset, names, min_size=spec.min_group_size, max_groups=max_groups) for names in spec.breakdowns]
+def find_groupings(plan: Plan, sample: Sample) -> list[Grouping]:
+    """The plan's breakdowns. The last is the intersection of all attributes."""
+    return [
+        group_by(sample, names, min_size=plan.min_group_size, max_groups=plan.max_groups) for names in plan.breakdowns
+    ]

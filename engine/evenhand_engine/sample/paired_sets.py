@@ -2,47 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from evenhand_engine.data.arrays import BLANK, Codes, Floats, Mask, Numbers, Rows, divide, totals
-from evenhand_engine.outcomes.predictions import (
-    ClassPredictions,
-    Predictions,
-    ScoredPredictions,
-    TiedPredictions,
-    ValuePredictions,
-)
-from evenhand_engine.outcomes.task import Task
-from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.sample.groups import Grouping
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_schemas.errors import InputError
 
 _MOST_COMPARISONS = 200_000_000
-
-
-def compared_values(task: Task[Any], predictions: Predictions) -> tuple[Floats, str] | None:
-    """Give what `counterfactual_gap` compares in each row, and its name. Several classes need a positive label."""
-    if isinstance(predictions, ValuePredictions):
-        return predictions.values, "prediction"
-    if not isinstance(task, Classification) or not isinstance(predictions, ClassPredictions):
-        return None
-    if task.scored_class is None:
-        return None
-    name = task.classes[task.scored_class]
-    if isinstance(predictions, ScoredPredictions):
-        return predictions.scores, f'score for "{name}"'
-    return 1.0 * (predictions.classes == task.scored_class), f'rate of "{name}"'
-
-
-def decisions(predictions: ClassPredictions) -> Codes:
-    """Number each row's decision. A tie for the last places is a lottery, which is a decision of its own."""
-    if isinstance(predictions, TiedPredictions) and predictions.share < 1:
-        return np.where(predictions.tied, BLANK, predictions.classes)
-    return predictions.classes
 
 
 @dataclass(frozen=True)
@@ -63,11 +32,11 @@ class Sets:
     """One entry for each set. It has the mean weight of the set's rows, and their cluster."""
 
     @classmethod
-    def of(cls, dataset: Dataset[Any], grouping: Grouping, sets: Numbers | None = None) -> "Sets":
+    def of(cls, sample: Sample, grouping: Grouping, sets: Numbers | None = None) -> "Sets":
         """Use the judged groups, and the dataset's own sets unless others are given."""
-        sets = dataset.sets if sets is None else sets
+        sets = sample.sets if sets is None else sets
         assert sets is not None
-        everyone = dataset.grouped(grouping.codes, grouping.count)
+        everyone = sample.grouped(grouping.codes, grouping.count)
         rows = np.flatnonzero(
             np.append(grouping.judged, False)[grouping.codes] & (sets != BLANK) & (everyone.weight > 0)
         )
@@ -75,10 +44,10 @@ class Sets:
         rows = rows[_varies(of_row, grouping.codes[rows])[of_row]]
         _, first, of_row, sizes = np.unique(sets[rows], return_index=True, return_inverse=True, return_counts=True)
         weight = totals(of_row, len(first), everyone.weight[rows]) / sizes
-        clusters = None if dataset.clusters is None else dataset.clusters[rows[first]]
+        clusters = None if sample.clusters is None else sample.clusters[rows[first]]
         if clusters is not None and len(np.unique(clusters)) == len(clusters):
             clusters = None
-        squares = None if dataset.weights is None else weight**2
+        squares = None if sample.weights is None else weight**2
         entries = GroupedRows(np.zeros(len(first), np.int32), 1, weight, squares, clusters)
         return cls(rows, of_row, grouping.codes[rows], grouping.count, entries)
 
@@ -91,9 +60,9 @@ class Sets:
         """Mark the groups that are in some set."""
         return np.bincount(self.groups, minlength=self.group_count) > 0
 
-    def flipped(self, predictions: ClassPredictions) -> Mask:
-        """Mark the sets whose predictions are not all the same."""
-        return _varies(self.of_row, decisions(predictions)[self.rows])
+    def flipped(self, decisions: Codes) -> Mask:
+        """Mark the sets whose decisions are not all the same."""
+        return _varies(self.of_row, decisions[self.rows])
 
     def means(self, values: Floats) -> Floats:
         """Give sets × groups, with the mean value of each group's rows in each set, or NaN where it has none."""

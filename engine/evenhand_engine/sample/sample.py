@@ -1,11 +1,12 @@
-"""Everything that a table says about its rows, apart from the predictions."""
+"""The sample: everything that a table says about its rows, apart from the predictions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Generic, Self
 
 import numpy as np
 from scipy import sparse
+from typing_extensions import TypeVar
 
 from evenhand_engine.data.arrays import BLANK, Categories, Codes, Counts, Floats, Rows, combined_codes
 from evenhand_engine.data.attributes import read_bins, read_groups
@@ -16,32 +17,20 @@ from evenhand_engine.data.lists import holds_lists
 from evenhand_engine.data.memberships import read_memberships
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.table import Table
-from evenhand_engine.outcomes.task import Task
-from evenhand_engine.outcomes.tasks.classification import Classification
-from evenhand_engine.outcomes.tasks.multilabel import Multilabel
-from evenhand_engine.outcomes.tasks.regression import Regression
-from evenhand_engine.outcomes.tasks.situation import SituationRecognition
+from evenhand_engine.outcomes.task import Task, find_task
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.audit import MeasurementSpec
-from evenhand_schemas.specs.dataset import Bins
+from evenhand_schemas.specs.dataset import USUAL_THRESHOLD, Bins
 
-TASKS: dict[str, type[Task[Any]]] = {
-    "classification": Classification,
-    "regression": Regression,
-    "multilabel": Multilabel,
-    "situation": SituationRecognition,
-}
+TaskT = TypeVar("TaskT", bound=Task, default=Task, covariant=True)
 
-TaskT = TypeVar("TaskT", bound=Task[Any], covariant=True)
-
-_USUAL_THRESHOLD = 0.5
 _MOST_BLANK_CLUSTERS = 0.1
 
 
 @dataclass(frozen=True)
-class Dataset(Generic[TaskT]):
+class Sample(Generic[TaskT]):
     """The groups, labels, weights and clusters of some rows."""
 
     size: int
@@ -86,31 +75,30 @@ class Dataset(Generic[TaskT]):
         return GroupedRows(group, group_count, weights, weights**2, self.clusters)
 
 
-def read_dataset(spec: MeasurementSpec, table: Table, model_classes: Sequence[str] | None) -> Dataset[Any]:
+def read_sample(plan: Plan, table: Table, model_classes: Sequence[str] | None) -> Sample:
     """The dataset has an entry for each of the table's rows, bad ones too."""
-    bins = {column_key(name): cuts for name, cuts in spec.bins.items()}
-    if unused := [name for name in spec.bins if column_key(name) not in map(column_key, spec.grouping_columns)]:
-        raise InputError(f"bins names {listed(unused)}, but rows are grouped by {listed(spec.grouping_columns)}.")
-    columns = [name for name in spec.grouping_columns if not spec.is_role(name)]
-    attributes = {name: _attribute(spec, table, name, bins.get(column_key(name))) for name in columns}
+    bins = {column_key(name): cuts for name, cuts in plan.bins.items()}
+    if unused := [name for name in plan.bins if column_key(name) not in map(column_key, plan.grouping_columns)]:
+        raise InputError(f"bins names {listed(unused)}, but rows are grouped by {listed(plan.grouping_columns)}.")
+    columns = [name for name in plan.grouping_columns if name not in plan.grouped_by_labels]
+    attributes = {name: _attribute(plan, table, name, bins.get(column_key(name))) for name in columns}
     weights = _weights(table, table.spec.weight) if table.spec.weight else None
     clusters = _clusters(table, table.spec.cluster) if table.spec.cluster else None
     sets = _sets(table) if table.spec.has_sets else None
     if sets is not None:
         clusters = _linked(sets, clusters)
-    _check_prediction_columns(spec, table, has_model=model_classes is not None)
-    task = TASKS[spec.task].read(spec, table, model_classes)
-    if isinstance(task, SituationRecognition):
-        attributes |= {name: task.annotated_groups() for name in spec.grouping_columns if spec.is_role(name)}
+    _check_prediction_columns(plan, table, has_model=model_classes is not None)
+    task = find_task(plan.task).read(plan, table, model_classes)
+    attributes |= {name: task.groups_in_labels() for name in plan.grouped_by_labels}
     release_freed_cells()
-    return Dataset(table.size, attributes, task, weights, clusters, sets, repeats=table.repeats)
+    return Sample(table.size, attributes, task, weights, clusters, sets, repeats=table.repeats)
 
 
-def _attribute(spec: MeasurementSpec, table: Table, name: str, bins: Bins | None) -> Categories:
-    if name == spec.estimated_attribute:
-        return read_group_probabilities(table, name, spec)
-    if name in spec.memberships:
-        return read_memberships(table, spec.memberships[name])
+def _attribute(plan: Plan, table: Table, name: str, bins: Bins | None) -> Categories:
+    if name == plan.estimated_attribute:
+        return read_group_probabilities(table, name, plan)
+    if name in plan.memberships:
+        return read_memberships(table, plan.memberships[name])
     if bins is not None:
         return read_bins(table, name, bins)
     column = table.column(name)
@@ -151,18 +139,18 @@ def _linked(sets: Codes, clusters: Codes | None) -> Codes:
     return np.asarray(sparse.csgraph.connected_components(graph, directed=False)[1][sets], np.int32)
 
 
-def _check_prediction_columns(spec: MeasurementSpec, table: Table, *, has_model: bool) -> None:
+def _check_prediction_columns(plan: Plan, table: Table, *, has_model: bool) -> None:
     source = table.spec
     pairs = zip(as_list(source.label), as_list(source.prediction) or source.score_columns, strict=False)
     if not has_model and (label := next((pair[0] for pair in pairs if table.is_one_column(*pair)), None)):
         same = f'The labels and the predictions are the same column, "{label}".'
         if source.join is not None:
             raise InputError(f"{same} Name the joined table's column of predictions.")
-        if not spec.targets:
+        if not plan.targets:
             table.notes.warn(same)
         else:
             table.notes.doubt("labels_are_predictions", f"{same} So every prediction is right.", "Name two columns.")
-    if source.threshold != _USUAL_THRESHOLD and (has_model or source.prediction):
+    if source.threshold not in (None, USUAL_THRESHOLD) and (has_model or source.prediction):
         table.notes.doubt(
             "threshold_unused",
             "dataset.threshold was not used, because the predictions come from "

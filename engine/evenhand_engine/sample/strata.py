@@ -1,14 +1,13 @@
 """The groups of a breakdown, split by the strata of a target's controls."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from evenhand_engine.data.arrays import BLANK, Categories, Codes, row_counts
 from evenhand_engine.sample.groups import Grouping, group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.errors import InputError
 
 _BLANK_STRATUM = "(blank)"
@@ -26,10 +25,10 @@ class StratifiedGroups:
     """The strata, with only the rows that are in a judged group."""
 
 
-def stratify(grouping: Grouping, dataset: Dataset[Any], controls: list[str]) -> StratifiedGroups:
+def stratify(grouping: Grouping, sample: Sample, controls: list[str]) -> StratifiedGroups:
     """Where the groups are estimated, only the rows whose group is known are used."""
-    columns = {name: _with_blank_stratum(dataset.attributes[name]) for name in controls}
-    strata = group_by(replace(dataset, attributes=columns), controls)
+    columns = {name: _with_blank_stratum(sample.attributes[name]) for name in controls}
+    strata = group_by(replace(sample, attributes=columns), controls)
     count = grouping.count * strata.count
     if count > _MOST_CELLS:
         raise InputError(
@@ -40,9 +39,9 @@ def stratify(grouping: Grouping, dataset: Dataset[Any], controls: list[str]) -> 
     cells = groups * strata.count + strata.codes[rows]
     overlap = None
     if grouping.overlap is not None:
-        overlap = sparse.csr_array((np.ones(len(rows)), (rows, cells)), shape=(dataset.size, count))
+        overlap = sparse.csr_array((np.ones(len(rows)), (rows, cells)), shape=(sample.size, count))
     codes = np.where(grouping.codes == BLANK, BLANK, grouping.codes * strata.count + strata.codes)
-    pooled: Codes = np.full(dataset.size, BLANK, np.int32)
+    pooled: Codes = np.full(sample.size, BLANK, np.int32)
     judged = rows[grouping.judged[groups]]
     pooled[judged] = strata.codes[judged]
     return StratifiedGroups(
@@ -50,11 +49,11 @@ def stratify(grouping: Grouping, dataset: Dataset[Any], controls: list[str]) -> 
             [*grouping.attributes, *controls],
             [[*group, *stratum] for group in grouping.values for stratum in strata.values],
             codes.astype(np.int32),
-            row_counts(cells, count, None if dataset.repeats is None else dataset.repeats[rows]),
+            row_counts(cells, count, None if sample.repeats is None else sample.repeats[rows]),
             grouping.judged.repeat(strata.count),
             overlap,
         ),
-        replace(strata, codes=pooled, sizes=row_counts(pooled, strata.count, dataset.repeats)),
+        replace(strata, codes=pooled, sizes=row_counts(pooled, strata.count, sample.repeats)),
     )
 
 

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from evenhand_engine.data.arrays import Codes, Floats, Mask, Matrix, divide
 from evenhand_engine.statistics.estimates import TAIL, Bounds, GroupEstimates, Means, Proportions
 from evenhand_engine.statistics.group_metric import Terms
-from evenhand_engine.statistics.grouped_rows import correlations
+from evenhand_engine.statistics.variance import bessel_correction, by_unit, correlations, covariance, variances
 
 # With fewer known rows than this in a group, the errors of its probabilities cannot be judged.
 FEWEST_KNOWN = 10
@@ -39,16 +38,17 @@ def estimate_with_shares(
     value = divide(np.asarray(shares.T @ total), np.maximum(sizes, 0))
     row = np.repeat(np.arange(len(weight)), np.diff(shares.indptr))
     errors = total[row] - np.nan_to_num(value)[shares.indices] * weight[row]
-    influence = _by_unit(shares, errors, clusters)
-    covariance = divide((influence.T @ influence).toarray(), np.outer(sizes, sizes), 0)
+    unit = row if clusters is None else clusters[row]
+    influence = by_unit(unit, shares.indices, shares.data * errors, len(sizes))
+    covariances = divide(covariance(influence), np.outer(sizes, sizes), 0)
 
     if any_known:
         units = known.freedom + 1
         usable = (units >= FEWEST_KNOWN) & (sizes > 0)
     else:
-        units = divide(sizes**2, _by_unit(shares, weight[row], clusters).power(2).sum(axis=0), 0)
+        units = divide(sizes**2, variances(by_unit(unit, shares.indices, shares.data * weight[row], len(sizes))), 0)
         usable = sizes > 0
-    variance = np.diag(covariance) * np.abs(divide(units, units - 1, 1))
+    variance = np.diag(covariances) * bessel_correction(units)
     if isinstance(known, Means):
         usable &= (value > 0) | (not (known.positive and any_known))
         squared_error = _squared_distance(by_row, value, usable)
@@ -57,7 +57,7 @@ def estimate_with_shares(
         squared_error = np.maximum(value, 1 - value) ** 2
     # Where nearly every row is known, few errors are left to be unseen.
     unseen = any_known * _UNSEEN_ERRORS * unknown_share * np.nan_to_num(divide(squared_error, units**2, 0))
-    correlation = np.where(np.outer(usable, usable), correlations(covariance + np.diag(unseen)), np.eye(len(usable)))
+    correlation = np.where(np.outer(usable, usable), correlations(covariances + np.diag(unseen)), np.eye(len(usable)))
     if isinstance(known, Means):
         return replace(
             known,
@@ -90,11 +90,3 @@ def _squared_distance(by_row: Terms, means: Floats, usable: Mask) -> Floats:
         return np.zeros(len(means))
     spread = np.average((values - np.average(values, weights=rows.weight)) ** 2, weights=rows.weight)
     return np.asarray(spread + np.maximum(means - means[usable].min(), means[usable].max() - means) ** 2)
-
-
-def _by_unit(shares: Matrix, factors: Floats, clusters: Codes | None) -> Matrix:
-    """Multiply each share by its factor, and add up the rows of each cluster."""
-    scaled = sparse.csr_array((shares.data * factors, shares.indices, shares.indptr), shape=shares.shape)
-    if clusters is None:
-        return scaled
-    return sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters))))) @ scaled

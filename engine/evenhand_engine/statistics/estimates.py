@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Self
@@ -11,8 +12,10 @@ from scipy import special
 
 from evenhand_engine.data.arrays import Floats, Numbers, Rows, divide
 from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_engine.statistics.variance import bessel_correction
 from evenhand_schemas.results.audit import Group
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.findings import StandardisedGroup
 
 # What each end of a two-sided 95% interval leaves outside.
 TAIL = 0.025
@@ -73,6 +76,13 @@ class GroupEstimates(ABC):
         low, high = self.interval()
         return as_estimates(self.value[groups], (low[groups], high[groups]), self.reason)
 
+    def evidence(self) -> tuple[Floats | None, Floats | None]:
+        """Give each group's effective number of rows and, for a mean with no limits, its standard error.
+
+        A result stores these, so that a monitor can add up batches.
+        """
+        return None, None
+
     def add_curves(self, groups: list[Group]) -> None:  # noqa: B027 (most metrics have no curve)
         """Add to each group's result any curve that was found along with the values."""
 
@@ -128,6 +138,9 @@ class Proportions(GroupEstimates):
         estimated = safe if self.estimated_size is self.safe_size else self.estimated_size * factor
         return replace(self, safe_size=safe, estimated_size=estimated, freedom=(self.freedom + 1) * factor - 1)
 
+    def evidence(self) -> tuple[Floats, None]:
+        return np.nan_to_num(self.safe_size), None
+
     def exact(self, index: int) -> Fraction | float:
         if self.hits is not None and self.totals is not None:
             hits, total = float(self.hits[index]), float(self.totals[index])
@@ -156,6 +169,18 @@ class Means(GroupEstimates):
 
     def grown(self, factor: Floats) -> Self:
         return replace(self, error=self.error / np.sqrt(factor), freedom=(self.freedom + 1) * factor - 1)
+
+    def evidence(self) -> tuple[Floats, Floats]:
+        return np.nan_to_num(self.freedom + 1), np.nan_to_num(self.error)
+
+
+def add_estimates(groups: Sequence[Group | StandardisedGroup], metric: str, found: GroupEstimates) -> None:
+    """Write a metric into each group's result."""
+    for group, estimate in zip(groups, found.estimates(), strict=True):
+        group.metrics[metric] = estimate
+    for field, values in zip(("denominators", "standard_errors"), found.evidence(), strict=True):
+        for group, value in zip(groups, values.tolist(), strict=True) if values is not None else ():
+            getattr(group, field)[metric] = value
 
 
 def unmeasured(count: int, reason: str) -> Proportions:
@@ -200,7 +225,7 @@ def estimate_means(rows: GroupedRows, values: Floats, reason: str, *, positive: 
     mean = divide(rows.weighted_sum(values), totals)
     variance, correlation = rows.variance_about(values, mean)
     clusters = rows.effective_clusters()
-    error = divide(np.sqrt(variance * np.abs(divide(clusters, clusters - 1, 1))), totals)
+    error = divide(np.sqrt(variance * bessel_correction(clusters)), totals)
     return Means(
         value=mean, reason=reason, correlation=correlation, error=error, freedom=clusters - 1, positive=positive
     )

@@ -34,6 +34,13 @@ class GroupMetric(Generic[StatisticsT]):
     terms: Callable[[StatisticsT], Terms] | None = None
     """A metric that is a weighted mean gives its terms, so that it can be standardised and take estimated groups."""
 
+    @property
+    def task(self) -> str:
+        return self.reads.task
+
+    def can_read(self, sums: GroupedRows) -> bool:
+        return isinstance(sums, self.reads)
+
 
 @functools.cache
 def group_metrics() -> dict[str, GroupMetric[Any]]:

@@ -4,16 +4,11 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 
-from evenhand_engine.data.arrays import Codes, Floats, Mask, Numbers, RowArrays, blocks, divide, totals
+from evenhand_engine.data.arrays import Codes, Floats, Numbers, RowArrays, blocks, divide, totals
+from evenhand_engine.statistics.variance import by_unit, correlations, covariance, variances
 
 _MOST_GROUPS_TO_CORRELATE = 1_000
-
-
-def correlations(covariance: Floats) -> Floats:
-    deviation = np.sqrt(np.diag(covariance))
-    return np.clip(divide(covariance, np.outer(deviation, deviation), 0), -1, 1)
 
 
 @dataclass(frozen=True)
@@ -85,20 +80,13 @@ class GroupedRows(RowArrays):
         """Kish's effective size over whole clusters, which is the sample's size if the rows of each cluster agree."""
         if self.cluster is None:
             return self.effective_rows()
-        sums = self._by_cluster(self.cluster, self.weight)
-        return divide(self.sum(self.weight) ** 2, np.asarray(sums.power(2).sum(axis=0)), 0)
+        weights = by_unit(self.cluster, self.group, self.weight, self.group_count)
+        return divide(self.sum(self.weight) ** 2, variances(weights), 0)
 
     def variance(self, influence: Floats) -> tuple[Floats, Floats | None]:
         """The variance of each group's weighted sum of `influence`, and the correlations where clusters span groups."""
         if self.cluster is None:
             return self.sum(self.squares * influence**2), None
-        sums = self._by_cluster(self.cluster, self.weight * influence)
-        variance = np.asarray(sums.power(2).sum(axis=0), dtype=np.float64)
-        if not 1 < self.group_count <= _MOST_GROUPS_TO_CORRELATE:
-            return variance, None
-        return variance, correlations((sums.T @ sums).toarray())
-
-    def _by_cluster(self, cluster: Codes, values: Floats) -> "sparse.csr_array[np.float64]":
-        kept: Mask = (self.group >= 0) & (values != 0)
-        shape = (int(cluster.max(initial=0)) + 1, self.group_count)
-        return sparse.csr_array((values[kept], (cluster[kept], self.group[kept])), shape=shape)
+        units = by_unit(self.cluster, self.group, self.weight * influence, self.group_count)
+        is_few = 1 < self.group_count <= _MOST_GROUPS_TO_CORRELATE
+        return variances(units), correlations(covariance(units)) if is_few else None

@@ -9,7 +9,8 @@ import numpy as np
 from evenhand_engine.data.arrays import BLANK, Floats, Mask, divide
 from evenhand_engine.statistics.estimates import GroupEstimates, Means, Proportions
 from evenhand_engine.statistics.group_metric import GroupMetric, Terms
-from evenhand_engine.statistics.grouped_rows import GroupedRows, correlations
+from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_engine.statistics.variance import bessel_correction, correlations
 
 # A cell with fewer independent rows than this says too little about its own variance.
 _SMALL_CELL = 5
@@ -93,7 +94,7 @@ class Standardised:
         reweighted = rows.scaled(rows.by_entry(divide(self._mix, self._cell_weights, 0).ravel()))
         by_group = reweighted.regrouped(np.where(rows.group == BLANK, BLANK, rows.group // strata), groups)
         units = by_group.effective_clusters()
-        inflation = np.sqrt(np.abs(divide(units, units - 1, 1)))
+        inflation = np.sqrt(bessel_correction(units))
         within = _through(np.diag(inflation), *by_group.variance(residual))
 
         # The pooled mix is an estimate too. Its error moves all groups in much the same way.

@@ -60,16 +60,17 @@ class ValueRows(GroupedRows):
 
 
 @dataclass(frozen=True)
-class SituationScores(GroupedRows):
-    """How right each row's predicted situation is. Rows with no label have no weight."""
+class RowScores(GroupedRows):
+    """How right each row's prediction is, in one respect or several. Rows with no label have no weight."""
 
-    task = "situation"
+    names: tuple[str, ...]
+    """The task's `row_scores`."""
 
-    verb: Floats
-    """This is 1 where the verb is right, and otherwise 0."""
+    scores: Floats
+    """Rows × names, each from 0 to 1."""
 
-    value: Floats
-    """The share of the roles whose noun is right. It is 0 where the verb is wrong."""
+    def of(self, name: str) -> Floats:
+        return self.scores[:, self.names.index(name)]
 
 
 def count_classes(

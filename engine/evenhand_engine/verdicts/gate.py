@@ -1,29 +1,14 @@
-"""Judge a disparity against its target."""
+"""Judge a figure against its target."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import numpy as np
-
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.figures.disparities import Disparity, GroupDisparity
+from evenhand_engine.figures.figure import Figure
+from evenhand_engine.plan.plan import Plan
+from evenhand_engine.plan.targets import Target, verdict_on
 from evenhand_engine.statistics.estimates import finite
 from evenhand_schemas.results.audit import AuditResult, DecidingPair, TargetResult, Verdict
-from evenhand_schemas.specs.audit import MeasurementSpec
-from evenhand_schemas.specs.targets import FairnessTarget
-
-
-def meets(target: FairnessTarget, value: float | None) -> bool:
-    """Bounds are inclusive. Estimates are rounded once, from exact fractions, so a tie compares as one."""
-    return value is not None and verdict_on(target, value, value) == "pass"
-
-
-def verdict_on(target: FairnessTarget, low: float, high: float) -> Verdict:
-    least = -np.inf if target.min is None else target.min
-    most = np.inf if target.max is None else target.max
-    if low > most or high < least:
-        return "fail"
-    return "pass" if least <= low and high <= most else "inconclusive"
 
 
 def overall_verdict(targets: Iterable[TargetResult]) -> Verdict | None:
@@ -53,28 +38,30 @@ def record_notes(result: AuditResult, notes: Notes, accept: list[str]) -> None:
 class Gate:
     """One of a job's targets, with its share of the job's chance of error."""
 
-    target: FairnessTarget
+    target: Target
     ways_to_fail: int
     """Any one failure fails the job, so they share the chance of error. Passing needs them all, and shares nothing."""
 
     error_share: float = 1.0
-    """An audit that may stop early judges several times, and each time spends this share of the chance of error."""
-
     advises: bool = True
     """Whether an inconclusive verdict should say what rows would decide it."""
 
     @classmethod
-    def all_of(cls, spec: MeasurementSpec, label_count: int = 1) -> list["Gate"]:
-        def ways(target: FairnessTarget) -> int:
-            is_one_figure = target.metric in ("prediction_ratio", "amplification_factor")
+    def all_of(cls, plan: Plan, outcome_count: int = 1) -> list["Gate"]:
+        def ways(target: Target) -> int:
             bounds = (target.min is not None) + (target.max is not None)
-            labels = len(target.labels) if target.labels else label_count
-            return bounds * labels * (1 if is_one_figure else len(spec.breakdowns_of(target)))
+            outcomes = len(target.labels) if target.labels else outcome_count
+            return bounds * outcomes * (1 if target.info.is_overall else len(target.judged_on))
 
-        shared = sum(ways(target) for target in spec.targets if target.rule == "interval" and not target.advisory)
+        shared = sum(ways(target) for target in plan.counting_targets if target.rule == "interval")
         return [
-            cls(target, 1 if target.rule == "point" else ways(target) if target.advisory else shared)
-            for target in spec.targets
+            cls(
+                target,
+                1 if target.rule == "point" else ways(target) if target.advisory else shared,
+                plan.error_share,
+                advises=not plan.is_early,
+            )
+            for target in plan.targets
         ]
 
     @property
@@ -84,9 +71,9 @@ class Gate:
         shared = alpha / self.ways_to_fail
         return alpha if self.target.max is None else shared, alpha if self.target.min is None else shared
 
-    def judge(self, disparity: Disparity, attributes: list[str]) -> TargetResult:
-        target, point = self.target, disparity.point
-        low, high = disparity.bounds(*self.alphas)
+    def judge(self, figure: Figure, attributes: list[str]) -> TargetResult:
+        target, point = self.target, figure.point
+        low, high = figure.bounds(*self.alphas)
         seen = point.partial_value
         verdict: Verdict = "inconclusive"
         if seen is not None:
@@ -96,7 +83,7 @@ class Gate:
             elif point.value is not None:
                 verdict = verdict_on(target, seen, seen)
             else:
-                verdict = verdict_on(target, seen, high) if disparity.is_a_maximum else verdict_on(target, low, seen)
+                verdict = verdict_on(target, seen, high) if figure.is_a_maximum else verdict_on(target, low, seen)
         if verdict == "pass" and point.value is None:
             verdict = "inconclusive"
         return TargetResult(
@@ -115,14 +102,12 @@ class Gate:
             group_metric=point.group_metric,
             highest=point.highest,
             lowest=point.lowest,
-            deciding_pair=self._deciding_pair(disparity, verdict),
+            deciding_pair=self._deciding_pair(figure, verdict),
             partial_value=seen if point.value is None else None,
         )
 
-    def _deciding_pair(self, disparity: Disparity, verdict: Verdict) -> DecidingPair | None:
+    def _deciding_pair(self, figure: Figure, verdict: Verdict) -> DecidingPair | None:
         """A failure rests on the fairer end of the interval, and any other verdict on the less fair end."""
-        if not isinstance(disparity, GroupDisparity):
-            return None
         if self.target.rule == "point":
-            return disparity.deciding_pair(*self.alphas, "value")
-        return disparity.deciding_pair(*self.alphas, "low" if (verdict == "fail") == disparity.is_a_maximum else "high")
+            return figure.deciding_pair(*self.alphas, "value")
+        return figure.deciding_pair(*self.alphas, "low" if (verdict == "fail") == figure.is_a_maximum else "high")

@@ -6,9 +6,10 @@ import numpy as np
 
 from evenhand_engine.data.arrays import Mask
 from evenhand_engine.data.names import listed
-from evenhand_engine.figures.disparities import Growable
+from evenhand_engine.figures.figure import Figure
+from evenhand_engine.plan.targets import meets, verdict_on
 from evenhand_engine.sample.groups import Grouping, group_name
-from evenhand_engine.verdicts.gate import Gate, meets, verdict_on
+from evenhand_engine.verdicts.gate import Gate
 from evenhand_schemas.results.audit import RowsNeeded
 
 _MOST_ROWS = 1e9
@@ -16,14 +17,14 @@ _PRECISION = 1.1
 _MOST_GROUPS_TRIED = 60
 
 
-def what_would_decide(gate: Gate, disparity: Growable, grouping: Grouping) -> tuple[list[RowsNeeded], str]:
+def what_would_decide(gate: Gate, figure: Figure, grouping: Grouping) -> tuple[list[RowsNeeded], str]:
     """Raise the smallest groups to one size, and find the least size at which today's rates give a verdict."""
-    point, sizes = disparity.point, grouping.sizes
+    point, sizes = figure.point, grouping.sizes
     if point.value is None:
         return [], f"This cannot be judged, because of what the table lacks ({point.reason}). Add such rows."
 
     def decided(size: float, growing: Mask) -> bool:
-        grown = disparity.grown(np.where(growing, np.maximum(size / sizes, 1), 1))
+        grown = figure.grown(np.where(growing, np.maximum(size / sizes, 1), 1))
         return verdict_on(gate.target, *grown.bounds(*gate.alphas)) != "inconclusive"
 
     growing = grouping.judged.copy()

@@ -5,9 +5,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from evenhand_schemas.base import Document, Name, Spec
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.results.doubts import Doubt
 from evenhand_schemas.results.estimate import Estimate
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.specs.dataset import ColumnOfEachLabel
 
 AUDITED = "audited model"
 
@@ -21,10 +22,10 @@ class Candidate(Spec):
     model: ModelSpec | None = None
     """Its checkpoint. It reads the audit's `dataset.input`."""
 
-    prediction: Name | None = None
-    """The column of its predictions."""
+    prediction: Name | ColumnOfEachLabel | None = None
+    """The column of its predictions or, for the task `multilabel`, their columns."""
 
-    score: Name | None = None
+    score: Name | ColumnOfEachLabel | None = None
     """The column of its scores, which are for the same class as the audit's own."""
 
     threshold: float | None = None
@@ -51,7 +52,7 @@ class ComparedModel(Document):
     """Its overall accuracy or, in regression, its root mean squared error."""
 
     disparity: Estimate
-    """The target's metric, on the breakdown where this model does worst."""
+    """The target's metric, on the breakdown and the label where this model does worst."""
 
     verdict: Literal["pass", "fail", "inconclusive"] | None
     """The verdict that all of the spec's targets give it."""

@@ -62,7 +62,13 @@ class Breach(Document):
     """The breakdown that the groups belong to."""
 
     group_metric: str
-    """The rate that they are compared on."""
+    """The rate or mean that they are compared on."""
+
+    label: str | None = None
+    """For the task `multilabel`: the label that they are compared on."""
+
+    control_for: list[str] = Field(default_factory=list)
+    """The columns whose strata the rates were standardised over."""
 
     highest: list[str] | None
     """The values of the group in which that rate is higher. It is null for a target on one group."""

@@ -23,6 +23,7 @@ from evenhand_schemas.results.findings import (
     WorstSlices,
 )
 from evenhand_schemas.specs.policy import PolicyVersion
+from evenhand_schemas.tasks import TASKS
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 # What a job comes to: a verdict, or `missed` for a repair that did not meet its target.
@@ -79,7 +80,13 @@ class Provenance(Document):
     """The hash of each table read, by URI. `URI#images` covers the image files that the table names, in row order."""
 
     spec: dict[str, JsonValue] = Field(default_factory=dict)
-    """The spec with every default filled in, the classes and preprocessing used among them."""
+    """The spec with its defaults filled in, the model's own classes and preprocessing among them.
+
+    Sent again, it gives the same result. So it holds nothing that Evenhand had to guess.
+    """
+
+    preprocess: dict[str, JsonValue] | None = None
+    """The preprocessing that was applied, guesses included."""
 
     image_processor: dict[str, JsonValue] | None = None
     """The settings of a transformers model's own image processor, where it did the preprocessing."""
@@ -143,7 +150,10 @@ class Population(Document):
     """Each metric by name, with a two-sided 95% interval."""
 
     denominators: dict[str, float] = Field(default_factory=dict)
-    """How many rows each rate is a share of. With weights or clusters, it is a cautious effective number."""
+    """How many rows each rate or mean is taken over. With weights or clusters, it is a cautious effective number."""
+
+    standard_errors: dict[str, float] = Field(default_factory=dict)
+    """The standard error of each mean of quantities."""
 
     confusion: Confusion | None = None
     """Present given labels and a positive label."""
@@ -410,9 +420,7 @@ class AuditResult(Document):
     @property
     def accuracy_metric(self) -> str:
         """The overall metric that a repair's `max_accuracy_drop` limits."""
-        if "value_accuracy" in self.overall.metrics:
-            return "value_accuracy"
-        return "accuracy" if self.classes else "root_mean_squared_error"
+        return next((task.accuracy for task in TASKS.values() if task.accuracy in self.overall.metrics), "accuracy")
 
     @property
     def is_regression(self) -> bool:
@@ -426,4 +434,5 @@ class AuditResult(Document):
         own = {field: getattr(label, field) for field in ("verdict", "overall", "breakdowns", "baseline")}
         targets = [target for target in self.targets if target.label == name]
         rows = self.rows.model_copy(update={"missing_label": label.missing_label})
-        return self.model_copy(update=own | {"targets": targets, "rows": rows, "labels": []})
+        of_all_labels: dict[str, object] = {"labels": [], "comparison": None, "slices": None}
+        return self.model_copy(update=own | {"targets": targets, "rows": rows} | of_all_labels)

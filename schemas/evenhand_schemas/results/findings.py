@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from evenhand_schemas.base import Document
 from evenhand_schemas.results.estimate import Estimate
 
@@ -170,6 +172,12 @@ class StandardisedGroup(Document):
 
     metrics: dict[str, Estimate]
     """The group metrics that the target compares, each with a two-sided 95% interval."""
+
+    denominators: dict[str, float] = Field(default_factory=dict)
+    """A cautious effective number of rows behind each of them."""
+
+    standard_errors: dict[str, float] = Field(default_factory=dict)
+    """The standard error of each mean of quantities."""
 
 
 class Strata(Document):

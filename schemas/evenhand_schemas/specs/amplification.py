@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from evenhand_schemas.base import Spec
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 Mode = Literal["full", "head"]
 

@@ -1,26 +1,29 @@
 """The request for an audit."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evenhand_schemas.base import Label, Name, Spec, as_list
+from evenhand_schemas.base import Label, Name, Spec, as_list, folded
 from evenhand_schemas.features.comparison import AUDITED, Candidate
 from evenhand_schemas.features.explanation import ExplainSpec
 from evenhand_schemas.features.situations import SituationSpec
-from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.amplification import AmplificationSpec
 from evenhand_schemas.specs.bisg import BisgSpec
-from evenhand_schemas.specs.dataset import Bins, DatasetSpec
+from evenhand_schemas.specs.conflicts import refuse_conflicts
+from evenhand_schemas.specs.dataset import Bins, DatasetSpec, Quantiles
 from evenhand_schemas.specs.job import JobSpec
-from evenhand_schemas.specs.model import ModelSpec
 from evenhand_schemas.specs.policy import PolicyReference
-from evenhand_schemas.specs.targets import FairnessTarget
+from evenhand_schemas.specs.targets import FairnessTarget, usual_breakdowns
+from evenhand_schemas.tasks import TASKS
 
-_NOT_FOR_SITUATIONS = {
-    "positive_label", "adverse", "reference_group", "group_probabilities", "bisg", "baseline", "explain", "slices",
-    "local_law_144",
-}  # fmt: skip
+if TYPE_CHECKING:
+    TaskName = str
+else:
+    TaskName = Literal[*TASKS]
+
+_NOT_FOR_SITUATIONS = {"positive_label", "adverse"}
 _NOT_FOR_SITUATION_MODELS = {"classes", "threshold", "score_of", "output", "output_kind"}
 _NOT_FOR_SITUATION_TABLES = {
     "label_from_folder", "label_map", "label_threshold", "unknown", "prediction_map", "score", "threshold",
@@ -55,7 +58,7 @@ class MeasurementSpec(JobSpec):
     bins: dict[Name, Bins] = Field(default_factory=dict, max_length=50, examples=[{"age": [25, 45]}])
     """Turns a numeric attribute or control into groups, by cut points or quantiles."""
 
-    task: Literal["classification", "regression", "multilabel", "situation"] = "classification"
+    task: TaskName = "classification"
     """Whether a row's answer is one class, one quantity, a yes or a no for each label, or a verb with its nouns."""
 
     situation: SituationSpec | None = None
@@ -102,7 +105,7 @@ class MeasurementSpec(JobSpec):
 
     @property
     def paired_targets(self) -> list[FairnessTarget]:
-        return [target for target in self.targets if METRICS[target.metric].paired]
+        return [target for target in self.targets if target.info.paired]
 
     @property
     def grouping_columns(self) -> list[str]:
@@ -129,24 +132,38 @@ class MeasurementSpec(JobSpec):
     @property
     def breakdowns(self) -> list[list[str]]:
         """The breakdowns to report: each attribute, any others that targets choose, and last all together."""
-        return sorted(_distinct([*self._usual_breakdowns, *self.gated_breakdowns]), key=len)
+        return sorted(_distinct([*usual_breakdowns(self.attributes), *self.gated_breakdowns]), key=len)
 
     def breakdowns_of(self, target: FairnessTarget) -> list[list[str]]:
         """The lists of attributes that a target is judged on. Each of them is one of `breakdowns`."""
-        chosen = [_folded(as_list(names)) for names in target.breakdowns or self._usual_breakdowns]
+        chosen = [folded(as_list(names)) for names in target.breakdowns or usual_breakdowns(self.attributes)]
         # No two groups of an attribute share a stratum of that same attribute.
-        comparable = [names for names in chosen if not names & _folded(target.controls)]
+        comparable = [names for names in chosen if not names & folded(target.controls)]
         return _distinct([[name for name in self.attributes if name.casefold() in names] for names in comparable])
 
     @property
     def gated_breakdowns(self) -> list[list[str]]:
         """The breakdowns that some target is judged on. With no target, it is all of them."""
         chosen = [names for target in self.targets for names in self.breakdowns_of(target)]
-        return _distinct(chosen) or self._usual_breakdowns
+        return _distinct(chosen) or usual_breakdowns(self.attributes)
 
     @property
-    def _usual_breakdowns(self) -> list[list[str]]:
-        return _distinct([*([name] for name in self.attributes), self.attributes])
+    def features(self) -> set[str]:
+        """The features that this spec uses, under their names in the table of conflicts."""
+        model = self.model
+        used = {
+            "an endpoint": model and model.is_endpoint,
+            "prompt": model and model.prompt,
+            "adapter": model and model.adapter,
+            "quantiles": any(isinstance(bins, Quantiles) for bins in self.bins.values()),
+        }
+        given = [name for part in (self, *self.datasets) for name, value in part if value]
+        return {*given, *(name for name, is_used in used.items() if is_used)}
+
+    @model_validator(mode="after")
+    def _features_go_together(self) -> Self:
+        refuse_conflicts(self.features, self.task)
+        return self
 
     @model_validator(mode="after")
     def _has_a_source_of_predictions(self) -> Self:
@@ -166,8 +183,6 @@ class MeasurementSpec(JobSpec):
             )
         if self.model is not None and dataset.score_of is not None:
             raise ValueError("dataset.score_of is for a column of scores; with a model, give model.score_of")
-        if dataset.select_top is not None and self.task != "classification":
-            raise ValueError("select_top is for classification; to select by a quantity, name it in dataset.score")
         if dataset.select_top is not None and self.model is not None and self.model.threshold is not None:
             raise ValueError("select_top decides who is selected, so it cannot go with model.threshold")
         return self
@@ -203,23 +218,19 @@ class MeasurementSpec(JobSpec):
         given = [
             name for part, names in parts if part for name in part.model_dump(include=names, exclude_defaults=True)
         ]
-        given += ["control_for" for target in self.targets if target.controls]
-        given += ["bins or memberships of the role" for name in (*self.bins, *self.memberships) if self.is_role(name)]
+        regrouped = (*self.bins, *self.memberships, *as_list(self.estimated_attribute))
+        given += ["bins, memberships or probabilities of the role" for name in regrouped if self.is_role(name)]
         if given:
             raise ValueError(f'{given[0]} cannot go with the task "situation"')
         if any(dataset.label is None for dataset in self.datasets):
             raise ValueError('the task "situation" needs dataset.label; in imSitu\'s files, that column is "situation"')
-        balances = self.situation.training or any(target.metric == "prediction_ratio" for target in self.targets)
+        balances = self.situation.training or any(target.info.figure == "class_balance" for target in self.targets)
         if len(self.situation.groups) < 2 and (balances or self.situation.groups):
             raise ValueError("situation.groups must name at least two groups of nouns, to compare or to balance")
         return self
 
     @model_validator(mode="after")
     def _model_fits_the_task(self) -> Self:
-        if self.model and self.model.prompt and self.task != "classification":
-            raise ValueError('a prompt asks for one of model.classes, so its task is "classification"')
-        if self.model and self.model.is_endpoint and self.task == "situation":
-            raise ValueError("an endpoint cannot give situations; put its predictions in the table")
         if self.model and self.model.is_endpoint and self.task == "multilabel" and not self.model.classes:
             raise ValueError("for multilabel, an endpoint needs model.classes: the labels, in the order of its outputs")
         return self
@@ -229,11 +240,7 @@ class MeasurementSpec(JobSpec):
         if self.paired_targets and not self.measured_dataset.has_sets:
             raise ValueError(f"{self.paired_targets[0].metric} compares rows within sets, so it needs pair_by or swap")
         for dataset in (dataset for dataset in self.datasets if dataset.has_sets):
-            if self.task == "situation" or self.memberships or self.estimated_attribute:
-                raise ValueError(
-                    "pair_by and swap cannot go with situations, or with groups that overlap or are estimated"
-                )
-            if _folded(self.attributes) <= _folded(as_list(dataset.pair_by)):
+            if folded(self.attributes) <= folded(as_list(dataset.pair_by)):
                 raise ValueError("pair_by names what the rows of a set share, so it cannot hold every group_attribute")
             if (swap := dataset.swap) is None:
                 continue
@@ -259,9 +266,9 @@ class MeasurementSpec(JobSpec):
     def _targets_have_breakdowns(self) -> Self:
         for target in self.targets:
             named = [name for names in target.breakdowns or [] for name in as_list(names)]
-            if strays := [name for name in named if name.casefold() not in _folded(self.attributes)]:
+            if strays := [name for name in named if name.casefold() not in folded(self.attributes)]:
                 raise ValueError(f'breakdowns names "{strays[0]}", which is not in group_attribute')
-            if _folded(named) & _folded(target.controls) or not self.breakdowns_of(target):
+            if folded(named) & folded(target.controls) or not self.breakdowns_of(target):
                 raise ValueError("control_for names an attribute that the target compares")
         return self
 
@@ -273,14 +280,10 @@ class MeasurementSpec(JobSpec):
             raise ValueError("give either group_probabilities or bisg, not both")
         if self.estimated_attribute in self.memberships:
             raise ValueError("the first attribute is estimated from probabilities, so it cannot have memberships")
-        named = _folded([*self.memberships, *as_list(self.estimated_attribute)])
+        named = folded([*self.memberships, *as_list(self.estimated_attribute)])
         if binned := [name for name in self.bins if name.casefold() in named]:
             raise ValueError(f'"{binned[0]}" has named groups, so it takes no bins')
         return self
-
-
-def _folded(names: list[str]) -> set[str]:
-    return {name.casefold() for name in names}
 
 
 def _distinct(breakdowns: list[list[str]]) -> list[list[str]]:
@@ -296,7 +299,7 @@ class SliceSearch(Spec):
     metric: (
         Literal["accuracy", "true_positive_rate", "false_positive_rate", "selection_rate", "mean_absolute_error"] | None
     ) = None
-    """What to rank by. Default: accuracy; with no labels, selection rate; in regression, mean absolute error."""
+    """What to rank by. Default: the task's accuracy; with no labels, selection rate; or mean absolute error."""
 
     depth: int = Field(default=2, ge=1, le=3)
     """The most columns in one slice."""
@@ -333,6 +336,9 @@ class AuditSpec(MeasurementSpec):
     stop_early: bool = False
     """Predict the rows in a seeded random order, and end once the verdict is decided. Its error rates stay the same."""
 
+    labels_pending: bool = False
+    """The table has no labels yet, as in a monitor's batch. A target that needs them is `inconclusive`."""
+
     baseline: Name | None = None
     """The id of an earlier audit. The result says which groups got worse, and `group_accuracy_drop` gates on it."""
 
@@ -356,64 +362,39 @@ class AuditSpec(MeasurementSpec):
 
     @model_validator(mode="after")
     def _targets_have_their_sources(self) -> Self:
-        metrics = {target.metric for target in self.targets}
-        if "group_accuracy_drop" in metrics and self.baseline is None:
-            raise ValueError("group_accuracy_drop needs baseline: the id of the audit to compare with")
+        for target in self.targets:
+            if target.info.figure == "drop" and self.baseline is None:
+                raise ValueError(f"{target.metric} needs baseline: the id of the audit to compare with")
+            if target.info.figure == "training_runs" and self.amplification is None:
+                raise ValueError(f"{target.metric} needs the amplification block")
         if self.explain is not None and (self.model is None or (self.model.uri is None and self.amplification)):
             raise ValueError("explain needs a trained model, since it asks what that model does with each input")
-        if "amplification_factor" in metrics and self.amplification is None:
-            raise ValueError("amplification_factor needs the amplification block")
         return self
-
-    @property
-    def compared_target(self) -> FairnessTarget | None:
-        """The first target that compares groups on a plain metric."""
-        return next((each for each in self.targets if METRICS[each.metric].group_metrics and not each.controls), None)
 
     @model_validator(mode="after")
     def _candidates_can_be_compared(self) -> Self:
         if not self.compare:
             return self
-        if self.compared_target is None or not (self.dataset.label or self.dataset.label_from_folder):
-            raise ValueError("compare needs dataset.label, and a target that compares groups with no control_for")
-        if self.task not in ("classification", "regression") or self.amplification or self.stop_early:
-            raise ValueError("compare is for classification and regression, with no amplification or stop_early")
-        if self.dataset.select_top is not None or self.estimated_attribute or self.dataset.swap:
-            raise ValueError("compare cannot go with select_top, swap, group_probabilities or bisg")
+        has_labels = self.dataset.label or self.dataset.label_from_folder
+        if not (has_labels and any(target.info.group_metrics for target in self.targets)):
+            raise ValueError("compare needs dataset.label, and a target that compares a rate or a mean between groups")
+        columns = [each for candidate in self.compare for each in (candidate.prediction, candidate.score)]
+        if self.task != "multilabel" and any(isinstance(each, list) for each in columns):
+            raise ValueError('a candidate names a column for each of several labels, so set task to "multilabel"')
+        cuts = (each.threshold if each.model is None else each.model.threshold for each in self.compare)
+        if self.dataset.select_top is not None and any(cut is not None for cut in cuts):
+            raise ValueError("select_top decides who is selected, so it cannot go with a candidate's threshold")
         if len({AUDITED, *(candidate.name for candidate in self.compare)}) <= len(self.compare):
             raise ValueError(f'each candidate needs a name of its own, other than "{AUDITED}"')
-        return self
-
-    @model_validator(mode="after")
-    def _findings_have_one_label(self) -> Self:
-        asked = [name for name in ("explain", "slices", "local_law_144") if getattr(self, name) is not None]
-        if asked and self.task == "multilabel":
-            raise ValueError(f"{asked[0]} is for one outcome, so it cannot go with multilabel; audit that label alone")
-        return self
-
-    @model_validator(mode="after")
-    def _findings_have_their_model(self) -> Self:
-        model = self.model
-        asked = [name for name in ("amplification", "explain", "local_law_144") if getattr(self, name) is not None]
-        if asked and self.dataset.swap is not None:
-            raise ValueError(f"{asked[0]} is about real rows, so it cannot go with swap")
-        if self.amplification and model and (model.is_endpoint or model.prompt or model.adapter):
-            raise ValueError("amplification trains the model anew, so it takes no endpoint, prompt or adapter")
-        if self.amplification and self.dataset.has_sets:
-            raise ValueError("amplification cannot go with pair_by; name those columns in cluster")
-        if self.explain is not None and model and (model.is_endpoint or model.prompt):
-            raise ValueError("explain runs a table model on many made-up rows, so it takes no endpoint or prompt")
         return self
 
     @model_validator(mode="after")
     def _amplification_can_train(self) -> Self:
         if self.amplification is None:
             return self
-        if self.model is None or self.task != "classification":
-            raise ValueError("amplification trains classifiers, so it needs a model and the task classification")
+        if self.model is None:
+            raise ValueError("amplification trains classifiers, so it needs a model")
         if not (self.dataset.label or self.dataset.label_from_folder):
             raise ValueError("amplification trains classifiers, so it needs dataset.label")
-        if self.memberships or self.estimated_attribute or self.dataset.select_top:
-            raise ValueError("amplification cannot go with memberships, group_probabilities, bisg or select_top")
         self.amplification.check_model(self.model)
         return self

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from evenhand_schemas.base import MOST_LABELS, Label, Name, Spec, Uri, as_list
 from evenhand_schemas.features.pairs import Swap
 
+USUAL_THRESHOLD = 0.5
 ColumnOfEachLabel = Annotated[list[Name], Field(min_length=1, max_length=MOST_LABELS)]
 
 
@@ -80,8 +81,11 @@ class DatasetSpec(TableFile):
     score_of: Label | None = None
     """The class that a single score is for, where that is not `positive_label`."""
 
-    threshold: float = 0.5
-    """With `score` and no `prediction`, a row is positive from this score up. Give it for scores beyond 0 to 1."""
+    threshold: float | None = None
+    """With `score` and no `prediction`, a row is positive from this score up.
+
+    Without it, one column of scores from 0 to 1 is cut at 0.5, and of a column for each class the highest wins.
+    """
 
     thresholds: dict[Name, float] | list[float] | None = Field(default=None, max_length=MOST_LABELS)
     """For the task `multilabel`: each label's own threshold, by name or in order. The others take `threshold`."""
@@ -147,10 +151,8 @@ class DatasetSpec(TableFile):
             raise ValueError("label_threshold needs label, and cannot go with label_map")
         if self.prediction_map and self.prediction is None:
             raise ValueError("prediction_map needs prediction")
-        if self.swap is not None and (self.pair_by or self.prediction or self.score or self.select_top):
-            raise ValueError(
-                "swap makes new rows and sets, so it cannot go with pair_by, prediction, score or select_top"
-            )
+        if self.swap is not None and (self.pair_by or self.prediction or self.score):
+            raise ValueError("swap makes new rows and sets, so it cannot go with pair_by, prediction or score")
         return self
 
     @model_validator(mode="after")
@@ -166,7 +168,7 @@ class DatasetSpec(TableFile):
             return self
         if self.select_top > 1 and not self.select_top.is_integer():
             raise ValueError("select_top is a whole number of rows, or a share below 1; write 2.5% as 0.025")
-        if self.prediction is not None or self.threshold != type(self).model_fields["threshold"].default:
+        if self.prediction is not None or self.threshold not in (None, USUAL_THRESHOLD):
             raise ValueError("select_top decides who is selected, so it cannot go with prediction or threshold")
         return self
 

@@ -10,19 +10,8 @@ from evenhand_schemas.specs.audit import AuditSpec
 from evenhand_schemas.specs.dataset import DatasetSpec
 from evenhand_schemas.specs.targets import FairnessTarget
 
-# An alarm's error rate is exact for shares of rows, and for nothing else.
-MONITORED_RATES = {"accuracy", "selection_rate", "true_positive_rate", "false_positive_rate", "precision"}
-MONITORED_METRICS = [
-    name
-    for name, metric in METRICS.items()
-    if metric.group_metrics and MONITORED_RATES.issuperset(metric.group_metrics)
-]
-_NOT_FOR_MONITORS = {"amplification", "baseline", "memberships", "group_probabilities", "bisg", "stop_early"}
+MONITORED_METRICS = [name for name, metric in METRICS.items() if metric.group_metrics]
 _MOST_TAGS = 19
-
-
-def needs_labels(metric: str) -> bool:
-    return METRICS[metric].group_metrics != ("selection_rate",)
 
 
 class BatchColumns(DatasetSpec):
@@ -54,6 +43,10 @@ class MonitorSpec(AuditSpec):
     def watched(self) -> list[FairnessTarget]:
         return [target for target in self.targets if not target.advisory]
 
+    @property
+    def features(self) -> set[str]:
+        return {*super().features, "a monitor", *["labels_pending"] * (self.labels_due_days is not None)}
+
     @model_validator(mode="after")
     def _can_be_watched(self) -> Self:
         if not self.watched:
@@ -63,16 +56,10 @@ class MonitorSpec(AuditSpec):
                 f"{others[0]} cannot raise an alarm; make it advisory, or use {', '.join(MONITORED_METRICS)}"
             )
         for target in self.watched:
-            if getattr(target, side := "min" if METRICS[target.metric].higher_is_fairer else "max") is None:
+            if getattr(target, side := "min" if target.info.higher_is_fairer else "max") is None:
                 raise ValueError(f"{target.metric} needs a {side}, or it could never raise an alarm")
-        given = [*self.model_dump(include=_NOT_FOR_MONITORS, exclude_defaults=True)]
-        given += ["control_for"] * any(target.controls for target in self.watched)
-        given += ["select_top"] * (self.dataset.select_top is not None)
-        given += [f'the task "{self.task}"'] * (self.task != "classification")
-        if given:
-            raise ValueError(f"a monitor cannot take {given[0]}")
-        if any(not isinstance(bins, list) for bins in self.bins.values()):
-            raise ValueError("quantiles would give each batch other groups, so give bins as cut points")
+        if self.labels_pending:
+            raise ValueError("for a monitor whose labels follow later, set labels_due_days")
         if len(self.tag_list) > _MOST_TAGS:
             raise ValueError(f"a monitor takes up to {_MOST_TAGS} tags, since it adds one to each batch")
         return self
@@ -82,7 +69,7 @@ class MonitorSpec(AuditSpec):
         dataset = self.dataset
         if self.labels_due_days is not None and (not dataset.id or not dataset.label or dataset.join):
             raise ValueError("labels that follow later need dataset.id and dataset.label, and no dataset.join")
-        with_labels = [target.metric for target in self.watched if needs_labels(target.metric)]
+        with_labels = [target.metric for target in self.watched if not target.info.compares_predictions_alone]
         if with_labels and not (dataset.label or dataset.label_from_folder):
             raise ValueError(f"{with_labels[0]} needs dataset.label")
         return self

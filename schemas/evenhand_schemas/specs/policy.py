@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints
 
-from evenhand_schemas.base import Document, Label, Name, Spec, as_list
+from evenhand_schemas.base import Document, Label, Name, Spec, as_list, folded
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.dataset import Bins
-from evenhand_schemas.specs.targets import FairnessTarget
+from evenhand_schemas.specs.targets import FairnessTarget, usual_breakdowns
 
 _NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 _GROUPINGS = ("bins", "memberships")
@@ -99,8 +99,9 @@ class WeakensPolicyError(InputError):
 def apply_policy(document: dict[str, Any], asked: PolicyTerms, policy: PolicySpec, reference: str) -> dict[str, Any]:
     """Write a policy into a spec's document, whose own terms are `asked`. Doing it twice changes nothing."""
     _refuse_weakening(asked, policy, f'the policy "{reference}"')
-    fixed, demanded = policy.model_dump(mode="json", exclude_unset=True), as_list(policy.fairness_target)
-    targets = [*demanded, *(target for target in as_list(asked.fairness_target) if target not in demanded)]
+    fixed, stated = policy.model_dump(mode="json", exclude_unset=True), as_list(policy.fairness_target)
+    demanded = [_with_every_breakdown(target, policy, asked) for target in stated]
+    targets = [*demanded, *(target for target in as_list(asked.fairness_target) if target not in (*stated, *demanded))]
     merged = {name: value for name, value in fixed.items() if name != "description" and value is not None} | document
     merged["policy"] = reference
     merged["fairness_target"] = [target.model_dump(mode="json", exclude_unset=True) for target in targets]
@@ -112,6 +113,18 @@ def apply_policy(document: dict[str, Any], asked: PolicyTerms, policy: PolicySpe
         if fixed.get(field):
             merged[field] = document.get(field, {}) | fixed[field]
     return merged
+
+
+def _with_every_breakdown(target: FairnessTarget, policy: PolicySpec, asked: PolicyTerms) -> FairnessTarget:
+    """A spec's further attribute adds breakdowns to those that the policy alone would judge, and replaces none."""
+    own = usual_breakdowns(as_list(asked.group_attribute or policy.group_attribute))
+    required = usual_breakdowns(as_list(policy.group_attribute))
+    lost = [names for names in required if names and folded(names) not in map(folded, own)]
+    if target.breakdowns or target.info.is_overall or not lost:
+        return target
+    # No two groups of an attribute share a stratum of that same attribute.
+    kept = [names for names in sorted([*own, *lost], key=len) if not folded(names) & folded(target.controls)]
+    return target.model_copy(update={"breakdowns": kept}) if kept else target
 
 
 def _refuse_weakening(asked: PolicyTerms, policy: PolicySpec, named: str) -> None:

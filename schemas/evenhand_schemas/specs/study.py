@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from evenhand_schemas.base import Label, Name, Spec, as_list
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.amplification import AmplificationSpec, too_many_runs
 from evenhand_schemas.specs.dataset import Bins, DatasetSpec
 from evenhand_schemas.specs.job import JobSpec
-from evenhand_schemas.specs.model import ModelSpec
 
 ClassPair = Annotated[list[Label], Field(min_length=2, max_length=2)]
 StitchedTask = Annotated[list[ClassPair], Field(min_length=2, max_length=2)]

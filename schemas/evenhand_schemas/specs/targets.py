@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from evenhand_schemas.base import MOST_LABELS, Name, Spec, as_list
-from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.metrics import METRICS, MetricInfo
 
 if TYPE_CHECKING:
     TargetMetric = str
@@ -57,6 +57,10 @@ class FairnessTarget(Spec):
     """For `prediction_ratio`: maps each class to a group, and takes the ratio over those groups."""
 
     @property
+    def info(self) -> MetricInfo:
+        return METRICS[self.metric]
+
+    @property
     def controls(self) -> list[str]:
         return list(dict.fromkeys(as_list(self.control_for)))
 
@@ -71,7 +75,7 @@ class FairnessTarget(Spec):
     @model_validator(mode="after")
     def _bounds_are_in_range(self) -> Self:
         """`max: 5`, meant as five points, would pass every model."""
-        if (limits := METRICS[self.metric].limits) is None:
+        if (limits := self.info.limits) is None:
             return self
         floor, ceiling = limits
         for bound in (self.min, self.max):
@@ -83,10 +87,15 @@ class FairnessTarget(Spec):
 
     @model_validator(mode="after")
     def _options_fit_the_metric(self) -> Self:
-        if self.metric != "prediction_ratio" and (self.shares != "equal" or self.class_groups is not None):
+        if self.info.figure != "class_balance" and (self.shares != "equal" or self.class_groups is not None):
             raise ValueError("shares and class_groups belong to prediction_ratio alone")
-        if self.controls and not METRICS[self.metric].group_metrics:
+        if self.controls and not self.info.group_metrics:
             raise ValueError(f"{self.metric} compares no rates between groups, so it cannot take control_for")
-        if self.breakdowns and self.metric == "amplification_factor":
-            raise ValueError("amplification_factor is judged on all attributes together, so it takes no breakdowns")
+        if self.breakdowns and self.info.figure == "training_runs":
+            raise ValueError(f"{self.metric} is judged on all attributes together, so it takes no breakdowns")
         return self
+
+
+def usual_breakdowns(attributes: list[str]) -> list[list[str]]:
+    """List what a target is judged on unless it chooses: each attribute, and all of them together."""
+    return [[name] for name in attributes] + [attributes] * (len(attributes) != 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import httpx
 
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_store.settings import Settings
 
 

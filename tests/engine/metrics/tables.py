@@ -11,7 +11,7 @@ from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, 
 from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.outcomes.tasks.regression import Regression
 from evenhand_engine.sample.groups import group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.results.audit import RowCounts
 from evenhand_schemas.specs.audit import AuditSpec
 
@@ -36,14 +36,14 @@ def _array(cells, dtype=np.float64):
 
 
 class Outcomes(NamedTuple):
-    dataset: Dataset
+    dataset: Sample
     predictions: Predictions | None
 
 
 def _dataset(groups, task, weights, clusters):
     columns = groups if isinstance(groups, dict) else {"group": groups}
     attributes = {name: categories(cells) for name, cells in columns.items()}
-    return Dataset(len(task.labels), attributes, task, _array(weights), _array(clusters, np.int32))
+    return Sample(len(task.labels), attributes, task, _array(weights), _array(clusters, np.int32))
 
 
 def outcomes_of(

@@ -20,8 +20,8 @@ from evenhand_engine.models.inputs.readers import TextReader
 from evenhand_engine.models.networks.network import Network
 from evenhand_engine.models.networks.network_model import image_model
 from evenhand_engine.models.networks.running.device import has_bfloat16
+from evenhand_schemas.model_spec import ModelSpec, Preprocess
 from evenhand_schemas.specs.dataset import DatasetSpec
-from evenhand_schemas.specs.model import ModelSpec, Preprocess
 
 
 def table_of(cells, folder):

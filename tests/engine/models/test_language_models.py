@@ -11,7 +11,7 @@ from evenhand.errors import EvenhandError
 from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.models.loading import load_model
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 from tests.engine.tiny_language_models import tiny_language_model
 from tests.engine.tiny_text_model import tiny_text_model
 from tests.reference.plain_scoring import likelihood, plain_scores

@@ -11,7 +11,7 @@ from evenhand_engine.audit.measure import measure
 from evenhand_engine.data.arrays import Categories
 from evenhand_engine.outcomes.predictions import LabelPredictions
 from evenhand_engine.outcomes.tasks.multilabel import Multilabel
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.results.audit import RowCounts
 from evenhand_schemas.specs.audit import AuditSpec
 
@@ -219,7 +219,7 @@ def simulated(random, gaps, size=1000):
             "fairness_target": {"metric": "demographic_parity_difference", "max": 0.05},
         }
     )
-    dataset = Dataset(2 * size, {"group": Categories(("a", "b"), groups)}, task)
+    dataset = Sample(2 * size, {"group": Categories(("a", "b"), groups)}, task)
     return measure(spec, dataset, LabelPredictions(applies), RowCounts(read=2 * size))
 
 

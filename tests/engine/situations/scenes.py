@@ -14,7 +14,7 @@ from evenhand_engine.models.networks.architectures.crf import SituationCRF
 from evenhand_engine.models.networks.architectures.situation_model import untrained_situation_model
 from evenhand_engine.models.networks.running.device import seeded
 from evenhand_engine.models.networks.training.training_loop import train
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 ROLES = {"cooking": ["agent", "food", "place"], "riding": ["agent", "place"]}
 GLOSSES = {"n1": ["man"], "n2": ["woman"], "n3": ["dog"], "n4": ["egg"], "n5": ["yard"], "n6": ["yard", "pace"]}

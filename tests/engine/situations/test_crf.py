@@ -7,7 +7,7 @@ import torch
 from evenhand_engine.data.situations import Situation
 from evenhand_engine.models.networks.architectures.crf import SituationCRF
 from evenhand_engine.models.networks.architectures.situation_model import untrained_situation_model
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 
 def every_score(vocabulary, potentials):

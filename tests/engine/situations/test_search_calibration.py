@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from evenhand_engine.audit.run import open_dataset
+from evenhand_engine.audit.run import open_sample
 from evenhand_engine.context import Context
 from evenhand_engine.data.situations import Situation
 from evenhand_engine.files.local_files import LocalFiles
@@ -34,7 +34,7 @@ def simulate(folder, women, least_ratio, allowed_drop):
         fairness_target={"metric": "prediction_ratio", "min": least_ratio},
         max_accuracy_drop=allowed_drop,
     )
-    dataset = open_dataset(spec, spec.dataset, ModelInfo(), Context(LocalFiles(), folder, folder, folder.joinpath))[1]
+    dataset = open_sample(spec, spec.dataset, ModelInfo(), Context(LocalFiles(), folder, folder, folder.joinpath))[1]
 
     def trial():
         search, fresh = random.integers(len(scores), size=(2, ROWS))

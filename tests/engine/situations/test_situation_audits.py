@@ -11,13 +11,13 @@ import pytest
 import safetensors.torch
 import torch
 import torchvision
+from evenhand_engine.audit.sections.situations import role_balance
 from PIL import Image
 from typer.testing import CliRunner
 
 import evenhand
 from evenhand.cli.main import app
 from evenhand.errors import EvenhandError
-from evenhand_engine.audit.sections.situations import role_balance
 from evenhand_engine.data.situations import Situation
 from evenhand_engine.local import run_locally
 from evenhand_engine.models import plugins

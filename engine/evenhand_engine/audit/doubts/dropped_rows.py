@@ -1,7 +1,6 @@
 """Which groups the bad and the unmatched rows were in. Losing them unevenly can hide a disparity, or a whole group."""
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
@@ -13,23 +12,22 @@ from evenhand_engine.data.names import listed, name_key
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
-from evenhand_engine.outcomes.tasks.situation import SituationRecognition
-from evenhand_engine.sample.sample import Dataset
-from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_engine.plan.plan import Plan
+from evenhand_engine.sample.sample import Sample
 
 _REMEDY = "Mend those rows, or leave them out openly with a filter."
 _MOST_BAD_ROWS, _MOST_UNEVEN = 0.02, 0.05
 
 
-def dropped_rows(table: Table, dataset: Dataset[Any], spec: MeasurementSpec) -> Notes:
+def dropped_rows(table: Table, sample: Sample, plan: Plan) -> Notes:
     notes = Notes()
     # Rows that a model left unanswered have a review of their own.
     bad_rows = np.setdiff1d(np.flatnonzero(table.bad), table.faults.unanswered, assume_unique=True)
-    for attribute in spec.attributes:
-        groups = dataset.attributes[attribute]
+    for attribute in plan.attributes:
+        groups = sample.attributes[attribute]
         parts = [groups.take(bad_rows)]
         bad = dropped = _sizes(parts[0], None if table.repeats is None else table.repeats[bad_rows])
-        if (unmatched := _unmatched(table, attribute, dataset, spec)) is not None:
+        if (unmatched := _unmatched(table, attribute, sample, plan)) is not None:
             parts.append(unmatched)
             dropped = bad + _sizes(unmatched)
         if not dropped:
@@ -54,15 +52,15 @@ def dropped_rows(table: Table, dataset: Dataset[Any], spec: MeasurementSpec) -> 
     return notes
 
 
-def _unmatched(table: Table, attribute: str, dataset: Dataset[Any], spec: MeasurementSpec) -> Categories | None:
+def _unmatched(table: Table, attribute: str, sample: Sample, plan: Plan) -> Categories | None:
     """Give the groups of the rows that the join left out, where their own table holds them."""
-    if isinstance(dataset.attributes[attribute], Memberships):
-        return unmatched_memberships(table, spec.memberships.get(attribute, attribute))
-    column = str(table.spec.label_column) if spec.is_role(attribute) else attribute
+    if isinstance(sample.attributes[attribute], Memberships):
+        return unmatched_memberships(table, plan.memberships.get(attribute, attribute))
+    column = str(table.spec.label_column) if attribute in plan.grouped_by_labels else attribute
     if not table.has(column) or (cells := table.unmatched_cells(column)) is None:
         return None
-    if isinstance(dataset.task, SituationRecognition) and spec.is_role(attribute):
-        return dataset.task.groups_in(cells)
+    if attribute in plan.grouped_by_labels:
+        return sample.task.groups_in_labels(cells)
     if attribute in table.cut_points:
         return binned(numbers(cells)[0], np.array(table.cut_points[attribute]), cells)
     return categories(cells)[0]

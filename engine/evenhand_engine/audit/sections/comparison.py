@@ -1,67 +1,67 @@
 """Measure other models on an audit's rows, and say which of them another beats on both accuracy and disparity."""
 
-from functools import reduce
+from functools import partial, reduce
 from itertools import permutations
 
 import numpy as np
 
+from evenhand_engine.audit.audit import PredictedTable, TableAudit
+from evenhand_engine.audit.measure import measure
 from evenhand_engine.audit.requirements import check_measurable
-from evenhand_engine.audit.run import PredictedTable, audit_rows, open_dataset, open_predictor
+from evenhand_engine.audit.run import open_predictor, open_sample, start_audit
+from evenhand_engine.audit.sections.section import Section
 from evenhand_engine.context import Context
+from evenhand_engine.data.arrays import Codes
+from evenhand_engine.figures.disparities import GroupDisparity
+from evenhand_engine.figures.kinds import compare_groups
+from evenhand_engine.figures.measured_groups import MeasuredGroups
+from evenhand_engine.figures.measured_outcome import MeasuredOutcome
 from evenhand_engine.figures.paired_models import Loss, draw_blocks
-from evenhand_engine.sample.groups import find_groupings, group_by
+from evenhand_engine.outcomes.task import judged_columns
+from evenhand_engine.plan.plan import Plan
+from evenhand_engine.plan.targets import Target
 from evenhand_engine.statistics.estimates import TAIL, finite
+from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.comparison import AUDITED, Candidate, ComparedModel, ModelComparison
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.estimate import Estimate
-from evenhand_schemas.specs.audit import AuditSpec
 
 _MOST_GROUPS = 100
 
 
-def compare_models(
-    spec: AuditSpec, audited: PredictedTable, baseline: AuditResult | None, context: Context
-) -> ModelComparison:
-    target = spec.compared_target
-    assert target is not None
-    info, own = METRICS[target.metric], spec.model_copy(update={"compare": [], "slices": None, "local_law_144": None})
-    runs = {AUDITED: (own, audited)} | {each.name: _predict(own, each, context) for each in spec.compare}
+def _compare_models(audit: TableAudit, result: AuditResult) -> ModelComparison:
+    plan, context, accuracy = audit.plan.without_options(), audit.context, result.accuracy_metric
+    target = min((each for each in plan.targets if each.info.group_metrics), key=lambda each: bool(each.controls))
+    if max(audit.whole.by(names).grouping.count for names in target.judged_on) > _MOST_GROUPS:
+        raise InputError(f"Models are compared on up to {_MOST_GROUPS} groups. Give the target fewer breakdowns.")
+    runs = {AUDITED: (plan, audit.predicted)}
+    runs |= {each.name: _predict(plan, each, context) for each in audit.plan.options.compare}
     rows = reduce(np.intersect1d, [predicted.table.good_rows for _, predicted in runs.values()])
     if not len(rows):
         raise InputError("No row has a prediction from every model, so they cannot be compared.")
-    shared = audited.dataset.take(rows)
-    groupings = [each for each in find_groupings(spec, shared, None) if each.attributes in spec.breakdowns_of(target)]
-    if max(grouping.count for grouping in groupings) > _MOST_GROUPS:
-        raise InputError(f"Models are compared on up to {_MOST_GROUPS} groups. Give the target fewer breakdowns.")
-    everyone, blocks = [group_by(shared, [])], draw_blocks(shared, spec.seed)
-    is_regression = spec.task == "regression"
+    blocks = draw_blocks(audit.predicted.sample.take(rows), plan.seed)
+    higher_is_better, higher_is_fairer = group_metrics()[accuracy].better > 0, target.info.higher_is_fairer
 
     models, errors, disparities = {}, {}, {}
-    for name, (its_spec, predicted) in runs.items():
-        result = audit_rows(its_spec, predicted, rows, context, baseline=baseline)
-        measured = predicted.dataset.take(rows), predicted.predictions.take(rows), blocks
-        errors[name] = Loss.of("highest" if is_regression else "lowest", [result.accuracy_metric], everyone, *measured)
-        disparities[name] = Loss.of(info.comparison, info.group_metrics, groupings, *measured)
-        found = [
-            each.disparities[target.metric]
-            for each in result.breakdowns
-            if each.attributes in spec.breakdowns_of(target)
-        ]
+    for name, (its_plan, predicted) in runs.items():
+        own = start_audit(its_plan, predicted, rows, context)
+        found, parts = measure(own), _judged_parts(own.whole, target)
+        errors[name] = _error(own.whole, accuracy, blocks, higher_is_better=higher_is_better)
+        disparities[name] = Loss.of(partial(compare_groups, target), parts, blocks)
         models[name] = ComparedModel(
             name=name,
-            accuracy=result.overall.metrics[result.accuracy_metric],
-            disparity=_worst(found, higher_is_fairer=info.higher_is_fairer),
-            verdict=result.verdict,
-            doubts=result.doubts,
-            checkpoint_sha256=predicted.model.sha256,
+            accuracy=found.overall.metrics[accuracy],
+            disparity=_worst(
+                [compare_groups(target, part).estimate() for part in parts], higher_is_fairer=higher_is_fairer
+            ),
+            verdict=found.verdict,
+            doubts=found.doubts,
+            checkpoint_sha256=found.provenance.checkpoint_sha256,
         )
         if name != AUDITED:
-            models[name].accuracy_change = _change(errors[name], errors[AUDITED], negated=not is_regression)
-            models[name].disparity_change = _change(
-                disparities[name], disparities[AUDITED], negated=info.higher_is_fairer
-            )
+            models[name].accuracy_change = _change(errors[name], errors[AUDITED], negated=higher_is_better)
+            models[name].disparity_change = _change(disparities[name], disparities[AUDITED], negated=higher_is_fairer)
 
     pairs = list(permutations(runs, 2))
     for loser, winner in pairs:
@@ -75,25 +75,30 @@ def compare_models(
     return ModelComparison(metric=target.metric, rows=len(rows), models=list(models.values()))
 
 
-def _predict(spec: AuditSpec, candidate: Candidate, context: Context) -> tuple[AuditSpec, PredictedTable]:
-    source, model = spec.dataset, spec.model
-    score_of = source.score_of if model is None else model.score_of
-    answers = {
-        "prediction": candidate.prediction,
-        "prediction_map": source.prediction_map if candidate.prediction else None,
-        "score": candidate.score,
-        "score_of": score_of if candidate.score else None,
-    }
-    answers |= {} if candidate.threshold is None else {"threshold": candidate.threshold}
-    own = spec.model_copy(update={"model": candidate.model, "dataset": source.model_copy(update=answers)})
+def _predict(plan: Plan, candidate: Candidate, context: Context) -> tuple[Plan, PredictedTable]:
+    own = plan.for_candidate(candidate)
     try:
         predictor = open_predictor(own, context)
-        table, dataset = open_dataset(own, own.dataset, predictor.info, context)
-        check_measurable(own, dataset, context.limits.groups)
-        predictions = predictor.predict(table, dataset.task, table.good_rows, context)
+        table, sample = open_sample(own, predictor.info, context)
+        check_measurable(own, sample)
+        predictions = predictor.predict(table, sample.task, table.good_rows, context)
     except InputError as error:
         raise InputError(f'The candidate "{candidate.name}": {error}') from error
-    return own, PredictedTable(table, dataset, predictions, predictor.info)
+    return own, PredictedTable(table, sample, predictions, predictor)
+
+
+def _judged_parts(whole: MeasuredOutcome, target: Target) -> list[MeasuredGroups]:
+    columns = judged_columns(target, whole.sample.task)
+    outcomes = [whole.of(outcome) for outcome in whole.sample.task.outcomes() if outcome.column in columns]
+    return [outcome.by(names) for outcome in outcomes for names in target.judged_on]
+
+
+def _error(whole: MeasuredOutcome, metric: str, blocks: Codes, *, higher_is_better: bool) -> Loss:
+    def alone(everyone: MeasuredGroups) -> GroupDisparity:
+        estimates = {metric: everyone.estimates(metric)}
+        return GroupDisparity("lowest" if higher_is_better else "highest", estimates, everyone.grouping)
+
+    return Loss.of(alone, [whole.everyone], blocks)
 
 
 def _worst(estimates: list[Estimate], *, higher_is_fairer: bool) -> Estimate:
@@ -112,3 +117,15 @@ def _change(new: Loss, old: Loss, *, negated: bool) -> Estimate:
     if low is None or high is None:
         return Estimate(value=value, reason="too few rows for an interval")
     return Estimate(value=value, low=low, high=high)
+
+
+SECTIONS = [
+    Section(
+        "comparison",
+        TableAudit,
+        _compare_models,
+        # Models are compared on their accuracy, which waits for the labels.
+        lambda plan: plan.options.compare and not plan.pending_labels,
+        why_all_rows="models are compared on every row",
+    )
+]

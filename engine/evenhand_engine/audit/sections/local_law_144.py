@@ -2,25 +2,21 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
+from evenhand_engine.audit.audit import Audit
+from evenhand_engine.audit.sections.section import Section
 from evenhand_engine.data.arrays import BLANK, Categories, Mask, row_counts
-from evenhand_engine.data.names import name_key
-from evenhand_engine.outcomes.predictions import (
-    ClassPredictions,
-    Predictions,
-    ScoredPredictions,
-    TiedPredictions,
-    ValuePredictions,
-)
-from evenhand_engine.outcomes.tasks.classification import Classification
-from evenhand_engine.sample.groups import Grouping, group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.data.names import as_text, listed, name_key
+from evenhand_engine.figures.kinds import Asker
+from evenhand_engine.plan.plan import Plan
+from evenhand_engine.sample.groups import Grouping, group_by, require_one_group_a_row
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import ImpactCategory, ImpactTable, LocalLaw144Tables
-from evenhand_schemas.specs.audit import LocalLaw144Spec
 
 Kind = Literal["selection", "scoring"]
 
@@ -32,44 +28,53 @@ _NOTICE = (
 )
 
 
-def impact_tables(
-    spec: LocalLaw144Spec, dataset: Dataset[Any], predictions: Predictions, max_groups: int | None
-) -> LocalLaw144Tables:
-    if len(dataset.task.classes) > _MOST_CLASSES:
+def _check(plan: Plan, sample: Sample) -> None:
+    assert plan.options.local_law_144 is not None
+    require_one_group_a_row(sample, [plan.options.local_law_144.sex, plan.options.local_law_144.race], "local_law_144")
+    if sample.task.classes:
+        Asker("local_law_144", plan, sample.task).needs_metric("selection_rate")
+    if len(sample.task.classes) > _MOST_CLASSES:
         raise InputError(
-            f"local_law_144 gives tables for each class, and there are {len(dataset.task.classes):,}. "
+            f"local_law_144 gives tables for each class, and there are {len(sample.task.classes):,}. "
             f"The limit is {_MOST_CLASSES}."
         )
-    if isinstance(predictions, TiedPredictions):
+
+
+def _impact_tables(audit: Audit, result: AuditResult) -> LocalLaw144Tables:
+    law, sample, predictions = audit.plan.options.local_law_144, audit.sample, audit.predictions
+    assert law is not None
+    held = {name_key(name) for column in (law.sex, law.race) for name in sample.attributes[column].names}
+    if absent := [as_text(value) for value in law.unknown if name_key(value) not in held]:
+        audit.notes.warn(f"local_law_144.unknown names {listed(absent)}, which neither of its columns holds.")
+    if predictions.tied is not None:
         raise InputError(
             "local_law_144 counts whole people, but select_top selects a fraction of each row at the cut. "
             "Name the decisions that were made in dataset.prediction, or select a number of rows that splits no tie."
         )
     favoured: dict[tuple[Kind, str | None], Mask] = {}
-    classes, positive = dataset.task.classes, dataset.task.positive
-    if isinstance(predictions, ClassPredictions) and len(classes) > 2:
+    classes, positive = sample.task.classes, sample.task.positive
+    if len(classes) > 2:
         # Section 5-301(b)(4) asks for the tables of each class, where a tool sorts people into classes.
         for index in sorted(range(len(classes)), key=lambda index: index != positive):
-            favoured["selection", classes[index]] = predictions.classes == index
-    elif isinstance(predictions, ClassPredictions) and positive is not None:
-        favoured["selection", None] = predictions.classes == positive
+            favoured["selection", classes[index]] = predictions.answers == index
+    elif positive is not None:
+        favoured["selection", None] = predictions.answers == positive
     median = None
-    if isinstance(predictions, ScoredPredictions | ValuePredictions):
-        scores = predictions.scores if isinstance(predictions, ScoredPredictions) else predictions.values
-        task = dataset.task
-        is_reversed = isinstance(task, Classification) and task.scored_class != task.positive
+    if (scores := predictions.scores if classes else predictions.answers) is not None:
+        is_reversed = sample.task.scored_class != positive
         # The rule takes the median of the full sample, people of unknown category included.
         median = float(np.median(scores))
         favoured["scoring", None] = scores < median if is_reversed else scores > median
-    unknown = {name_key(value) for value in spec.unknown}
+    unknown = {name_key(value) for value in law.unknown}
     known = replace(
-        dataset, attributes={name: _blanked(dataset.attributes[name], unknown) for name in (spec.sex, spec.race)}
+        sample, attributes={name: _blanked(sample.attributes[name], unknown) for name in (law.sex, law.race)}
     )
     groupings = [
-        group_by(known, names, max_groups=max_groups) for names in ([spec.sex], [spec.race], [spec.sex, spec.race])
+        group_by(known, names, max_groups=audit.plan.max_groups)
+        for names in ([law.sex], [law.race], [law.sex, law.race])
     ]
     tables = [
-        _table(kind, name, grouping, chosen, exclude_small=spec.exclude_under_2_percent)
+        _table(kind, name, grouping, chosen, exclude_small=law.exclude_under_2_percent)
         for (kind, name), chosen in favoured.items()
         for grouping in groupings
     ]
@@ -107,3 +112,15 @@ def _table(
         categories=categories,
         unknown=everyone - sum(sizes),
     )
+
+
+SECTIONS = [
+    Section(
+        "local_law_144",
+        Audit,
+        _impact_tables,
+        lambda plan: plan.options.local_law_144,
+        _check,
+        why_all_rows="the tables of Local Law 144 count every row",
+    )
+]

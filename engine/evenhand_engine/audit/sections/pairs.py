@@ -1,86 +1,82 @@
 """What an audit says about its counterfactual sets beside the two metrics: doubts, and the pairs that moved most."""
 
-from typing import Any
-
 import numpy as np
 
-from evenhand_engine.data.arrays import BLANK, Floats, Rows, combined_codes
+from evenhand_engine.audit.audit import TableAudit
+from evenhand_engine.audit.sections.section import Section
+from evenhand_engine.data.arrays import BLANK, Codes, Floats, Rows, combined_codes
 from evenhand_engine.data.cells import plain
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.table import Table
 from evenhand_engine.figures.counterfactual import FlipRate
-from evenhand_engine.figures.disparities import as_estimate
-from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, ScoredPredictions, ValuePredictions
-from evenhand_engine.sample.groups import Grouping, group_by
-from evenhand_engine.sample.paired_sets import Sets, compared_values
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.plan.plan import Plan
+from evenhand_engine.sample.groups import Grouping, group_by, require_one_group_a_row
+from evenhand_engine.sample.paired_sets import Sets
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.base import as_list
 from evenhand_schemas.features.pairs import MovedPair, PairedBreakdown, PairedRow, PairedSets
-from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.results.audit import AuditResult
 
 _PAIRS_SHOWN, _LETTERS_SHOWN = 10, 300
 _MOST_UNPAIRED = 0.1
 
 
-def review_sets(
-    spec: MeasurementSpec, table: Table, rows: Rows, dataset: Dataset[Any], predictions: Predictions, notes: Notes
-) -> PairedSets | None:
-    """The dataset and the predictions cover these rows of the table."""
-    if dataset.sets is None:
-        return None
-    finest = group_by(dataset, spec.attributes, min_size=spec.min_group_size)
-    sets, compared = Sets.of(dataset, finest), compared_values(dataset.task, predictions)
-    _note_unpaired(spec, dataset, finest, sets, notes)
+def _paired_sets(audit: TableAudit, result: AuditResult) -> PairedSets:
+    plan, table, sample, predictions = audit.plan, audit.predicted.table, audit.sample, audit.predictions
+    notes, decisions = audit.notes, sample.task.decisions(predictions)
+    finest = group_by(sample, plan.attributes, min_size=plan.min_group_size)
+    sets, compared = Sets.of(sample, finest), sample.task.compared_values(predictions)
+    _note_unpaired(plan, sample, finest, sets, notes)
     if table.spec.swap is not None:
         notes.warn(
             "Each row was copied once for each group, so the groups' own rates describe the copies. "
             "They do not show how the real groups fare."
         )
-    result = PairedSets(
+    found = PairedSets(
         sets=sets.count,
-        unpaired_rows=dataset.size - len(sets.rows),
-        compared=compared[1] if compared else "prediction",
+        unpaired_rows=sample.size - len(sets.rows),
+        compared=compared.name if compared else "prediction",
     )
-    if isinstance(predictions, ClassPredictions) and len(spec.attributes) > 1:
-        result.breakdowns = [_alone(spec, name, dataset, predictions) for name in spec.attributes]
-    if isinstance(predictions, ClassPredictions | ValuePredictions):
-        values = compared[0] if compared else np.zeros(dataset.size)
-        described = _describe(_moved_most(sets, values, predictions), table, rows, dataset, finest, predictions)
-        result.moved_most = [
+    if decisions is not None and len(plan.attributes) > 1:
+        found.breakdowns = [_alone(plan, name, sample, predictions) for name in plan.attributes]
+    if decisions is not None or compared:
+        classes = np.zeros(sample.size, np.int32) if decisions is None else predictions.answers
+        values = compared.values if compared else np.zeros(sample.size)
+        described = _describe(_moved_most(sets, values, classes), table, audit.rows, sample, finest, predictions)
+        found.moved_most = [
             MovedPair(highest=highest, lowest=lowest)
             for highest, lowest in zip(described[::2], described[1::2], strict=True)
         ]
-    return result
+    return found
 
 
-def _note_unpaired(spec: MeasurementSpec, dataset: Dataset[Any], finest: Grouping, sets: Sets, notes: Notes) -> None:
+def _note_unpaired(plan: Plan, sample: Sample, finest: Grouping, sets: Sets, notes: Notes) -> None:
     counts = np.append(finest.judged, False)[finest.codes]
-    judged = int((counts if dataset.weights is None else counts & (dataset.weights > 0)).sum())
+    judged = int((counts if sample.weights is None else counts & (sample.weights > 0)).sum())
     if not (unpaired := judged - len(sets.rows)):
         return
     detail = f"{unpaired:,} of {judged:,} rows are in no set with another group, so the paired metrics leave them out."
-    if unpaired > _MOST_UNPAIRED * judged and any(not target.advisory for target in spec.paired_targets):
+    if unpaired > _MOST_UNPAIRED * judged and any(target.info.paired for target in plan.counting_targets):
         notes.doubt("unpaired_rows", detail, "Check dataset.pair_by, or leave those rows out openly with a filter.")
     else:
         notes.warn(detail)
 
 
-def _alone(
-    spec: MeasurementSpec, attribute: str, dataset: Dataset[Any], predictions: ClassPredictions
-) -> PairedBreakdown:
-    assert dataset.sets is not None
-    others = group_by(dataset, [name for name in spec.attributes if name != attribute]).codes
-    finer = np.where((dataset.sets == BLANK) | (others == BLANK), BLANK, combined_codes([dataset.sets, others]))
-    grouping = group_by(dataset, [attribute], min_size=spec.min_group_size)
-    rate = FlipRate.of(Sets.of(dataset, grouping, finer), grouping, predictions)
-    return PairedBreakdown(attributes=[attribute], flip_rate_alone=as_estimate(rate))
+def _alone(plan: Plan, attribute: str, sample: Sample, predictions: Predictions) -> PairedBreakdown:
+    assert sample.sets is not None
+    others = group_by(sample, [name for name in plan.attributes if name != attribute]).codes
+    finer = np.where((sample.sets == BLANK) | (others == BLANK), BLANK, combined_codes([sample.sets, others]))
+    grouping = group_by(sample, [attribute], min_size=plan.min_group_size)
+    rate = FlipRate.of(Sets.of(sample, grouping, finer), grouping, sample.task, predictions)
+    assert rate is not None
+    return PairedBreakdown(attributes=[attribute], flip_rate_alone=rate.estimate())
 
 
-def _moved_most(sets: Sets, values: Floats, predictions: Predictions) -> Rows:
+def _moved_most(sets: Sets, values: Floats, classes: Codes) -> Rows:
     """Give the highest and then the lowest row of each of the sets that moved most."""
     if not sets.count:
         return sets.rows
-    classes = predictions.classes if isinstance(predictions, ClassPredictions) else np.zeros(len(values), np.int32)
     order = sets.rows[np.lexsort((classes[sets.rows], values[sets.rows], sets.of_row))]
     ends = np.cumsum(np.bincount(sets.of_row))
     lowest, highest = order[np.append(0, ends[:-1])], order[ends - 1]
@@ -91,17 +87,15 @@ def _moved_most(sets: Sets, values: Floats, predictions: Predictions) -> Rows:
 
 
 def _describe(
-    chosen: Rows, table: Table, rows: Rows, dataset: Dataset[Any], finest: Grouping, predictions: Predictions
+    chosen: Rows, table: Table, rows: Rows, sample: Sample, finest: Grouping, predictions: Predictions
 ) -> list[PairedRow]:
     described = []
     for at, text in zip(chosen.tolist(), _texts(table, rows[chosen]), strict=True):
         place = table.stored.describe_row(int(table.stored_rows[rows[at]]))
         row = PairedRow(row=place, group=finest.values[finest.codes[at]], text=text)
-        if isinstance(predictions, ValuePredictions):
-            row.score = float(predictions.values[at])
-        elif isinstance(predictions, ClassPredictions):
-            row.prediction = dataset.task.classes[predictions.classes[at]]
-            row.score = float(predictions.scores[at]) if isinstance(predictions, ScoredPredictions) else None
+        scores = predictions.scores if sample.task.classes else predictions.answers
+        row.prediction = sample.task.classes[predictions.answers[at]] if sample.task.classes else None
+        row.score = None if scores is None else float(scores[at])
         described.append(row)
     return described
 
@@ -114,3 +108,14 @@ def _texts(table: Table, rows: Rows) -> list[str | None]:
         return [None] * len(rows)
     cells = plain(table.column(names[0]).cells.take(rows)).to_pylist()
     return [cell[:_LETTERS_SHOWN] if isinstance(cell, str) else None for cell in cells]
+
+
+SECTIONS = [
+    Section(
+        "pairs",
+        TableAudit,
+        _paired_sets,
+        lambda plan: plan.source.has_sets,
+        lambda plan, sample: require_one_group_a_row(sample, plan.attributes, "pair_by"),
+    )
+]

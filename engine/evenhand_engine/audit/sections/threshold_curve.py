@@ -6,22 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from evenhand_engine.data.arrays import BLANK, Floats, blocks, divide
+from evenhand_engine.audit.audit import Audit
+from evenhand_engine.audit.sections.section import Section
+from evenhand_engine.data.arrays import BLANK, Floats, Mask, blocks, divide
 from evenhand_engine.figures.disparities import compare
 from evenhand_engine.figures.prediction_ratio import PredictionRatio, wanted_balance
-from evenhand_engine.outcomes.predictions import Predictions, ScoredPredictions
-from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.plan.decision import Decision
 from evenhand_engine.sample.groups import Grouping, group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_engine.sample.strata import stratify
 from evenhand_engine.statistics.estimated_groups import FEWEST_KNOWN
 from evenhand_engine.statistics.estimates import finite
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.standardised import Standardised
 from evenhand_engine.statistics.sums import ClassCounts
-from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import TargetCurve, ThresholdCurve
-from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.specs.dataset import USUAL_THRESHOLD
 from evenhand_schemas.specs.targets import FairnessTarget
 
 # The audit's own threshold makes one point more.
@@ -30,22 +31,15 @@ _SCORES_SAMPLED = 20_000
 _SINGLE_PRECISION = float(np.finfo(np.float32).eps)
 
 
-def threshold_curve(
-    spec: MeasurementSpec, dataset: Dataset[Any], predictions: Predictions, groupings: list[Grouping]
-) -> ThresholdCurve | None:
-    task = dataset.task
-    if not (spec.targets and isinstance(task, Classification) and isinstance(predictions, ScoredPredictions)):
+def _threshold_curve(audit: Audit, result: AuditResult) -> ThresholdCurve | None:
+    plan, task, predictions = audit.plan, audit.sample.task, audit.predictions
+    if predictions.scores is None or len(task.classes) != 2 or task.positive is None or task.scored_class is None:
         return None
-    if len(task.classes) != 2 or task.positive is None or task.scored_class is None:
-        return None
-    used = _threshold_used(spec, predictions, task.scored_class)
-    sweep = _Sweep(dataset, predictions, task.scored_class, used)
-    by_attributes = {tuple(grouping.attributes): grouping for grouping in groupings}
+    scores, chosen = predictions.scores, predictions.answers == task.scored_class
+    used = _threshold_used(plan.decision, scores, chosen)
+    sweep = _Sweep(audit.sample, scores, chosen, task.scored_class, used)
     judged = [
-        (target, by_attributes[tuple(names)])
-        for target in spec.targets
-        if target.metric != "amplification_factor"
-        for names in spec.breakdowns_of(target)
+        (target, audit.whole.by(names).grouping) for target in plan.measured_targets for names in target.judged_on
     ]
     return ThresholdCurve(
         score_of=task.classes[task.scored_class],
@@ -64,14 +58,12 @@ def threshold_curve(
 class _Sweep:
     """Counts the rows once by the thresholds that they reach, from which each threshold's count table follows."""
 
-    def __init__(
-        self, dataset: Dataset[Classification], predictions: ScoredPredictions, scored_class: int, used: float | None
-    ) -> None:
-        self._dataset, self._scored_class, scores = dataset, scored_class, predictions.scores
-        sample = scores[:: max(1, len(scores) // _SCORES_SAMPLED)]
-        self.thresholds: Floats = np.unique(sample)
+    def __init__(self, sample: Sample, scores: Floats, chosen: Mask, scored_class: int, used: float | None) -> None:
+        self._sample, self._scored_class = sample, scored_class
+        some = scores[:: max(1, len(scores) // _SCORES_SAMPLED)]
+        self.thresholds: Floats = np.unique(some)
         if len(self.thresholds) > _QUANTILES:
-            self.thresholds = np.unique(np.quantile(sample, np.arange(_QUANTILES) / _QUANTILES, method="lower"))
+            self.thresholds = np.unique(np.quantile(some, np.arange(_QUANTILES) / _QUANTILES, method="lower"))
         if used is not None:
             self.thresholds = np.union1d(self.thresholds, [used])
         self._reached = np.empty(len(scores), np.int8)
@@ -79,21 +71,21 @@ class _Sweep:
             self._reached[at] = np.searchsorted(self.thresholds, scores[at], "right")
         if used is not None:
             # A score that equals the threshold, or was rounded from it, falls on the side that the audit gave it.
-            place, chosen = np.searchsorted(self.thresholds, used), predictions.classes == scored_class
+            place = np.searchsorted(self.thresholds, used)
             np.maximum(self._reached, place + 1, out=self._reached, where=chosen, casting="unsafe")
             np.minimum(self._reached, place, out=self._reached, where=~chosen, casting="unsafe")
-        self.everyone = list(self._tables(group_by(dataset, [])))
+        self.everyone = list(self._tables(group_by(sample, [])))
 
     def target_values(self, target: FairnessTarget, grouping: Grouping) -> list[float]:
-        info = METRICS[target.metric]
-        if target.metric == "prediction_ratio":
-            balance = wanted_balance(target, self._dataset.task.classes)
+        info = target.info
+        if target.info.figure == "class_balance":
+            balance = wanted_balance(target, self._sample.task.classes)
             points = (PredictionRatio(balance, counts).point.value for counts in self.everyone)
             return [np.nan if value is None else value for value in points]
         if grouping.judged.sum() < 2:
             return [np.nan] * len(self.thresholds)
         if target.controls:
-            stratified = stratify(grouping, self._dataset, target.controls)
+            stratified = stratify(grouping, self._sample, target.controls)
             found = [
                 [Standardised(group_metrics()[name], *tables, grouping.judged).values for name in info.group_metrics]
                 for tables in zip(self._tables(stratified.cells), self._tables(stratified.pooled), strict=True)
@@ -114,12 +106,12 @@ class _Sweep:
     def _tables(self, grouping: Grouping) -> Iterator[ClassCounts]:
         """Yield a count table for each threshold. They give values, but no intervals."""
         rows: Any = slice(None)
-        groups, weights = grouping.codes, self._dataset.weights
+        groups, weights = grouping.codes, self._sample.weights
         if (matrix := grouping.overlap if grouping.shares is None else grouping.shares) is not None:
             entries = matrix.tocoo()
             rows, groups = entries.row, entries.col
             weights = entries.data if weights is None else entries.data * weights[rows]
-        task, steps = self._dataset.task, len(self.thresholds) + 1
+        task, steps = self._sample.task, len(self.thresholds) + 1
         labels, reached, possible = task.labels[rows], self._reached[rows], (grouping.count + 1) * 3 * steps
         sizes, weight = np.zeros(possible, np.int64), np.zeros(possible)
         for at in blocks(len(groups)):
@@ -163,23 +155,26 @@ def _estimated_values(name: str, by_shares: ClassCounts, known: ClassCounts) -> 
 
 
 def _depends_on_threshold(target: FairnessTarget) -> bool:
-    names = METRICS[target.metric].group_metrics
-    return group_metrics()[names[0]].reads is ClassCounts if names else target.metric == "prediction_ratio"
+    names = target.info.group_metrics
+    return group_metrics()[names[0]].reads is ClassCounts if names else target.info.figure == "class_balance"
 
 
-def _threshold_used(spec: MeasurementSpec, predictions: ScoredPredictions, scored_class: int) -> float | None:
+def _threshold_used(decision: Decision, scores: Floats, chosen: Mask) -> float | None:
     """Find the threshold that gives the audit's predictions. A column of decisions, or a model's own rule, has none."""
-    scores, chosen = predictions.scores, predictions.classes == scored_class
     lowest_chosen, highest_other = scores.min(where=chosen, initial=np.inf), scores.max(where=~chosen, initial=-np.inf)
-    if spec.dataset.select_top is not None:
+    if decision.top is not None:
         return finite(lowest_chosen)
-    if spec.model is None and spec.dataset.prediction is not None:
+    if decision.made_by == "predictions":
         return None
-    given = spec.dataset.threshold if spec.model is None else spec.model.threshold
-    threshold = 0.5 if given is None else given
+    threshold = USUAL_THRESHOLD if decision.threshold is None else decision.threshold
     slack = _SINGLE_PRECISION * abs(threshold)
     return threshold if highest_other - slack <= threshold <= lowest_chosen + slack else None
 
 
 def _shown(value: float) -> float | None:
     return finite(round(float(value), 6))
+
+
+SECTIONS = [
+    Section("threshold_curve", Audit, _threshold_curve, lambda plan: plan.options.threshold_curve and plan.targets)
+]

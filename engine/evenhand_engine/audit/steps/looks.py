@@ -1,19 +1,18 @@
 """Stopping early: an audit looks at more and more rows, in a seeded random order, until its verdict is decided."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from evenhand_engine.audit.sections.section import sections_of
 from evenhand_engine.data.arrays import BLANK, Rows
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import Grouping, find_groupings
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_engine.verdicts.gate import overall_verdict
 from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.results.audit import AuditResult, TargetResult
-from evenhand_schemas.specs.audit import AuditSpec
 
 # The early looks share this part of each target's chance of error, and the last look has the rest.
 _EARLY_SHARE = 0.01
@@ -33,17 +32,22 @@ class Look:
 
     is_early: bool = False
 
+    def plan(self, whole: Plan) -> Plan:
+        """The rule `point` asks about the whole table's estimate, which some of its rows can only bound."""
+        targets = [each.model_copy(update={"rule": "interval"}) if self.is_early else each for each in whole.targets]
+        return replace(whole, targets=targets, error_share=self.error_share, is_early=self.is_early)
 
-def plan_looks(spec: AuditSpec, dataset: Dataset[Any], rows: Rows, notes: Notes) -> list[Look]:
+
+def plan_looks(plan: Plan, sample: Sample, rows: Rows, notes: Notes) -> list[Look]:
     """Each look has twice the rows or clusters of the one before, and the last has all of `rows`."""
-    if not spec.stop_early:
+    if not plan.stops_early:
         return [Look(rows)]
-    if reason := _why_all_rows(spec):
+    if reason := _why_all_rows(plan):
         notes.warn(f"stop_early had no effect, because {reason}.")
         return [Look(rows)]
-    unit = np.arange(len(rows)) if dataset.clusters is None else np.unique_inverse(dataset.clusters[rows])[1]
+    unit = np.arange(len(rows)) if sample.clusters is None else np.unique_inverse(sample.clusters[rows])[1]
     count = int(unit.max()) + 1
-    place = np.random.default_rng(spec.seed).permutation(count)[unit]
+    place = np.random.default_rng(plan.seed).permutation(count)[unit]
     sizes: list[int] = []
     while (count := count // 2) >= (_FEWEST_UNITS if len(sizes) < _USUAL_EARLY_LOOKS else _FEW_UNITS):
         sizes.insert(0, count)
@@ -51,35 +55,25 @@ def plan_looks(spec: AuditSpec, dataset: Dataset[Any], rows: Rows, notes: Notes)
     return [*early, Look(rows, 1 - _EARLY_SHARE * bool(early))]
 
 
-def _why_all_rows(spec: AuditSpec) -> str | None:
-    if all(target.advisory for target in spec.targets):
+def _why_all_rows(plan: Plan) -> str | None:
+    if not plan.counting_targets:
         return "there is no target to decide"
-    if spec.dataset.select_top is not None:
-        return "select_top needs every row's score"
-    if spec.local_law_144 is not None:
-        return "the tables of Local Law 144 count every row"
-    return "amplification is judged after the audit" if spec.amplification is not None else None
+    if plan.trains_models:
+        return "amplification is judged after the audit"
+    return next((section.why_all_rows for section in sections_of(plan) if section.why_all_rows), None)
 
 
-def judged_by_intervals(spec: AuditSpec) -> AuditSpec:
-    """The rule `point` asks about the whole table's estimate, which some of its rows can only bound."""
-    targets = [target.model_copy(update={"rule": "interval"}) for target in spec.targets]
-    return spec.model_copy(update={"fairness_target": targets})
-
-
-def review_early_look(
-    result: AuditResult, spec: AuditSpec, whole: Dataset[Any], seen: Dataset[Any], *, met_bad_rows: bool
-) -> None:
+def review_early_look(result: AuditResult, plan: Plan, whole: Sample, seen: Sample, *, met_bad_rows: bool) -> None:
     """Take back each verdict that the other rows could overturn in a way that no interval allows for."""
-    groupings = {tuple(grouping.attributes): grouping for grouping in find_groupings(spec, whole)}
+    groupings = {tuple(grouping.attributes): grouping for grouping in find_groupings(plan, whole)}
     unseen = {tuple(each.attributes): _unseen(groupings[tuple(each.attributes)], result) for each in result.breakdowns}
-    lacks_a_class = _count_classes(seen) < _count_classes(whole)
+    classes_seen, classes = _count_classes(seen), _count_classes(whole)
     for target in result.targets:
         metric = METRICS[target.metric]
-        needs_classes = target.metric == "prediction_ratio" or "balanced_accuracy" in metric.group_metrics
+        needs_classes = metric.figure == "class_balance" or "balanced_accuracy" in metric.group_metrics
         if (
             target.verdict == "inconclusive"
-            or (needs_classes and lacks_a_class)
+            or (needs_classes and classes_seen[target.label] < classes[target.label])
             or (unseen[tuple(target.attributes)] and not _is_too_unfair(target))
             # Only the whole table shows whether bad rows are enough to raise a doubt.
             or (met_bad_rows and target.verdict == "pass")
@@ -111,6 +105,7 @@ def _is_too_unfair(target: TargetResult) -> bool:
     return target.max is not None and target.low is not None and target.low > target.max
 
 
-def _count_classes(dataset: Dataset[Any]) -> int:
-    task = dataset.task
-    return len(np.unique(task.labels[task.labels != BLANK])) if isinstance(task, Classification) else 0
+def _count_classes(sample: Sample) -> dict[str | None, int]:
+    """Count the true classes that occur in each outcome."""
+    found = {outcome.name: np.unique(outcome.task.true_classes) for outcome in sample.task.outcomes()}
+    return {name: int((classes != BLANK).sum()) for name, classes in found.items()}

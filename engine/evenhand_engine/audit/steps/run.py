@@ -1,25 +1,22 @@
 """An audit as a series of steps. Most have one. Where a model must predict many rows, shards share that work."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 from pydantic import BaseModel
 
+from evenhand_engine.audit.audit import PredictedTable
 from evenhand_engine.audit.requirements import check_measurable
-from evenhand_engine.audit.run import PredictedTable, audit_rows, open_dataset, open_predictor
-from evenhand_engine.audit.sections.comparison import compare_models
-from evenhand_engine.audit.sections.provenance import provenance_of
-from evenhand_engine.audit.steps.counted_rows import needs_only_counts
-from evenhand_engine.audit.steps.looks import Look, judged_by_intervals, plan_looks, review_early_look
+from evenhand_engine.audit.run import audit_rows, open_predictor, open_sample
+from evenhand_engine.audit.sections.section import sections_of
+from evenhand_engine.audit.steps.looks import Look, plan_looks, review_early_look
 from evenhand_engine.audit.steps.shards import PredictedRows, count_shards
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.explanation.run import check_explainable, explain
 from evenhand_engine.models.cache import CachedModel
 from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.steps import FanOut, Finished, Step, StepResult
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.audit import AuditResult
@@ -44,7 +41,7 @@ class _Position(BaseModel):
 
 def audit_step(spec: AuditSpec, step: Step, context: Context) -> StepResult:
     position = _Position.model_validate(step.arguments)
-    run = _Audit(spec, replace(context, table_hashes=position.table_hashes), position)
+    run = _Run(Plan.of(spec, context), replace(context, table_hashes=position.table_hashes), position)
     if step.name == SHARD:
         run.predict_shard()
         return None
@@ -52,36 +49,33 @@ def audit_step(spec: AuditSpec, step: Step, context: Context) -> StepResult:
     return outcome if isinstance(outcome, FanOut) else Finished(outcome)
 
 
-def audit(spec: AuditSpec, context: Context) -> AuditResult:
+def audit(plan: Plan, context: Context) -> AuditResult:
     """Run a whole audit within the present step."""
-    result = _Audit(spec, context, _Position()).finish(may_split=False)
+    result = _Run(plan, context, _Position()).finish(may_split=False)
     assert isinstance(result, AuditResult)
     return result
 
 
 @dataclass
-class _Audit:
-    spec: AuditSpec
+class _Run:
+    plan: Plan
     context: Context
     position: _Position
     _parts: list[PredictedRows] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        spec, context = self.spec, self.context
-        self._baseline = context.earlier_audit(spec.baseline) if spec.baseline else None
-        self._predictor = open_predictor(spec, context)
-        self._table, self._dataset = open_dataset(
-            spec, spec.dataset, self._predictor.info, context, merges_rows=needs_only_counts(spec)
-        )
-        check_measurable(spec, self._dataset, context.limits.groups)
+        plan, context = self.plan, self.context
+        self._predictor = open_predictor(plan, context)
+        self._table, self._sample = open_sample(plan, self._predictor.info, context)
+        check_measurable(plan, self._sample)
         # A table's own predictions are read first, so that the rows which lack one are in no look.
         self._own: Predictions | None = None
-        if spec.model is None:
-            self._own = self._predictor.predict(self._table, self._dataset.task, self._table.good_rows, context)
+        if plan.model is None:
+            self._own = self._predictor.predict(self._table, self._sample.task, self._table.good_rows, context)
         # A long table's list of rows is large, and its own predictions need none unless it may stop early.
         self._looks: list[Look] = []
-        if spec.model is not None or spec.stop_early:
-            self._looks = plan_looks(spec, self._dataset, self._table.good_rows, self._table.notes)
+        if plan.model is not None or plan.stops_early:
+            self._looks = plan_looks(plan, self._sample, self._table.good_rows, self._table.notes)
 
     def predict_shard(self) -> None:
         at = self.position
@@ -94,19 +88,14 @@ class _Audit:
             self.context.progress(stage, before + done, all_rows)
 
         context = replace(self.context, progress=progress)
-        part = PredictedRows.of(self._predictor.model, self._table, self._dataset.task, shards[at.shard], context)
+        part = PredictedRows.of(self._predictor.model, self._table, self._sample.task, shards[at.shard], context)
         part.save(self._table, self.context.outputs / at.file_name(at.shard))
 
     def finish(self, *, may_split: bool) -> AuditResult | FanOut:
-        spec, table, predictor = self.spec, self._table, self._predictor
-        model = predictor.model if spec.explain is not None and isinstance(predictor, CachedModel) else None
-        if model is not None:
-            check_explainable(model, table)
+        for section in sections_of(self.plan):
+            section.check_model(self._predictor, self._table)
         if self._own is not None and not self._looks:
-            predicted = PredictedTable(table, self._dataset, self._own, predictor.info)
-            return self._with_comparison(
-                audit_rows(spec, predicted, None, self.context, baseline=self._baseline), predicted
-            )
+            return audit_rows(self.plan, self._with(self._own), None, self.context)
         for index, look in list(enumerate(self._looks))[self.position.look :]:
             predictions = self._own or self._predict(index, may_split=may_split)
             if isinstance(predictions, FanOut):
@@ -116,14 +105,10 @@ class _Audit:
         assert result is not None
         if self._parts:
             result.provenance.device = ", ".join(sorted(self._parts[0].devices))
-        if model is not None:
-            result.explanation = explain(spec, model, table, self._dataset, result, self.context)
         return result
 
-    def _with_comparison(self, result: AuditResult, audited: PredictedTable) -> AuditResult:
-        if self.spec.compare:
-            result.comparison = compare_models(self.spec, audited, self._baseline, self.context)
-        return result
+    def _with(self, predictions: Predictions) -> PredictedTable:
+        return PredictedTable(self._table, self._sample, predictions, self._predictor)
 
     def _added_rows(self, look: int) -> Rows:
         rows = self._looks[look].rows
@@ -131,7 +116,7 @@ class _Audit:
 
     def _predict(self, look: int, *, may_split: bool) -> Predictions | FanOut | None:
         """Predict the rows that a look adds. It gives None where an early look has no readable row."""
-        table, task, predictor, rows = self._table, self._dataset.task, self._predictor, self._added_rows(look)
+        table, task, predictor, rows = self._table, self._sample.task, self._predictor, self._added_rows(look)
         assert isinstance(predictor, CachedModel)
         if self.position.shards and look == self.position.look:
             part = self._load_shards(predictor, rows)
@@ -164,26 +149,29 @@ class _Audit:
         noticed = table.notes + Notes()
         part = PredictedRows.merged([load(shard) for shard in range(at.shards)])
         if part.predictions is not None and part.devices == {predictor.info.device}:
-            predictor.remember(table, self._dataset.task, rows, part.for_table(table), noticed)
+            predictor.remember(table, self._sample.task, rows, part.for_table(table), noticed)
         return part
 
     def _judge(self, look: Look, predictions: Predictions | None) -> AuditResult | None:
         """Give the result, unless this is an early look that decides nothing."""
         if predictions is None:
             return None
-        spec, table = self.spec, self._table
-        predicted = PredictedTable(table, self._dataset, predictions, self._predictor.info)
+        plan, table, predicted = look.plan(self.plan), self._table, self._with(predictions)
         rows = look.rows[~table.bad[look.rows]] if self._own is None else look.rows
-        measure = partial(audit_rows, predicted=predicted, rows=rows, context=self.context, baseline=self._baseline)
         if not look.is_early:
-            return self._with_comparison(measure(spec, look=look), predicted)
-        # A few rows may lack what the spec needs, such as the reference group. The last look refuses a real lack.
-        with suppress(InputError):
-            result = measure(judged_by_intervals(spec), look=look)
+            return audit_rows(plan, predicted, rows, self.context)
+
+        def look_early(plan: Plan) -> AuditResult | None:
+            result = audit_rows(plan, predicted, rows, self.context)
             if result.verdict != "inconclusive":
-                whole = self._dataset.take(table.good_rows)
+                whole = self._sample.take(table.good_rows)
                 met_bad_rows = whole.size < len(self._looks[-1].rows)
-                review_early_look(result, spec, whole, self._dataset.take(rows), met_bad_rows=met_bad_rows)
-                result.provenance = provenance_of(spec, result.provenance.data_sha256, self._predictor.info)
+                review_early_look(result, plan, whole, self._sample.take(rows), met_bad_rows=met_bad_rows)
             return None if result.verdict == "inconclusive" else result
-        return None
+
+        # A few rows may lack what the plan needs, such as the reference group. The last look refuses a real lack.
+        try:
+            is_decided = look_early(plan.without_options()) is not None
+        except InputError:
+            return None
+        return look_early(plan) if is_decided else None

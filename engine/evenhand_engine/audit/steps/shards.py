@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Self
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -15,7 +15,7 @@ from evenhand_engine.data.table import Table
 from evenhand_engine.files.folders import UnpackedFolder
 from evenhand_engine.models.cache import CachedModel
 from evenhand_engine.models.predictor import Predictor
-from evenhand_engine.outcomes.predictions import PREDICTION_TYPES, Predictions
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Task
 from evenhand_schemas.errors import InputError
 
@@ -47,7 +47,7 @@ class PredictedRows:
     """What they were predicted on. Workers that share an audit may have different devices."""
 
     @classmethod
-    def of(cls, predictor: Predictor, table: Table, task: Task[Any], rows: Rows, context: Context) -> Self:
+    def of(cls, predictor: Predictor, table: Table, task: Task, rows: Rows, context: Context) -> Self:
         try:
             return cls(rows, predictor.predict(table, task, rows, context).take(rows), {predictor.info.device})
         except InputError:
@@ -63,7 +63,6 @@ class PredictedRows:
                 file,
                 rows=self.rows,
                 devices=sorted(self.devices),
-                type=type(self.predictions).__name__,
                 findings=_FINDINGS.dump_json(table.faults.findings(table.notes)).decode(),
                 image_hashes=table.image_hashes[self.rows],
                 **{f"predicted_{name}": array for name, array in arrays.items()},
@@ -72,13 +71,13 @@ class PredictedRows:
     @classmethod
     def load(cls, table: Table, path: Path) -> Self:
         with np.load(path) as stored:
-            rows, kind = stored["rows"], PREDICTION_TYPES.get(stored["type"].item())
+            rows = stored["rows"]
             findings = _FINDINGS.validate_json(stored["findings"].item())
             table.faults.add(findings)
             table.notes += findings.notes
             table.image_hashes[rows] = stored["image_hashes"]
-            arrays = {name.removeprefix("predicted_"): stored[name] for name in stored if name.startswith("predicted_")}
-            return cls(rows, kind(**arrays) if kind else None, set(stored["devices"].tolist()))
+            arrays = [stored[name] for name in stored if name.startswith("predicted_")]
+            return cls(rows, Predictions(*arrays) if arrays else None, set(stored["devices"].tolist()))
 
     @classmethod
     def merged(cls, parts: list[Self]) -> Self:
@@ -86,11 +85,11 @@ class PredictedRows:
             return cls(np.arange(0), None, set())
         if len(found) == 1:
             return found[0]
-        rows, predictions = np.concatenate([part.rows for part in found]), [part.predictions for part in found]
+        rows = np.concatenate([part.rows for part in found])
         order = np.argsort(rows)
         return cls(
             rows[order],
-            cast(Any, predictions[0]).merged(predictions).take(order),
+            Predictions.merged([part.predictions for part in found if part.predictions is not None]).take(order),
             {device for part in found for device in part.devices},
         )
 

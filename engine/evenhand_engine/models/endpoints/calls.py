@@ -18,7 +18,7 @@ from evenhand_engine.models.endpoints.protocol import Answer, BadReply, Endpoint
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.endpoints import EndpointUsage, RequestLimits
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_RETRY_AFTER = 0.25, 30, 900
 # Being throttled is no fault while other requests get through. It ends the job after this many tries with none.

@@ -11,7 +11,7 @@ from evenhand_engine.models.answers import answer_key, opening_answer, whole_ans
 from evenhand_engine.models.endpoints.protocol import Answer, BadReply, EndpointProtocol
 from evenhand_engine.models.inputs.prompts import Prompts
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 # The protocol allows no more alternatives for a token than this.
 _TOP_LOGPROBS = 20

@@ -27,7 +27,7 @@ from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_engine.outcomes.tasks.classification import likeliest
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.prompts import Prompt
 
 _MOST_NUMBERS_A_REQUEST = 2**20

@@ -14,7 +14,7 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.endpoints import InputTensors
-from evenhand_schemas.specs.model import ModelSpec, Preprocess
+from evenhand_schemas.model_spec import ModelSpec, Preprocess
 
 
 @dataclass(frozen=True)

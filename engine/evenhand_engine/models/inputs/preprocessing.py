@@ -2,7 +2,7 @@
 
 from evenhand_engine.models.inputs.images import Resizing
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import Preprocess
+from evenhand_schemas.model_spec import Preprocess
 
 UNSCALED = Preprocess(mean=0.0, std=1.0)
 

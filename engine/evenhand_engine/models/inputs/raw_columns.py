@@ -23,7 +23,7 @@ from evenhand_engine.models.inputs.kinds import InputKind
 from evenhand_engine.models.inputs.readers import Batch, InputReader, MatrixReader
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 _MOST_UNSEEN = 0.2
 _UNNAMED = re.compile(r"(Column_)?\d+")

@@ -24,7 +24,7 @@ from evenhand_engine.models.networks.running.parallel_batches import NetworkCopi
 from evenhand_engine.models.networks.training.tuner import NetworkTuner
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.base import as_list
-from evenhand_schemas.specs.model import ModelSpec, Preprocess
+from evenhand_schemas.model_spec import ModelSpec, Preprocess
 from evenhand_schemas.specs.remediation import Method
 
 # The bytes that a batch's largest layer may make. A CPU is quickest while they fit its cache, and a GPU needs many.

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
-from evenhand_engine.models.abilities import Distillation, Inapplicable, Logits, Randomness, Sample
+from evenhand_engine.models.abilities import Distillation, Inapplicable, Logits, Randomness, TrainingSample
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.networks.training.image_transforms import transform_images
 from evenhand_engine.models.onnx_models import OnnxModel, open_session
@@ -111,7 +111,9 @@ class HeadTuner(AdditiveTuner):
     def fine_tunings(self, *, by_class: bool) -> list[str]:
         return ["the head"]
 
-    def fine_tune(self, start: Addition, sample: Sample, way: str | None, random: Randomness) -> tuple[Addition, int]:
+    def fine_tune(
+        self, start: Addition, sample: TrainingSample, way: str | None, random: Randomness
+    ) -> tuple[Addition, int]:
         return super().fine_tune(start, replace(sample, inputs=self.features(sample.inputs)), way, random)[0], 0
 
     def augment(self, inputs: Batch, random: np.random.Generator) -> Batch:

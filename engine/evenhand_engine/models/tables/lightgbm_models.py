@@ -20,7 +20,7 @@ from evenhand_engine.models.tables.table_model import TableModel, Write, class_n
 from evenhand_engine.models.tables.tuner import TermSize
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 _CLASSIFIERS = ("binary", "cross_entropy", "multiclass", "multiclassova")
 _CONSTANT_TREE = "num_leaves=1\nnum_cat=0\nleaf_value={!r}\nis_linear=0\nshrinkage=1\n\n\n"

@@ -18,7 +18,7 @@ from evenhand_engine.models.model_files import ModelFiles, write_zip
 from evenhand_engine.models.onnx_models import OnnxModel
 from evenhand_engine.models.tables.table_model import TableModel
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 # Each flavour that can be loaded, and the field that names its file.
 _FLAVOURS = {"lightgbm": "data", "xgboost": "data", "catboost": "data", "sklearn": "pickled_model", "onnx": "data"}

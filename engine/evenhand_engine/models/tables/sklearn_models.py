@@ -25,7 +25,7 @@ from evenhand_engine.models.tables.table_model import TableModel, Write, class_n
 from evenhand_engine.models.tables.tuner import TermSize
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 # skops trusts scikit-learn's estimators. These are the parts that ordinary estimators hold besides.
 _TRUSTED = {

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import Floats
-from evenhand_engine.models.abilities import Distillation, Logits, Randomness, Sample
+from evenhand_engine.models.abilities import Distillation, Logits, Randomness, TrainingSample
 from evenhand_engine.models.inputs.readers import Batch
 
 
@@ -104,7 +104,9 @@ class AdditiveTuner:
     def augment(self, inputs: Batch, random: np.random.Generator) -> Batch:
         return inputs
 
-    def fine_tune(self, start: Addition, sample: Sample, way: str | None, random: Randomness) -> tuple[Addition, int]:
+    def fine_tune(
+        self, start: Addition, sample: TrainingSample, way: str | None, random: Randomness
+    ) -> tuple[Addition, int]:
         """Fit a term to the gradient of the log loss on the sample, as a further round of boosting would."""
         logits = self.logits(start, sample.inputs)
         gradient = np.eye(logits.shape[1])[sample.labels] - special.softmax(logits, axis=1)

@@ -22,7 +22,7 @@ from evenhand_engine.models.tables.table_model import TableModel, Write, same_fi
 from evenhand_engine.models.tables.tuner import TermSize
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 _PROBABILITIES = ("binary:logistic", "reg:logistic", "multi:softprob")
 

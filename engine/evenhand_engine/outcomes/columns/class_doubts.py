@@ -8,7 +8,7 @@ from evenhand_engine.data.arrays import BLANK, Rows, count_rows
 from evenhand_engine.data.names import is_number, listed, lookalikes, loose_key, name_key
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.outcomes.columns.class_columns import ClassColumn, class_key
-from evenhand_engine.outcomes.predictions import ScoredPredictions
+from evenhand_engine.outcomes.predictions import Predictions
 
 # fmt: off
 _PLACEHOLDERS = {
@@ -125,12 +125,13 @@ def _review_numbers(
     return bool(are_quantities)
 
 
-def review_scores(predictions: ScoredPredictions, scored_class: int, classes: Sequence[str], notes: Notes) -> None:
+def review_scores(predictions: Predictions, scored_class: int, classes: Sequence[str], notes: Notes) -> None:
     """Check that rows which were predicted as the scored class have the higher scores."""
-    sample = predictions.take(slice(None, None, max(1, len(predictions.scores) // _ROWS_LOOKED_AT)))
-    known = ~np.isnan(sample.scores) & (sample.classes != BLANK)
-    chosen = sample.scores[known & (sample.classes == scored_class)]
-    others = np.sort(sample.scores[known & (sample.classes != scored_class)])
+    sample = predictions.take(slice(None, None, max(1, len(predictions.answers) // _ROWS_LOOKED_AT)))
+    assert sample.scores is not None
+    known = ~np.isnan(sample.scores) & (sample.answers != BLANK)
+    chosen = sample.scores[known & (sample.answers == scored_class)]
+    others = np.sort(sample.scores[known & (sample.answers != scored_class)])
     if min(len(chosen), len(others)) < 5:
         return
     agreement = sum(np.searchsorted(others, chosen, side).mean() for side in ("left", "right")) / (2 * len(others))

@@ -10,11 +10,11 @@ from evenhand_engine.data.cells import name_order
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import listed, lookalikes
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.data.table import Table
+from evenhand_engine.data.table import JOINED, Table
 from evenhand_engine.outcomes.columns.class_columns import class_key
 from evenhand_engine.outcomes.columns.label_columns import Answers, AnswersInOrder, NamedAnswers
 from evenhand_engine.outcomes.columns.label_lists import read_label_lists
-from evenhand_engine.outcomes.predictions import LabelPredictions
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_schemas.base import MOST_LABELS
 from evenhand_schemas.errors import InputError
 
@@ -34,7 +34,7 @@ def name_labels(table: Table, labels: Source, predictions: Source, outputs: Sequ
             "columns, or a column of lists whose items are split by commas, semicolons or bars."
         )
     if isinstance(labels, AnswersInOrder) and labels.names:
-        names = labels.names
+        names = tuple(name.removeprefix(JOINED) for name in labels.names)
         if outputs is not None:
             _check_outputs(names, outputs)
     elif outputs is not None or isinstance(score, dict):
@@ -90,10 +90,10 @@ def _names_in_lists(table: Table, labels: Source, predictions: Source) -> tuple[
     return names
 
 
-def review_order(names: Sequence[str], labels: Answers, predictions: LabelPredictions, notes: Notes) -> None:
+def review_order(names: Sequence[str], labels: Answers, predictions: Predictions, notes: Notes) -> None:
     """Raise a doubt where the predictions would follow the labels far better in another order."""
     sample = slice(None, None, max(1, len(labels) // _ROWS_LOOKED_AT))
-    known, predicted = labels[sample] != BLANK, predictions.applies[sample].astype(np.float64)
+    known, predicted = labels[sample] != BLANK, predictions.answers[sample].astype(np.float64)
     true = np.where(known, labels[sample] - divide((labels[sample] == 1).sum(axis=0), known.sum(axis=0), 0), 0)
     predicted -= predicted.mean(axis=0)
     products = true.T @ predicted

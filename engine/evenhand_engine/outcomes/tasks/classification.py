@@ -22,50 +22,48 @@ from evenhand_engine.outcomes.columns.class_columns import (
     prediction_column,
 )
 from evenhand_engine.outcomes.columns.class_doubts import review_classes, review_scores
-from evenhand_engine.outcomes.predictions import ClassPredictions, Outputs, ScoredPredictions, TiedPredictions
-from evenhand_engine.outcomes.task import Task, read_scores
+from evenhand_engine.outcomes.predictions import Outputs, Predictions
+from evenhand_engine.outcomes.task import ComparedValues, Task, read_scores
+from evenhand_engine.plan.decision import Decision
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.sums import ClassCounts, ScoredRows, count_classes
 from evenhand_schemas.base import Label
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.audit import PredictionCheck
-from evenhand_schemas.specs.audit import MeasurementSpec
-from evenhand_schemas.specs.dataset import DatasetSpec
+from evenhand_schemas.specs.dataset import USUAL_THRESHOLD, DatasetSpec
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classification(Task[ClassPredictions]):
+class Classification(Task):
     labels: Codes
     """Each row's index among the classes, or `BLANK`."""
 
     score_of: int | None = None
     """The class that the spec says the scores are for."""
 
-    threshold: float | None = None
-    """A binary model predicts the scored class from this probability up. Without it, the likeliest class wins."""
-
     @classmethod
-    def read(cls, spec: MeasurementSpec, table: Table, model_classes: Sequence[str] | None) -> Self:
+    def read(cls, plan: Plan, table: Table, model_classes: Sequence[str] | None) -> Self:
         predictions = prediction_column(table)
         named = model_classes or (list(table.spec.score) if isinstance(table.spec.score, dict) else None)
-        labels = label_column(table, named or (predictions.values.names if predictions else ()), spec.positive_label)
-        classes = tuple(named or _classes_in(table, labels, predictions, spec.positive_label))
-        positive = find_positive(table, classes, spec.positive_label)
+        labels = label_column(table, named or (predictions.values.names if predictions else ()), plan.positive_label)
+        classes = tuple(named or _classes_in(table, labels, predictions, plan.positive_label))
+        positive = find_positive(table, classes, plan.positive_label)
         whose = "the table's" if model_classes is None else "the model's"
         codes = class_codes(table, labels, classes, whose) if labels else np.full(table.size, BLANK, np.int32)
         if model_classes is not None and predictions is not None:
             # A prediction that is no class is refused now, and not after the model has run.
             class_codes(table, predictions, classes, whose)
-        score_of = spec.model.score_of if spec.model else table.spec.score_of
+        score_of = plan.decision.score_of
         task = cls(
             labels=codes,
             has_labels=labels is not None,
             classes=classes,
             positive=positive,
             score_of=None if score_of is None else find_class(table, classes, score_of, "score_of"),
-            threshold=spec.model.threshold if spec.model else None,
+            threshold=plan.decision.threshold,
         )
-        if task.threshold is not None and positive is None and score_of is None and len(classes) == 2:
+        if plan.model and task.threshold is not None and positive is None and score_of is None and len(classes) == 2:
             table.notes.warn(f"With no positive_label, model.threshold was applied to {classes[1]}.")
         return task
 
@@ -80,7 +78,7 @@ class Classification(Task[ClassPredictions]):
             return self.score_of
         return 1 if self.positive is None and len(self.classes) == 2 else self.positive
 
-    def read_predictions(self, table: Table) -> ClassPredictions:
+    def read_predictions(self, table: Table) -> Predictions:
         column, score = prediction_column(table), table.spec.score
         assert not isinstance(score, list)
         if column is None and isinstance(score, dict):
@@ -94,62 +92,85 @@ class Classification(Task[ClassPredictions]):
         elif score is not None:
             self._require_scored_class(score)
         if score is None or self.scored_class is None:
-            return ClassPredictions(classes)
-        predictions = ScoredPredictions(classes, read_scores(table, score))
+            return Predictions(classes)
+        predictions = Predictions(classes, read_scores(table, score))
         review_scores(predictions, self.scored_class, self.classes, table.notes)
         return predictions
 
-    def describe_selection(self, source: DatasetSpec, *, has_model: bool) -> str | None:
+    def describe_selection(self, decision: Decision, source: DatasetSpec) -> str | None:
         if self.positive is None:
             return None
         selected = f'A row counts as selected where it is predicted as "{self.positive_label}"'
-        by_score = source.prediction is None and (isinstance(source.score, str) or _sets_threshold(source))
-        threshold = self.threshold if has_model else source.threshold if by_score else None
+        cuts_one_score = decision.made_by == "scores" and isinstance(source.score, str)
+        threshold = USUAL_THRESHOLD if self.threshold is None and cuts_one_score else self.threshold
         if threshold is None or self.scored_class is None:
             return f"{selected}."
-        score = "the model's probability of" if has_model else "its score for"
+        score = "the model's probability of" if decision.made_by == "model" else "its score for"
         side = f"{threshold:g} or more" if self.scored_class == self.positive else f"below {threshold:g}"
         return f'{selected}, which is where {score} "{self.classes[self.scored_class]}" is {side}.'
 
-    def predictions_from(self, outputs: Outputs) -> ClassPredictions:
+    def predictions_from(self, outputs: Outputs) -> Predictions:
         values, scored = outputs.values, self.scored_class
         if values.shape[1] == 1:
             # A single output stands for the second class against the first.
             values = np.hstack([np.zeros_like(values) if outputs.kind == "logits" else 1 - values, values])
         classes = likeliest(values) if outputs.own_classes is None else outputs.own_classes
         if scored is None or outputs.kind == "classes":
-            return ClassPredictions(classes)
+            return Predictions(classes)
         values = values.astype(np.float64)
         with np.errstate(invalid="ignore"):
             probabilities = special.softmax(values, axis=1) if outputs.kind == "logits" else values.clip(0, 1)
-        return self.with_threshold(ScoredPredictions(classes, probabilities[:, scored].copy()))
+        return self.with_threshold(Predictions(classes, probabilities[:, scored].copy()))
 
-    def with_threshold(self, predictions: ClassPredictions) -> ClassPredictions:
-        if self.threshold is None or self.scored_class is None or not isinstance(predictions, ScoredPredictions):
+    def with_threshold(self, predictions: Predictions) -> Predictions:
+        if self.threshold is None or self.scored_class is None or predictions.scores is None:
             return predictions
         # Models compute in single precision, where 0.7 lies just below the double 0.7.
         scores = predictions.scores.astype(np.float32)
-        return replace(predictions, classes=thresholded(scores, self.threshold, self.scored_class))
+        return replace(predictions, answers=thresholded(scores, self.threshold, self.scored_class))
 
-    def check_predictions(self, table: Table, predictions: ClassPredictions, rows: Rows) -> PredictionCheck:
+    def check_predictions(self, table: Table, predictions: Predictions, rows: Rows) -> PredictionCheck:
         column = class_column(table, str(table.spec.prediction), is_prediction=True)
         theirs = class_codes(table, column, self.classes, "the model's")[rows]
         given = theirs != BLANK
-        different = given & (theirs != predictions.classes[rows])
+        different = given & (theirs != predictions.answers[rows])
         return PredictionCheck(compared=int(given.sum()), different=int(different.sum()))
 
-    def statistics(self, rows: GroupedRows, predictions: ClassPredictions) -> list[GroupedRows]:
-        if isinstance(predictions, TiedPredictions):
-            counts = self._count_with_ties(rows, predictions)
+    def sums(self, rows: GroupedRows, predictions: Predictions) -> list[GroupedRows]:
+        if predictions.tied is not None:
+            counts = self._count_with_ties(rows, predictions, predictions.tied)
         else:
-            counts = self.count(rows, predictions.classes)
-        if not isinstance(predictions, ScoredPredictions):
+            counts = self.count(rows, predictions.answers)
+        if predictions.scores is None:
             return [counts]
         labelled = rows if rows.is_plain and self.labelled.all() else rows.scaled(self.labelled)
         return [
             counts,
             ScoredRows(**vars(labelled), scores=predictions.scores, positive=self.labels == self.scored_class),
         ]
+
+    def decisions(self, predictions: Predictions) -> Codes:
+        """A tie for the last places is a lottery, which is a decision of its own."""
+        answers = predictions.answers
+        return answers if predictions.tied is None else np.where(predictions.tied, BLANK, answers)
+
+    def compared_values(self, predictions: Predictions) -> ComparedValues | None:
+        if self.scored_class is None:
+            return None
+        name, scores = self.classes[self.scored_class], predictions.scores
+        if scores is None:
+            return ComparedValues(1.0 * (predictions.answers == self.scored_class), f'rate of "{name}"', True)
+        return ComparedValues(scores, f'score for "{name}"', bool(scores.min() >= 0 and scores.max() <= 1))
+
+    def describe_constant(self, predictions: Predictions) -> str | None:
+        answers = predictions.answers
+        if predictions.tied is not None:
+            return "Every row has the same score." if predictions.tied.all() else None
+        if answers.min() == answers.max():
+            return f'Every prediction is "{self.classes[answers[0]]}".'
+        if self.positive is not None and not (answers == self.positive).any():
+            return f'No row is predicted as "{self.positive_label}".'
+        return None
 
     def count(self, rows: GroupedRows, predicted: Codes) -> ClassCounts:
         return ClassCounts.merged(
@@ -159,14 +180,14 @@ class Classification(Task[ClassPredictions]):
             ]
         )
 
-    def _count_with_ties(self, rows: GroupedRows, predictions: TiedPredictions) -> ClassCounts:
+    def _count_with_ties(self, rows: GroupedRows, predictions: Predictions, tied: Mask) -> ClassCounts:
         """Count each tied row partly as selected and partly as not, as a lottery would on average."""
-        tied, classes = predictions.tied, predictions.classes
+        classes = predictions.answers
         parts = []
         for chosen, predicted, share in (
             (~tied, classes, 1.0),
-            (tied, classes, predictions.share),
-            (tied, 1 - classes, 1 - predictions.share),
+            (tied, classes, predictions.tied_share),
+            (tied, 1 - classes, 1 - predictions.tied_share),
         ):
             at = np.flatnonzero(chosen)
             counts = self.take(at).count(rows.take(at), predicted[at])
@@ -183,7 +204,7 @@ class Classification(Task[ClassPredictions]):
             )
         return self.scored_class
 
-    def _from_scores(self, table: Table, column: str) -> ScoredPredictions:
+    def _from_scores(self, table: Table, column: str) -> Predictions:
         scored, scores = self._require_scored_class(column), read_scores(table, column)
         if len(self.classes) > 2:
             raise InputError(
@@ -192,20 +213,24 @@ class Classification(Task[ClassPredictions]):
                 "dataset.unknown."
             )
         low, high = np.nanmin(scores), np.nanmax(scores)
-        if not _sets_threshold(table.spec) and table.spec.select_top is None and (low < 0 or high > 1):
+        if self.threshold is None and table.spec.select_top is None and (low < 0 or high > 1):
             detail = f"Scores run from {low:g} to {high:g}, and were cut at the default of 0.5."
             table.notes.doubt("default_threshold", detail, "Set dataset.threshold.")
-        threshold = table.as_stored(table.spec.threshold, column, prefer_joined=True)
-        return ScoredPredictions(thresholded(scores, threshold, scored), scores)
+        cut = USUAL_THRESHOLD if self.threshold is None else self.threshold
+        threshold = table.as_stored(cut, column, prefer_joined=True)
+        return Predictions(thresholded(scores, threshold, scored), scores)
 
-    def _from_score_columns(self, table: Table, columns: list[str]) -> ClassPredictions:
+    def _from_score_columns(self, table: Table, columns: list[str]) -> Predictions:
         """The class with the highest score wins, unless a threshold is given for one of two classes."""
-        if _sets_threshold(table.spec):
+        if self.threshold is not None:
             return self._from_scores(table, columns[self._require_scored_class(columns[0])])
         scores = np.column_stack([read_scores(table, column) for column in columns])
         if self.scored_class is None:
-            return ClassPredictions(likeliest(scores))
-        return ScoredPredictions(likeliest(scores), scores[:, self.scored_class].copy())
+            return Predictions(likeliest(scores))
+        return Predictions(likeliest(scores), scores[:, self.scored_class].copy())
+
+
+TASK = Classification
 
 
 def likeliest(values: Numbers) -> Codes:
@@ -216,10 +241,6 @@ def likeliest(values: Numbers) -> Codes:
 def thresholded(scores: Numbers, threshold: float | Floats, scored_class: int) -> Codes:
     """Choose between two classes: the scored one from the threshold up, and the other below it."""
     return np.where(scores >= threshold, np.int32(scored_class), np.int32(1 - scored_class))
-
-
-def _sets_threshold(source: DatasetSpec) -> bool:
-    return "threshold" in source.model_fields_set
 
 
 def _classes_in(

@@ -1,6 +1,6 @@
 """The task of saying which of several labels apply to a row. Each label is a binary classification."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import BLANK, Floats, Mask, Rows
-from evenhand_engine.data.names import find_name, listed
+from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.numbers import as_stored
 from evenhand_engine.data.table import Table
@@ -20,49 +20,43 @@ from evenhand_engine.outcomes.columns.label_columns import (
     read_answers,
     read_label_scores,
 )
-from evenhand_engine.outcomes.columns.label_names import name_labels
-from evenhand_engine.outcomes.predictions import LabelPredictions, Outputs, ScoredLabelPredictions
-from evenhand_engine.outcomes.task import Task
+from evenhand_engine.outcomes.columns.label_names import name_labels, review_order
+from evenhand_engine.outcomes.predictions import Outputs, Predictions
+from evenhand_engine.outcomes.task import Outcome, Task, find_outcomes
 from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.plan.decision import Decision
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.sums import ClassCounts
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.audit import PredictionCheck
-from evenhand_schemas.specs.audit import MeasurementSpec
-from evenhand_schemas.specs.dataset import DatasetSpec
-from evenhand_schemas.specs.targets import FairnessTarget
-
-_USUAL_THRESHOLD = 0.5
+from evenhand_schemas.specs.dataset import USUAL_THRESHOLD, DatasetSpec
 
 
 @dataclass(frozen=True, kw_only=True)
-class Multilabel(Task[LabelPredictions]):
+class Multilabel(Task):
     classes: tuple[str, str] = ("0", "1")
     """The table's words for no and yes."""
 
     positive: int = 1
-    names: tuple[str, ...]
     labels: Answers
     thresholds: tuple[float | None, ...]
     """The threshold that the spec gives for each label."""
 
     @classmethod
-    def read(cls, spec: MeasurementSpec, table: Table, model_classes: Sequence[str] | None) -> Self:
-        source, (labels, predictions) = table.spec, (read_answers(table, is_prediction=each) for each in (False, True))
-        names = name_labels(table, labels, predictions, model_classes)
+    def read(cls, plan: Plan, table: Table, model_classes: Sequence[str] | None) -> Self:
+        labels, predictions = (read_answers(table, is_prediction=each) for each in (False, True))
+        # Columns of labels name the labels, whether or not they have come yet.
+        awaited = AnswersInOrder([], tuple(plan.pending_labels)) if isinstance(plan.pending_labels, list) else None
+        names = name_labels(table, labels or awaited, predictions, model_classes)
         columns = [
             column for each in (labels, predictions) if isinstance(each, AnswersInOrder) for column in each.columns
         ]
-        classes = find_classes(columns, spec.positive_label)
+        classes = find_classes(columns, plan.positive_label)
         if model_classes is not None and predictions is not None:
             # A prediction that cannot be read is refused now, and not after the model has run.
             predictions.matrix(table, names, classes)
-        if spec.model is not None:
-            thresholds = _each_threshold(spec.model.thresholds, spec.model.threshold, names)
-        else:
-            is_given = "threshold" in source.model_fields_set and predictions is None
-            thresholds = _each_threshold(source.thresholds, source.threshold if is_given else None, names)
         return cls(
             names=names,
             labels=labels.matrix(table, names, classes)
@@ -70,64 +64,62 @@ class Multilabel(Task[LabelPredictions]):
             else np.full((table.size, len(names)), BLANK, np.int8),
             has_labels=labels is not None,
             classes=classes,
-            thresholds=thresholds,
+            thresholds=_each_threshold(plan.decision.thresholds, plan.decision.threshold, names),
         )
 
-    def of_label(self, index: int) -> Classification:
-        return Classification(
-            labels=self.labels[:, index].astype(np.int32),
-            has_labels=self.has_labels,
-            classes=self.classes,
-            positive=self.positive,
-            threshold=self.thresholds[index],
-        )
-
-    def labels_of(self, target: FairnessTarget) -> list[int]:
-        """List the labels that a target is judged for."""
-        return _find_labels(target.labels, self.names, "A target") if target.labels else list(range(len(self.names)))
+    def outcomes(self) -> Iterator[Outcome]:
+        for column, (name, threshold) in enumerate(zip(self.names, self.thresholds, strict=True)):
+            task = Classification(
+                labels=self.labels[:, column].astype(np.int32),
+                has_labels=self.has_labels,
+                classes=self.classes,
+                positive=self.positive,
+                threshold=threshold,
+            )
+            yield Outcome(task, name, column)
 
     @property
     def labelled(self) -> Mask:
         return np.asarray((self.labels != BLANK).any(axis=1))
 
-    def read_predictions(self, table: Table) -> LabelPredictions:
+    def read_predictions(self, table: Table) -> Predictions:
         if (applies := self._predicted_in(table)) is not None:
             table.leave_out_unpredicted((applies == BLANK).any(axis=1), self._first_blank_column(table, applies))
             if table.spec.score is None:
-                return LabelPredictions(applies == 1)
+                return Predictions(applies == 1)
         scores, columns = read_label_scores(table, self.names)
         if applies is not None:
-            predictions = ScoredLabelPredictions(applies == 1, scores)
-            for index, name in enumerate(self.names):
-                review_scores(predictions.of_label(index), 1, (f"not {name}", name), table.notes)
+            predictions = Predictions(applies == 1, scores)
+            for outcome, name in zip(self.outcomes(), self.names, strict=True):
+                review_scores(outcome.predictions_in(predictions), 1, (f"not {name}", name), table.notes)
             return predictions
         self._review_default_threshold(scores, table.notes)
-        cuts = (_USUAL_THRESHOLD if cut is None else cut for cut in self.thresholds)
-        return ScoredLabelPredictions(scores >= np.array(list(map(as_stored, cuts, columns))), scores)
+        cuts = (USUAL_THRESHOLD if cut is None else cut for cut in self.thresholds)
+        return Predictions(scores >= np.array(list(map(as_stored, cuts, columns))), scores)
 
-    def predictions_from(self, outputs: Outputs) -> LabelPredictions:
+    def predictions_from(self, outputs: Outputs) -> Predictions:
         values = outputs.values.astype(np.float64)
         scores = special.expit(values) if outputs.kind == "logits" else values.clip(0, 1)
         # With no threshold, a tie is a no, as in the libraries' own `predict`.
-        applies = scores > _USUAL_THRESHOLD if outputs.own_classes is None else outputs.own_classes == 1
-        return self.with_threshold(ScoredLabelPredictions(applies, scores))
+        applies = scores > USUAL_THRESHOLD if outputs.own_classes is None else outputs.own_classes == 1
+        return self.with_threshold(Predictions(applies, scores))
 
-    def with_threshold(self, predictions: LabelPredictions) -> LabelPredictions:
-        assert isinstance(predictions, ScoredLabelPredictions)
+    def with_threshold(self, predictions: Predictions) -> Predictions:
+        assert predictions.scores is not None
         # Models compute in single precision, where 0.7 lies just below the double 0.7.
         scores, cuts = predictions.scores.astype(np.float32), np.array(self.thresholds, np.float32)
-        return replace(predictions, applies=np.where(np.isnan(cuts), predictions.applies, scores >= cuts))
+        return replace(predictions, answers=np.where(np.isnan(cuts), predictions.answers, scores >= cuts))
 
-    def check_predictions(self, table: Table, predictions: LabelPredictions, rows: Rows) -> PredictionCheck:
+    def check_predictions(self, table: Table, predictions: Predictions, rows: Rows) -> PredictionCheck:
         theirs = self._predicted_in(table)
         assert theirs is not None
         given = theirs[rows] != BLANK
-        different = given & (theirs[rows] != predictions.applies[rows])
+        different = given & (theirs[rows] != predictions.answers[rows])
         return PredictionCheck(compared=int(given.any(axis=1).sum()), different=int(different.any(axis=1).sum()))
 
-    def statistics(self, rows: GroupedRows, predictions: LabelPredictions) -> list[GroupedRows]:
+    def sums(self, rows: GroupedRows, predictions: Predictions) -> list[GroupedRows]:
         """Pool the labels. A row's answers together count as one row, so the intervals hold however alike they are."""
-        cells = 2 * (self.labels - BLANK) + predictions.applies
+        cells = 2 * (self.labels - BLANK) + predictions.answers
         counts = np.column_stack([(cells == cell).sum(axis=1) for cell in range(6)])
         row, cell = np.nonzero(counts)
         entries, share = rows.take(row), counts[row, cell] / len(self.names)
@@ -136,10 +128,22 @@ class Multilabel(Task[LabelPredictions]):
         label, prediction = cell // 2 + BLANK, cell % 2
         return [ClassCounts(**vars(entries), label=label, prediction=prediction, rows=counts[row, cell], positive=1)]
 
-    def describe_selection(self, source: DatasetSpec, *, has_model: bool) -> str:
+    def review(self, predictions: Predictions, notes: Notes) -> None:
+        blanks = (self.labels == BLANK).sum(axis=0) - (~self.labelled).sum()
+        if partly := [name for name, count in zip(self.names, blanks, strict=True) if count]:
+            notes.warn(
+                f"These labels are blank in some rows, which count only where no label is needed: {listed(partly)}."
+            )
+        review_order(self.names, self.labels, predictions, notes)
+
+    def describe_constant(self, predictions: Predictions) -> str | None:
+        return super().describe_constant(predictions) and "Every row is predicted to have the same labels."
+
+    def describe_selection(self, decision: Decision, source: DatasetSpec) -> str:
+        has_model = decision.made_by == "model"
         selected = "For each label, a row counts as selected where that label is predicted"
-        cuts = {_USUAL_THRESHOLD if cut is None and not has_model else cut for cut in self.thresholds}
-        if cuts == {None} or (source.prediction is not None and not has_model):
+        cuts = {USUAL_THRESHOLD if cut is None and not has_model else cut for cut in self.thresholds}
+        if cuts == {None} or decision.made_by == "predictions":
             return f"{selected}."
         cut = f"{cuts.pop():g}" if len(cuts) == 1 else "the label's own threshold"
         return f"{selected}, which is where {'its probability' if has_model else 'its score'} is {cut} or more."
@@ -160,13 +164,7 @@ class Multilabel(Task[LabelPredictions]):
             notes.doubt("default_threshold", detail, "Set dataset.threshold, or dataset.thresholds.")
 
 
-def _find_labels(wanted: Sequence[str], names: Sequence[str], asker: str) -> list[int]:
-    found = [find_name(name, names) for name in wanted]
-    if None in found:
-        raise InputError(f'{asker} names the label "{wanted[found.index(None)]}". The labels are {listed(names)}.')
-    if len(set(found)) < len(found):
-        raise InputError(f"{asker} names a label twice: {listed(wanted)}.")
-    return [index for index in found if index is not None]
+TASK = Multilabel
 
 
 def _each_threshold(
@@ -176,5 +174,5 @@ def _each_threshold(
         if len(given) != len(names):
             raise InputError(f"There are {len(names):,} labels ({listed(names)}), but {len(given):,} thresholds.")
         return tuple(given)
-    own = dict(zip(_find_labels([*given], names, "thresholds"), given.values(), strict=True)) if given else {}
+    own = dict(zip(find_outcomes([*given], names, "thresholds"), given.values(), strict=True)) if given else {}
     return tuple(own.get(index, otherwise) for index in range(len(names)))

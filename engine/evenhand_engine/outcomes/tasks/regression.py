@@ -8,25 +8,25 @@ import numpy as np
 
 from evenhand_engine.data.arrays import Floats, Mask, Rows
 from evenhand_engine.data.table import Table
-from evenhand_engine.outcomes.predictions import Outputs, ValuePredictions
-from evenhand_engine.outcomes.task import Task, read_scores
+from evenhand_engine.outcomes.predictions import Outputs, Predictions
+from evenhand_engine.outcomes.task import ComparedValues, Task, read_scores
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.sums import ValueRows
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.audit import PredictionCheck
-from evenhand_schemas.specs.audit import MeasurementSpec
 
 # The variance of a squared error holds fourth powers, which must stay finite.
 _LARGEST_QUANTITY = 1e50
 
 
 @dataclass(frozen=True, kw_only=True)
-class Regression(Task[ValuePredictions]):
+class Regression(Task):
     labels: Floats
     """A row with no label holds NaN."""
 
     @classmethod
-    def read(cls, spec: MeasurementSpec, table: Table, model_classes: Sequence[str] | None) -> Self:
+    def read(cls, plan: Plan, table: Table, model_classes: Sequence[str] | None) -> Self:
         column = table.spec.label_column
         labels = (
             table.numbers(column, blanks=True, unknown=table.spec.unknown) if column else np.full(table.size, np.nan)
@@ -37,23 +37,32 @@ class Regression(Task[ValuePredictions]):
     def labelled(self) -> Mask:
         return ~np.isnan(self.labels)
 
-    def read_predictions(self, table: Table) -> ValuePredictions:
+    def read_predictions(self, table: Table) -> Predictions:
         column = table.spec.prediction_column or table.spec.score_columns[0]
-        return ValuePredictions(read_scores(table, column))
+        return Predictions(read_scores(table, column))
 
-    def predictions_from(self, outputs: Outputs) -> ValuePredictions:
-        return ValuePredictions(outputs.values[:, 0].astype(np.float64))
+    def predictions_from(self, outputs: Outputs) -> Predictions:
+        return Predictions(outputs.values[:, 0].astype(np.float64))
 
-    def check_predictions(self, table: Table, predictions: ValuePredictions, rows: Rows) -> PredictionCheck:
+    def check_predictions(self, table: Table, predictions: Predictions, rows: Rows) -> PredictionCheck:
         theirs = table.numbers(str(table.spec.prediction), blanks=True, prefer_joined=True)[rows]
         given = ~np.isnan(theirs)
         tolerance = 1e-3 * float(np.std(theirs[given])) if given.any() else 0
-        close = np.isclose(predictions.values[rows][given], theirs[given], rtol=1e-4, atol=tolerance)
+        close = np.isclose(predictions.answers[rows][given], theirs[given], rtol=1e-4, atol=tolerance)
         return PredictionCheck(compared=len(close), different=int((~close).sum()))
 
-    def statistics(self, rows: GroupedRows, predictions: ValuePredictions) -> list[GroupedRows]:
-        if any((np.abs(values) > _LARGEST_QUANTITY).any() for values in (self.labels, predictions.values)):
+    def sums(self, rows: GroupedRows, predictions: Predictions) -> list[GroupedRows]:
+        if any((np.abs(values) > _LARGEST_QUANTITY).any() for values in (self.labels, predictions.answers)):
             raise InputError(
                 f"A label or a prediction is beyond ±{_LARGEST_QUANTITY:g}, which is too large to measure."
             )
-        return [ValueRows(**vars(rows), labels=self.labels, predictions=predictions.values)]
+        return [ValueRows(**vars(rows), labels=self.labels, predictions=predictions.answers)]
+
+    def compared_values(self, predictions: Predictions) -> ComparedValues:
+        return ComparedValues(predictions.answers, "prediction", are_shares=False)
+
+    def describe_constant(self, predictions: Predictions) -> str | None:
+        return super().describe_constant(predictions) and f'Every prediction is "{predictions.answers[0]}".'
+
+
+TASK = Regression

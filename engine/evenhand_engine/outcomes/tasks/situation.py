@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -13,15 +14,15 @@ from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.situations import Situation, Space
 from evenhand_engine.data.table import Table
-from evenhand_engine.outcomes.predictions import Outputs, SituationPredictions
+from evenhand_engine.outcomes.predictions import Outputs, Predictions
 from evenhand_engine.outcomes.task import Task
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.grouped_rows import GroupedRows
-from evenhand_engine.statistics.sums import ClassCounts, SituationScores
+from evenhand_engine.statistics.sums import ClassCounts
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.situations import SituationSpec
 from evenhand_schemas.results.audit import PredictionCheck
-from evenhand_schemas.specs.audit import MeasurementSpec
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class NounGroups:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SituationRecognition(Task[SituationPredictions]):
+class SituationRecognition(Task):
     labels: Numbers
     """Each row's annotated `Situation`, or None."""
 
@@ -65,17 +66,17 @@ class SituationRecognition(Task[SituationPredictions]):
     """How many training images have each verb and group."""
 
     @classmethod
-    def read(cls, spec: MeasurementSpec, table: Table, model_classes: Sequence[str] | None) -> Self:
-        assert spec.situation is not None
-        uri, column = spec.situation.space.uri, str(table.spec.label_column)
+    def read(cls, plan: Plan, table: Table, model_classes: Sequence[str] | None) -> Self:
+        assert plan.situation is not None
+        uri, column = plan.situation.space.uri, str(table.spec.label_column)
         space = Space.parse(table.read_other_file(uri), uri.rpartition("/")[2])
-        groups, training = NounGroups.read(spec.situation, space), None
-        if spec.situation.training is not None:
-            cells = table.read_other_column(spec.situation.training, column)
+        groups, training = NounGroups.read(plan.situation, space), None
+        if plan.situation.training is not None:
+            cells = table.read_other_column(plan.situation.training, column)
             situations, faults = _parse(cells, space)
             if faults:
                 raise InputError(f"{cells}, row {min(faults) + 1}: {faults[min(faults)]}")
-            review_nouns(situations, space, cells.table, table.notes)
+            _review_nouns(situations, space, cells.table, table.notes)
             training = Counter((each.verb, groups.of(each)) for each in situations if each)
         labels = _read(table, column, space, is_prediction=False)
         return cls(labels=labels, has_labels=True, space=space, groups=groups, training=training)
@@ -88,43 +89,74 @@ class SituationRecognition(Task[SituationPredictions]):
     def balanced_classes(self) -> tuple[str, ...]:
         return self.groups.names
 
-    def annotated_groups(self) -> Categories:
-        codes = self.groups.codes(self.labels)
+    @property
+    def true_classes(self) -> Codes:
+        return self.groups.codes(self.labels)
+
+    def groups_in_labels(self, other_labels: Column | None = None) -> Categories:
+        if other_labels is not None:
+            return Categories(self.groups.names, self.groups.codes(_parse(other_labels, self.space)[0]))
+        codes = self.true_classes
         if absent := [name for index, name in enumerate(self.groups.names) if index not in codes]:
             raise InputError(f'No annotation has {listed(absent)} as its "{self.groups.role}". Check situation.groups.')
         return Categories(self.groups.names, codes)
 
-    def groups_in(self, annotations: Column) -> Categories:
-        """Find the groups of other rows than the task's own. An annotation that cannot be read is in none."""
-        return Categories(self.groups.names, self.groups.codes(_parse(annotations, self.space)[0]))
-
-    def read_predictions(self, table: Table) -> SituationPredictions:
+    def read_predictions(self, table: Table) -> Predictions:
         column = str(table.spec.prediction_column)
         situations = _read(table, column, self.space, is_prediction=True)
         table.leave_out_unpredicted(~situations.astype(bool), column)
-        return SituationPredictions(np.array([each.text() if each else "" for each in situations]))
+        return Predictions(np.array([each.text() if each else "" for each in situations]))
 
-    def predictions_from(self, outputs: Outputs) -> SituationPredictions:
+    def predictions_from(self, outputs: Outputs) -> Predictions:
         assert outputs.situations is not None
-        return SituationPredictions(outputs.situations)
+        return Predictions(outputs.situations)
 
-    def check_predictions(self, table: Table, predictions: SituationPredictions, rows: Rows) -> PredictionCheck:
+    def check_predictions(self, table: Table, predictions: Predictions, rows: Rows) -> PredictionCheck:
         theirs = _read(table, str(table.spec.prediction_column), self.space, is_prediction=True)[rows]
-        pairs = zip(theirs, predictions.texts[rows], strict=True)
+        pairs = zip(theirs, predictions.answers[rows], strict=True)
         different = [given.text() != ours for given, ours in pairs if given]
         return PredictionCheck(compared=len(different), different=sum(different))
 
-    def statistics(self, rows: GroupedRows, predictions: SituationPredictions) -> list[GroupedRows]:
-        scores = np.array(list(map(_scores, self.labels, predictions.situations))).reshape(-1, 2)
-        return [SituationScores(**vars(rows.scaled(self.labelled)), verb=scores[:, 0], value=scores[:, 1])]
+    def sums(self, rows: GroupedRows, predictions: Predictions) -> list[GroupedRows]:
+        scores = np.array(list(map(_scores, self.labels, situations_in(predictions)))).reshape(-1, 3)
+        return [self.row_scores(rows, scores)]
 
-    def noun_counts(self, rows: GroupedRows, predictions: SituationPredictions) -> ClassCounts:
+    def balanced_counts(
+        self, rows: GroupedRows, predictions: Predictions, sums: list[GroupedRows]
+    ) -> ClassCounts | None:
         """Give each row's annotated and predicted group. Either is `BLANK` where the role has another noun."""
-        label, prediction = (self.groups.codes(each).astype(np.int64) for each in (self.labels, predictions.situations))
+        if not self.groups.names:
+            return None
+        label, prediction = (
+            self.groups.codes(each).astype(np.int64) for each in (self.labels, situations_in(predictions))
+        )
         return ClassCounts(**vars(rows), label=label, prediction=prediction, rows=np.ones(len(label)), positive=None)
 
+    def review(self, predictions: Predictions, notes: Notes) -> None:
+        """Check that the predictions have only the verbs, roles and nouns of the space."""
+        situations = situations_in(predictions)
+        for situation in situations:
+            try:
+                self.space.check(situation)
+            except InputError as error:
+                raise InputError(f"The model was built for other verbs or roles: {error}") from error
+        _review_nouns(situations, self.space, "the predictions", notes)
 
-def review_nouns(situations: Sequence[Situation | None] | Numbers, space: Space, source: str, notes: Notes) -> None:
+    def describe_constant(self, predictions: Predictions) -> str | None:
+        return super().describe_constant(predictions) and "Every row is predicted to have the same situation."
+
+
+TASK = SituationRecognition
+# Every breakdown reads the same predictions again.
+_parse_prediction = lru_cache(maxsize=2**17)(Situation.parse)
+
+
+def situations_in(predictions: Predictions) -> list[Situation]:
+    """An answer is a situation as JSON, which needs no vocabulary to be read and no pickle to be stored."""
+    return list(map(_parse_prediction, predictions.answers.tolist()))
+
+
+def _review_nouns(situations: Sequence[Situation | None] | Numbers, space: Space, source: str, notes: Notes) -> None:
     """A noun that the space lacks is in no group, and equals no other spelling of itself."""
     if unknown := sorted({noun for each in situations if each for noun in space.unknown_nouns(each)}):
         notes.doubt(
@@ -134,13 +166,13 @@ def review_nouns(situations: Sequence[Situation | None] | Numbers, space: Space,
         )
 
 
-def _scores(label: Situation | None, prediction: Situation) -> tuple[float, float]:
-    """Say whether the verb is right, and for what share of its roles some annotator gave the predicted noun."""
+def _scores(label: Situation | None, prediction: Situation) -> tuple[float, float, float]:
+    """Say whether the verb is right, for what share of its roles some annotator gave the noun, and whether for all."""
     if label is None or label.verb != prediction.verb:
-        return 0.0, 0.0
+        return 0.0, 0.0, 0.0
     (frame,) = prediction.frames
     right = sum(any(given.get(role) == noun for given in label.frames) for role, noun in frame.items())
-    return 1.0, right / len(label.frames[0])
+    return 1.0, right / len(label.frames[0]), right == len(label.frames[0])
 
 
 def _read(table: Table, name: str, space: Space, *, is_prediction: bool) -> Numbers:
@@ -148,7 +180,7 @@ def _read(table: Table, name: str, space: Space, *, is_prediction: bool) -> Numb
     situations, faults = _parse(column, space, is_prediction=is_prediction)
     table.reject(np.array(list(faults), np.intp), name, faults.__getitem__, prefer_joined=is_prediction)
     if not is_prediction:
-        review_nouns(situations, space, column.table, table.notes)
+        _review_nouns(situations, space, column.table, table.notes)
     return situations
 
 

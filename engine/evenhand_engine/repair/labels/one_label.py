@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
-from evenhand_engine.models.abilities import FineTunes, Inapplicable, Logits, Randomness, Sample
+from evenhand_engine.models.abilities import FineTunes, Inapplicable, Logits, Randomness, TrainingSample
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.tables.table_model import TableModel
@@ -46,7 +46,9 @@ class HeadRowTuner(OneLabelTuner):
     def fine_tunings(self, *, by_class: bool) -> list[str]:
         return ["the label's row of the head"]
 
-    def fine_tune(self, start: Addition, sample: Sample, way: str | None, random: Randomness) -> tuple[Addition, int]:
+    def fine_tune(
+        self, start: Addition, sample: TrainingSample, way: str | None, random: Randomness
+    ) -> tuple[Addition, int]:
         """Solving for a row of the head takes no training steps."""
         return super().fine_tune(start, sample, way, random)[0], 0
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from evenhand_engine.data.arrays import Floats, Numbers, Rows, combined_codes
-from evenhand_engine.models.abilities import FineTunes, Inapplicable, Sample
+from evenhand_engine.models.abilities import FineTunes, Inapplicable, TrainingSample
 from evenhand_engine.models.inputs.raw_columns import category_mask
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.methods.smote import Smote
@@ -41,7 +41,9 @@ class Reserves:
         """Sum a figure of the rows for each reserve."""
         return np.bincount(self._cell_of_row, by_row).astype(float)
 
-    def draw(self, shares: Floats, size: int, random: np.random.Generator, priority: Floats | None = None) -> Sample:
+    def draw(
+        self, shares: Floats, size: int, random: np.random.Generator, priority: Floats | None = None
+    ) -> TrainingSample:
         """Draw `size` new samples in these shares. Within a reserve, a row is used as often as its `priority` says."""
         if not shares.any():
             raise Inapplicable("the training data has no rows of the groups and labels that the model under-serves")
@@ -53,7 +55,7 @@ class Reserves:
                 stream = np.repeat(cell, apportion(np.ones(len(cell)) if priority is None else priority[cell], length))
                 draws.append((stream[reservoir_sample(len(stream), count, random)], cell))
         seeds, inputs = self._generate(draws, random, 1 if priority is None else 0.5)
-        return Sample(inputs, self._problem.rows.labels[seeds], seeds)
+        return TrainingSample(inputs, self._problem.rows.labels[seeds], seeds)
 
     def _generate(
         self, draws: list[tuple[Rows, Rows]], random: np.random.Generator, reach: float

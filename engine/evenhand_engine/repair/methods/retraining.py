@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from evenhand_engine.data.arrays import Floats, Mask, Rows
-from evenhand_engine.models.abilities import Inapplicable, Logits, Retraining, Retrains, Sample
+from evenhand_engine.models.abilities import Inapplicable, Logits, Retraining, Retrains, TrainingSample
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.candidates import Candidate, Origin
 from evenhand_engine.repair.constraints import GroupConstraint, constraints_of
@@ -54,7 +54,7 @@ def reweight(problem: RepairProblem, steps: int) -> Candidate:
 def _retrain(
     problem: RepairProblem, origin: Origin, rows: Rows, inputs: Batch, steps: int, reach: float = 1, **options: Any
 ) -> Candidate:
-    sample, weights = Sample(inputs, problem.rows.labels[rows], rows), problem.rows.weights[rows]
+    sample, weights = TrainingSample(inputs, problem.rows.labels[rows], rows), problem.rows.weights[rows]
     plan = Retraining(origin.method, sample, weights, steps, problem.random(origin.method), **options)
     update, spent = problem.tuner_that(Retrains).retrain(plan)
     problem.log.training_steps += spent

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from evenhand_engine.data.arrays import Floats, Numbers
-from evenhand_engine.models.abilities import FineTunes, Inapplicable, Sample
+from evenhand_engine.models.abilities import FineTunes, Inapplicable, TrainingSample
 from evenhand_engine.repair.candidates import Candidate, Origin, best
 from evenhand_engine.repair.constraints import BalanceConstraint
 from evenhand_engine.repair.line_search import search_line
@@ -41,7 +41,7 @@ def _guided(problem: RepairProblem, allowance: int, most_steps: int) -> Candidat
     """Draw the samples where the best correction points, and move each one's output as far as it asks there."""
     (best_correction, solution), tuner = solved_correction(problem), problem.tuner
     outcomes = best_correction.cells.outcomes_of(problem.training_sample[0], problem.training_logits)
-    reserves, samples, update = Reserves(problem, problem.training_sample[0], outcomes), list[Sample](), None
+    reserves, samples, update = Reserves(problem, problem.training_sample[0], outcomes), list[TrainingSample](), None
     sizes = [size for size in apportion(np.array(_ROUND_SHARES), allowance).tolist() if size]
     for number, size in enumerate(sizes, start=1):
         priority, random = _priority(problem, outcomes, update), problem.random("samplation", number).generator
@@ -101,7 +101,7 @@ def _as_in_the_paper(problem: RepairProblem, size: int) -> Candidate:
     return problem.measure(_fine_tune(problem, problem.original, sample, None), origin, 1.0)
 
 
-def _fine_tune(problem: RepairProblem, start: Candidate, sample: Sample, way: str | None) -> Any:
+def _fine_tune(problem: RepairProblem, start: Candidate, sample: TrainingSample, way: str | None) -> Any:
     random = problem.random("order", len(sample.labels))
     update, steps = problem.tuner_that(FineTunes).fine_tune(start.update, sample, way, random)
     problem.log.training_steps += steps

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand_engine.data.arrays import Rows
-from evenhand_engine.models.abilities import Distillation, Distils, Inapplicable, Sample, TunesOnPairs
+from evenhand_engine.models.abilities import Distillation, Distils, Inapplicable, TrainingSample, TunesOnPairs
 from evenhand_engine.repair.candidates import Candidate, Origin, best
 from evenhand_engine.repair.line_search import search_line
 from evenhand_engine.repair.problem import RepairProblem
@@ -46,7 +46,7 @@ def _fine_tuned(problem: RepairProblem, tuner: TunesOnPairs, sets: Sets, allowan
     return leader
 
 
-def _distilled(problem: RepairProblem, sample: Sample, steps: int) -> Candidate:
+def _distilled(problem: RepairProblem, sample: TrainingSample, steps: int) -> Candidate:
     """Move both rows of a pair to their mean. With more than two groups that falls short, so α may pass 1."""
     tuner = problem.tuner_that(Distils)
     logits = problem.tuner.logits(problem.tuner.unchanged, sample.inputs)
@@ -57,14 +57,14 @@ def _distilled(problem: RepairProblem, sample: Sample, steps: int) -> Candidate:
     return search_line(problem, problem.original, update, Origin("samplation", _SETTING, samples=(sample,)), reach=4)
 
 
-def _draw(problem: RepairProblem, sets: Sets, size: int, number: int) -> Sample:
+def _draw(problem: RepairProblem, sets: Sets, size: int, number: int) -> TrainingSample:
     """Draw pairs of rows that share a set and differ in their group. A pair's rows are next to each other."""
     rows = problem.rows
     pairs = rows.training[sets.rows[draw_pairs(sets, max(1, size // 2), problem.random("copies", number).generator)]]
     readable, inputs = problem.training_inputs(np.unique(pairs))
     if not len(seeds := pairs[np.isin(pairs, readable).all(axis=1)].ravel()):
         raise Inapplicable("none of the pairs that were drawn could be read")
-    return Sample(inputs[np.searchsorted(readable, seeds)], rows.labels[seeds], seeds)
+    return TrainingSample(inputs[np.searchsorted(readable, seeds)], rows.labels[seeds], seeds)
 
 
 def draw_pairs(sets: Sets, count: int, random: np.random.Generator) -> Rows:

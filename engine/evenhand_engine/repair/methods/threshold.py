@@ -14,7 +14,7 @@ from evenhand_engine.repair.outcomes import Outcomes
 from evenhand_engine.repair.repair_rows import RepairRows
 from evenhand_engine.repair.trade_offs import FRONTIER
 from evenhand_engine.sample.groups import group_by
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.results.remediation import DecisionRule, GroupThreshold
 from evenhand_schemas.specs.remediation import RemediationSpec
 
@@ -22,7 +22,7 @@ _MOST_GROUPS_TO_REFINE = 30
 
 
 def apply_rule(
-    rule: DecisionRule, dataset: Dataset[Classification], predictions: ScoredPredictions
+    rule: DecisionRule, dataset: Sample[Classification], predictions: ScoredPredictions
 ) -> ScoredPredictions:
     by_group = {tuple(map(name_key, group.values)): group.threshold for group in rule.groups}
     grouping = group_by(dataset, rule.attributes)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand_engine.data.arrays import Floats, Mask, Rows, blocks, count_rows, divide
+from evenhand_engine.data.arrays import Floats, Mask, Rows, blocks, count_rows
 from evenhand_engine.statistics.estimates import Proportions, bounded_means, unmeasured
 from evenhand_engine.statistics.group_metric import NO_LABELS, GroupMetric
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.sums import ScoredRows
+from evenhand_engine.statistics.variance import bessel_correction
 from evenhand_schemas.results.audit import Group, RocCurve
 
 _THRESHOLDS_A_SIDE = 50
@@ -98,7 +99,7 @@ def _roc_auc(scored: ScoredRows) -> Proportions:
     if not scored.is_plain:
         size = np.minimum(scored.scaled(positive).effective_clusters(), scored.scaled(~positive).effective_clusters())
         variance, correlation = scored.variance(influence)
-    variance = np.where(auc * (1 - auc) > 0, variance * np.abs(divide(size, size - 1, 1)), 0)
+    variance = np.where(auc * (1 - auc) > 0, variance * bessel_correction(size), 0)
     return _Areas(**vars(bounded_means(auc, variance, size, "needs rows of both labels", correlation)), curves=curves)
 
 

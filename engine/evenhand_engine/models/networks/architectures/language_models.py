@@ -24,7 +24,7 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.networks.running.device import device_kind, device_name, has_bfloat16, pick_device
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.prompts import Prompt
 
 Tokens = tuple[int, ...]

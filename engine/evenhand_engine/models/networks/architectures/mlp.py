@@ -13,7 +13,7 @@ from evenhand_engine.models.networks.checkpoint import Checkpoint, read_checkpoi
 from evenhand_engine.models.networks.network_model import NetworkModel, number_model
 from evenhand_engine.models.networks.weights import linear_stack, with_weights
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 _KEY = re.compile(r"(.*?)(\d{1,3})\.(weight|bias)")
 

@@ -27,7 +27,7 @@ from evenhand_engine.models.networks.weights import with_weights
 from evenhand_engine.models.plugins import build_plugin
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 _BUILT_IN = {f"builtin:crf_{name}": name for name in ("resnet18", "resnet34", "resnet50")}
 _TORCHVISION = "torchvision:"

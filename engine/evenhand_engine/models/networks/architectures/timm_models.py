@@ -17,7 +17,7 @@ from evenhand_engine.models.networks.checkpoint import read_checkpoint
 from evenhand_engine.models.networks.network_model import NetworkModel, image_model
 from evenhand_engine.models.networks.weights import build_for, with_weights
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec, Preprocess
+from evenhand_schemas.model_spec import ModelSpec, Preprocess
 
 # Other arguments of timm.create_model can name files to load.
 _MODEL_ARGUMENTS = {"global_pool", "act_layer", "norm_layer", "img_size", "patch_size", "dynamic_img_size", "in_chans"}

@@ -14,7 +14,7 @@ from evenhand_engine.models.networks.checkpoint import Checkpoint, read_checkpoi
 from evenhand_engine.models.networks.network_model import NetworkModel, image_model
 from evenhand_engine.models.networks.weights import build_for, with_weights
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 _INCEPTIONS = ("googlenet", "inception_v3")
 

@@ -28,7 +28,7 @@ from evenhand_engine.models.networks.architectures.language_models import langua
 from evenhand_engine.models.networks.network import Encoded, Network, NetworkBatch
 from evenhand_engine.models.networks.network_model import NetworkModel, NewAdapter, image_model
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec, Preprocess
+from evenhand_schemas.model_spec import ModelSpec, Preprocess
 
 _LOCAL = {"local_files_only": True, "trust_remote_code": False}
 _HEADS = ("ForSequenceClassification", "ForImageClassification", "ForImageClassificationWithTeacher")

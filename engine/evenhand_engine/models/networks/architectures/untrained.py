@@ -16,7 +16,7 @@ from evenhand_engine.models.networks.network_model import NetworkModel, image_mo
 from evenhand_engine.models.networks.weights import with_weights
 from evenhand_engine.models.plugins import build_plugin
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.model import ModelSpec
+from evenhand_schemas.model_spec import ModelSpec
 
 
 def untrained_model(spec: ModelSpec, columns: list[str], classes: Sequence[str]) -> NetworkModel:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from evenhand_engine.context import Context
-from evenhand_engine.models.abilities import Distillation, Inapplicable, Logits, Randomness, Retraining, Sample
+from evenhand_engine.models.abilities import Distillation, Inapplicable, Logits, Randomness, Retraining, TrainingSample
 from evenhand_engine.models.inputs.readers import Batch, chunks
 from evenhand_engine.models.networks.network import Network, NetworkBatch, widened
 from evenhand_engine.models.networks.running.device import seeded
@@ -135,7 +135,9 @@ class NetworkTuner:
         # Each of samplation's three rounds may end in a part of a batch.
         return max(1, steps // (1 if by_class else 5) - 3) * _FINE_TUNING_BATCH
 
-    def fine_tune(self, start: Weights, sample: Sample, way: str | None, random: Randomness) -> tuple[Weights, int]:
+    def fine_tune(
+        self, start: Weights, sample: TrainingSample, way: str | None, random: Randomness
+    ) -> tuple[Weights, int]:
         tuning = (_FOR_CLASSES | _FOR_GROUPS)[way or "all layers"]
         network, count, labels = self._network_with(start), len(sample.labels), torch.from_numpy(sample.labels)
         for name, parameter in network.named_parameters():
@@ -166,7 +168,7 @@ class NetworkTuner:
     def most_paired_samples(self, steps: int) -> int:
         return steps * _FINE_TUNING_BATCH
 
-    def fine_tune_on_pairs(self, start: Weights, pairs: Sample, random: Randomness) -> tuple[Weights, int]:
+    def fine_tune_on_pairs(self, start: Weights, pairs: TrainingSample, random: Randomness) -> tuple[Weights, int]:
         network, labels = self._network_with(start), torch.from_numpy(pairs.labels)
         size = 2 * max(1, int(_FINE_TUNING_BATCH // 2 * self.context.batch_scale))
         parts = list(chunks(np.arange(len(labels)), size))

@@ -1,5 +1,8 @@
 """Compare groups among comparable rows, for a target with `control_for`."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from evenhand_engine.data.arrays import divide
@@ -7,12 +10,11 @@ from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.figures.disparities import GroupDisparity
 from evenhand_engine.figures.measured_groups import MeasuredGroups
+from evenhand_engine.plan.targets import meets
 from evenhand_engine.sample.strata import stratify
+from evenhand_engine.statistics.estimates import Proportions, add_estimates
 from evenhand_engine.statistics.group_metric import group_metrics
-from evenhand_engine.statistics.rate import Rate
 from evenhand_engine.statistics.standardised import Standardised
-from evenhand_engine.verdicts.gate import meets
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.results.audit import TargetResult
 from evenhand_schemas.results.findings import StandardisedGroup, Strata, Stratum, StratumGroup
 from evenhand_schemas.specs.targets import FairnessTarget
@@ -24,37 +26,41 @@ _FEW_LEFT_OUT = 0.02
 _MANY_LEFT_OUT = 0.2
 
 
-class ControlledTarget:
-    """One target on one breakdown, with its rates standardised."""
+@dataclass(frozen=True)
+class ControlledDisparity(GroupDisparity):
+    """A disparity between rates that have been standardised."""
 
-    def __init__(self, target: FairnessTarget, measured: MeasuredGroups) -> None:
-        self._target, self._measured, grouping = target, measured, measured.grouping
-        stratified = stratify(grouping, measured.dataset, target.controls)
-        self._cells, self._pooled = (
-            MeasuredGroups(each, measured.dataset, measured.predictions)
+    _target: FairnessTarget
+    _plain: GroupDisparity
+    _cells: MeasuredGroups
+    _pooled: MeasuredGroups
+    _rates: dict[str, Standardised]
+
+    @classmethod
+    def of(cls, target: FairnessTarget, measured: MeasuredGroups, plain: GroupDisparity) -> Self:
+        stratified = stratify(measured.grouping, measured.sample, target.controls)
+        cells, pooled = (
+            MeasuredGroups(each, measured.sample, measured.predictions)
             for each in (stratified.cells, stratified.pooled)
         )
-        info = METRICS[target.metric]
-        self._rates = {
-            name: Standardised(
-                group_metrics()[name], self._cells.statistics[0], self._pooled.statistics[0], grouping.judged
-            )
-            for name in info.group_metrics
+        rates = {
+            name: Standardised(group_metrics()[name], cells.sums[0], pooled.sums[0], measured.grouping.judged)
+            for name in plain.estimates
         }
-        estimates = {name: rate.estimates() for name, rate in self._rates.items()}
-        self.disparity = GroupDisparity(info.comparison, estimates, grouping)
+        estimates = {name: rate.estimates() for name, rate in rates.items()}
+        return cls(plain.comparison, estimates, measured.grouping, target, plain, cells, pooled, rates)
 
     def describe(self, result: TargetResult, notes: Notes, accept: list[str]) -> None:
         """Add the plain figure and the strata to the target's result, and note the rows that were not compared."""
         result.control_for = self._target.controls
-        result.unadjusted = self._measured.disparity(result.metric).point.value
+        result.unadjusted = self._plain.point.value
         result.strata = strata = self._strata()
         if not strata.rows_not_compared:
             return
         detail = (
-            f"By {self._measured.grouping.title}, {strata.rows_not_compared:,} of "
+            f"By {self.grouping.title}, {strata.rows_not_compared:,} of "
             f"{strata.rows_not_compared + strata.rows_compared:,} rows are in strata of {listed(result.control_for)} "
-            f"that lack a group or its rate, so the adjusted {METRICS[result.metric].title} leaves them out."
+            f"that lack a group or its rate, so the adjusted {self._target.info.title} leaves them out."
         )
         remedy = "Control for fewer columns, use wider bins, or leave small groups out with min_group_size."
         if not self._could_change_the_verdict(result):
@@ -70,10 +76,10 @@ class ControlledTarget:
         left_out = max(rate.share_left_out for rate in self._rates.values())
         if not meets(self._target, result.value):
             return left_out > _MANY_LEFT_OUT
-        if not all(isinstance(rate.metric, Rate) for rate in self._rates.values()):
+        if not all(isinstance(each, Proportions) for each in self.estimates.values()):
             return left_out > _FEW_LEFT_OUT
         # A pass must hold at the less fair end of its interval too.
-        end = result.high if self.disparity.is_a_maximum else result.low
+        end = result.high if self.is_a_maximum else result.low
         rests_on_interval = result.verdict == "pass" and self._target.rule == "interval"
         margin = end - result.value if rests_on_interval and end is not None and result.value is not None else 0
         return not all(meets(self._target, self._least_fair(rate) + margin) for rate in self._rates.values())
@@ -82,14 +88,16 @@ class ControlledTarget:
         """Give the target's value over all strata, if each rate that a stratum lacks were as unfair as it can be."""
         low, high = rate.range_over_all_strata()
         pairs = ~np.eye(len(low), dtype=bool)
-        if self.disparity.comparison == "ratio":
+        if self.comparison == "ratio":
             return float(divide(low[:, None], high, 1)[pairs].min())
-        return float((high[:, None] - low)[pairs].max() if self.disparity.comparison == "gap" else low.min())
+        return float((high[:, None] - low)[pairs].max() if self.comparison == "gap" else low.min())
 
     def _strata(self) -> Strata:
-        grouping, strata = self._measured.grouping, self._pooled.grouping
+        grouping, strata = self.grouping, self._pooled.grouping
         compared = np.all([rate.compared for rate in self._rates.values()], axis=0)
-        adjusted = {name: estimates.estimates() for name, estimates in self.disparity.estimates.items()}
+        adjusted = [StandardisedGroup(values=values, metrics={}) for values in grouping.values]
+        for name, estimates in self.estimates.items():
+            add_estimates(adjusted, name, estimates)
         largest = np.argsort(-strata.sizes, kind="stable")[: max(1, _MOST_CELLS_LISTED // max(grouping.count, 1))]
         listed_strata = np.sort(largest[strata.sizes[largest] > 0])
         cells = np.arange(grouping.count)[:, None] * strata.count + listed_strata
@@ -99,10 +107,7 @@ class ControlledTarget:
             count=int(np.count_nonzero(strata.sizes)),
             rows_compared=int(strata.sizes[compared].sum()),
             rows_not_compared=int(strata.sizes[~compared].sum()),
-            standardised=[
-                StandardisedGroup(values=grouping.values[at], metrics={name: adjusted[name][at] for name in adjusted})
-                for at in np.flatnonzero(grouping.judged)
-            ],
+            standardised=[adjusted[at] for at in np.flatnonzero(grouping.judged)],
             tables=[
                 Stratum(
                     values=strata.values[stratum],

@@ -4,31 +4,28 @@ from collections import Counter
 
 import numpy as np
 
+from evenhand_engine.audit.audit import Audit
+from evenhand_engine.audit.sections.section import Section
 from evenhand_engine.data.arrays import BLANK, Counts, row_counts
-from evenhand_engine.data.notes import Notes
-from evenhand_engine.figures.disparities import as_estimate
 from evenhand_engine.figures.prediction_ratio import PredictionRatio, wanted_balance
-from evenhand_engine.outcomes.predictions import SituationPredictions
-from evenhand_engine.outcomes.tasks.situation import SituationRecognition, review_nouns
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.outcomes.tasks.situation import SituationRecognition, situations_in
 from evenhand_engine.statistics.estimates import TAIL, as_estimates, estimate_rates
 from evenhand_engine.statistics.sums import ClassCounts
-from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.situations import NounBalance, RoleBalance
+from evenhand_schemas.results.audit import AuditResult
 
 
-def review_situations(task: SituationRecognition, predictions: SituationPredictions, notes: Notes) -> None:
-    """Check that the predictions have only the verbs, roles and nouns of the space."""
-    for situation in predictions.situations:
-        try:
-            task.space.check(situation)
-        except InputError as error:
-            raise InputError(f"The model was built for other verbs or roles: {error}") from error
-    review_nouns(predictions.situations, task.space, "the predictions", notes)
+def _of_audit(audit: Audit, result: AuditResult) -> RoleBalance:
+    task, counts = audit.sample.task, audit.whole.balanced_counts
+    assert isinstance(task, SituationRecognition)
+    assert counts is not None
+    return role_balance(task, audit.predictions, counts)
 
 
-def role_balance(task: SituationRecognition, predictions: SituationPredictions, counts: ClassCounts) -> RoleBalance:
+def role_balance(task: SituationRecognition, predictions: Predictions, counts: ClassCounts) -> RoleBalance:
     names, named = task.groups.names, np.flatnonzero(counts.prediction != BLANK)
-    verbs, counts = np.array([each.verb for each in predictions.situations])[named], counts.take(named)
+    verbs, counts = np.array([each.verb for each in situations_in(predictions)])[named], counts.take(named)
     distinct: list[str] = np.unique(verbs).tolist()
 
     def balance(verb: str | None) -> NounBalance:
@@ -36,7 +33,7 @@ def role_balance(task: SituationRecognition, predictions: SituationPredictions, 
         found = NounBalance(
             verb=verb,
             predicted=dict(zip(names, row_counts(own.prediction, len(names)).tolist(), strict=True)),
-            prediction_ratio=as_estimate(PredictionRatio(wanted_balance(None, names), own)),
+            prediction_ratio=PredictionRatio(wanted_balance(None, names), own).estimate(),
         )
         if task.training is not None:
             sizes = _training_sizes(task.training, verb, len(names))
@@ -65,3 +62,6 @@ def _compare_with_training(
     found.training_majority = names[majority]
     found.amplification = as_estimates(predicted.value - share, (low - share, high - share), predicted.reason)[0]
     found.is_amplified = bool(predicted.bounds(TAIL / comparisons)[0][0] > share)
+
+
+SECTIONS = [Section("role_balance", Audit, _of_audit, lambda plan: plan.situation and plan.situation.groups)]

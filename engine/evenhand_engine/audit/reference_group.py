@@ -1,21 +1,20 @@
 """Each group's rates as ratios to a reference group's."""
 
-from typing import Any
-
 import numpy as np
 
 from evenhand_engine.data.arrays import divide
 from evenhand_engine.data.names import find_name, listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.figures.measured_groups import MeasuredGroups
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import group_by, group_name
-from evenhand_engine.sample.sample import Dataset
+from evenhand_engine.sample.sample import Sample
 from evenhand_engine.statistics.estimates import TAIL, GroupEstimates, finite
 from evenhand_engine.statistics.pairs import lowest_ratio
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.audit import Breakdown
 from evenhand_schemas.results.estimate import Estimate
-from evenhand_schemas.specs.audit import MeasurementSpec
+from evenhand_schemas.tasks import ROW_SCORES
 
 _COMPARED = (
     "accuracy",
@@ -26,6 +25,7 @@ _COMPARED = (
     "precision",
     "mean_absolute_error",
     "root_mean_squared_error",
+    *ROW_SCORES,
 )
 
 
@@ -66,24 +66,24 @@ def _ratios(estimates: GroupEstimates, reference: int) -> list[Estimate]:
     ]
 
 
-def reference_values(spec: MeasurementSpec, dataset: Dataset[Any]) -> dict[str, str]:
+def reference_values(plan: Plan, sample: Sample) -> dict[str, str]:
     """The reference group's value of each attribute that has one, as the table spells it."""
-    wanted = spec.reference_group
+    wanted = plan.reference_group
     if wanted is None:
         return {}
     if not isinstance(wanted, dict):
-        if len(spec.attributes) > 1:
+        if len(plan.attributes) > 1:
             raise InputError(
-                f"reference_group must map attributes to values, since there are {listed(spec.attributes)}."
+                f"reference_group must map attributes to values, since there are {listed(plan.attributes)}."
             )
-        wanted = {spec.attributes[0]: wanted}
+        wanted = {plan.attributes[0]: wanted}
     found = {}
     for name, value in wanted.items():
-        position = find_name(name, spec.attributes)
+        position = find_name(name, plan.attributes)
         if position is None:
-            raise InputError(f'reference_group names "{name}", but the attributes are {listed(spec.attributes)}.')
-        attribute = spec.attributes[position]
-        names = [values[0] for values in group_by(dataset, [attribute]).values]
+            raise InputError(f'reference_group names "{name}", but the attributes are {listed(plan.attributes)}.')
+        attribute = plan.attributes[position]
+        names = [values[0] for values in group_by(sample, [attribute]).values]
         index = find_name(value, names)
         if index is None:
             raise InputError(f'reference_group "{value}" is no group of "{attribute}". Its groups are {listed(names)}.')

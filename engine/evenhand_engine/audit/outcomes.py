@@ -1,0 +1,102 @@
+"""Judge each outcome of a task on its targets. Several outcomes share the chance of error."""
+
+from collections import defaultdict
+
+from evenhand_engine.audit.baseline import compare_with_baseline
+from evenhand_engine.audit.doubts.predictions import review_label
+from evenhand_engine.audit.populations import describe_breakdowns, describe_everyone
+from evenhand_engine.data.names import listed
+from evenhand_engine.data.notes import Notes
+from evenhand_engine.figures.kinds import figure_of
+from evenhand_engine.figures.measured_outcome import MeasuredOutcome
+from evenhand_engine.outcomes.task import judged_columns
+from evenhand_engine.plan.plan import Plan
+from evenhand_engine.verdicts.gate import Gate
+from evenhand_engine.verdicts.rows_needed import what_would_decide
+from evenhand_schemas.errors import InputError
+from evenhand_schemas.results.audit import AuditResult, LabelResult, TargetResult
+from evenhand_schemas.results.doubts import Doubt
+
+# Beyond this many labels, the curves would make a result too large.
+_MOST_LABELS_WITH_CURVES = 20
+LEAVE_OUT = "To go on without that label, list the others in the target's labels."
+
+
+def judge_outcomes(plan: Plan, whole: MeasuredOutcome, result: AuditResult, notes: Notes) -> None:
+    """Add the targets to the result. An outcome that has a name also gets figures and notes of its own."""
+    task, noticed = whole.sample.task, {}
+    count = len(task.names) or 1
+    gates = [
+        (gate, set(judged_columns(gate.target, task)))
+        for gate in Gate.all_of(plan, count)
+        if gate.target in plan.measured_targets
+    ]
+    for outcome in task.outcomes():
+        measured, own = whole.of(outcome), notes if outcome.name is None else Notes()
+        own_gates = [gate for gate, judged in gates if outcome.column in judged]
+        targets = [target for gate in own_gates for target in judge(plan, gate, measured, own)]
+        result.targets += targets
+        baseline = compare_with_baseline(plan, measured, count)
+        if outcome.name is None:
+            result.baseline = baseline
+            continue
+        for target in targets:
+            target.label = outcome.name
+            if target.value is None and target.advice and not plan.pending_labels:
+                target.advice += f" {LEAVE_OUT}"
+        label = LabelResult(
+            name=outcome.name,
+            verdict=None,
+            threshold=outcome.task.threshold,
+            missing_label=int((~outcome.task.labelled).sum()) * task.has_labels,
+            is_constant=review_label(measured, count, own),
+            overall=describe_everyone(plan, measured),
+            breakdowns=describe_breakdowns(plan, measured, notes),
+            baseline=baseline,
+        )
+        result.labels.append(label if count <= _MOST_LABELS_WITH_CURVES else _without_curves(label))
+        is_gated = not gates or any(not gate.target.advisory for gate in own_gates)
+        noticed[outcome.name] = own if is_gated else Notes(own.texts())
+    gather_notes(noticed, notes)
+
+
+def judge(plan: Plan, gate: Gate, outcome: MeasuredOutcome, notes: Notes) -> list[TargetResult]:
+    """Judge one target on each of its breakdowns."""
+    results = []
+    for measured in map(outcome.by, gate.target.judged_on):
+        if (figure := figure_of(gate.target, measured, outcome)) is None:
+            raise InputError(f"{gate.target.metric} cannot be measured on these predictions.")
+        result = gate.judge(figure, measured.grouping.attributes)
+        if result.value is None and plan.pending_labels and not gate.target.info.compares_predictions_alone:
+            result.advice = "This can be judged once the labels are known."
+        elif result.verdict == "inconclusive" and gate.advises:
+            growing = measured if figure.grows_by_group else outcome.everyone
+            result.rows_needed, result.advice = what_would_decide(gate, figure, growing.grouping)
+        figure.describe(result, notes, plan.accept)
+        results.append(result)
+    return results
+
+
+def gather_notes(noticed: dict[str, Notes], notes: Notes) -> None:
+    """Add each label's notes to `notes`. Each thing is said once, with the labels that it concerns."""
+    warnings, doubts = defaultdict(list), defaultdict(list)
+    for name, own in noticed.items():
+        for text in own.warnings:
+            warnings[text].append(name)
+        for doubt in own.doubts:
+            doubts[doubt.code, doubt.detail, doubt.remedy].append(name)
+    for text, names in warnings.items():
+        notes.warn(f"{about_labels(names)} {text}")
+    for (code, detail, remedy), names in doubts.items():
+        notes.doubts.append(Doubt(code=code, detail=f"{about_labels(names)} {detail}", remedy=remedy))
+
+
+def about_labels(names: list[str]) -> str:
+    """Open a sentence that concerns only these labels."""
+    return f'The label "{names[0]}":' if len(names) == 1 else f"Each of the labels {listed(names)}:"
+
+
+def _without_curves(label: LabelResult) -> LabelResult:
+    for population in (label.overall, *(group for breakdown in label.breakdowns for group in breakdown.groups)):
+        population.roc_curve = population.calibration_curve = None
+    return label

@@ -1,0 +1,42 @@
+"""Which of a model's inputs make the gap."""
+
+from evenhand_engine.audit.audit import TableAudit
+from evenhand_engine.audit.sections.section import Section
+from evenhand_engine.data.names import find_name
+from evenhand_engine.explanation.run import check_explainable, explain
+from evenhand_engine.models.cache import CachedModel
+from evenhand_engine.models.model import Model
+from evenhand_engine.models.predictor import Predictor
+from evenhand_engine.plan.plan import Plan
+from evenhand_engine.sample.groups import require_one_group_a_row
+from evenhand_engine.sample.sample import Sample
+from evenhand_schemas.features.explanation import Explanation
+from evenhand_schemas.results.audit import AuditResult
+
+
+def _explanation(audit: TableAudit, result: AuditResult) -> Explanation:
+    predicted = audit.predicted
+    return explain(audit.plan, _model(predicted.predictor), predicted.table, predicted.sample, result, audit.context)
+
+
+def _check(plan: Plan, sample: Sample) -> None:
+    assert plan.options.explain is not None
+    place = find_name(plan.options.explain.attribute or plan.attributes[0], plan.attributes)
+    require_one_group_a_row(sample, [] if place is None else [plan.attributes[place]], "explain")
+
+
+def _model(predictor: Predictor) -> Model:
+    assert isinstance(predictor, CachedModel)
+    return predictor.model
+
+
+SECTIONS = [
+    Section(
+        "explanation",
+        TableAudit,
+        _explanation,
+        lambda plan: plan.options.explain,
+        _check,
+        lambda predictor, table: check_explainable(_model(predictor), table),
+    )
+]

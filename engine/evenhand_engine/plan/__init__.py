@@ -1,0 +1,1 @@
+"""What a job is to measure, resolved once from its spec."""

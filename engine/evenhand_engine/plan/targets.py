@@ -1,0 +1,24 @@
+"""A target with the breakdowns that it is judged on, and what it takes to meet it."""
+
+import math
+
+from evenhand_schemas.results.audit import Verdict
+from evenhand_schemas.specs.targets import FairnessTarget
+
+
+class Target(FairnessTarget):
+    judged_on: list[list[str]]
+    """Its breakdowns, spelled as the plan's attributes are."""
+
+
+def meets(target: FairnessTarget, value: float | None) -> bool:
+    """Bounds are inclusive. Estimates are rounded once, from exact fractions, so a tie compares as one."""
+    return value is not None and verdict_on(target, value, value) == "pass"
+
+
+def verdict_on(target: FairnessTarget, low: float, high: float) -> Verdict:
+    least = -math.inf if target.min is None else target.min
+    most = math.inf if target.max is None else target.max
+    if low > most or high < least:
+        return "fail"
+    return "pass" if least <= low and high <= most else "inconclusive"
