@@ -1,4 +1,4 @@
-"""Which model to run, and how to feed it."""
+"""Which model to run, and how to feed it. Plug-ins import `Preprocess` from here, so this module keeps its name."""
 
 from typing import Annotated, Literal, Self
 

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from evenhand_schemas.specs.model import ModelSpec
-
 from evenhand_schemas.base import Label
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.dataset import DatasetSpec
 
 

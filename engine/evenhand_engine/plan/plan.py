@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
-from evenhand_schemas.specs.model import ModelSpec
-
 from evenhand_engine.context import Context
 from evenhand_engine.plan.counted_rows import needs_only_counts
 from evenhand_engine.plan.decision import Decision
@@ -14,6 +12,7 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.comparison import Candidate
 from evenhand_schemas.features.explanation import ExplainSpec
 from evenhand_schemas.features.situations import SituationSpec
+from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.specs.audit import AuditSpec, LocalLaw144Spec, MeasurementSpec, SliceSearch
 from evenhand_schemas.specs.bisg import BisgSpec
