@@ -19,6 +19,7 @@ from evenhand_engine.audit.run import open_predictor, open_sample
 from evenhand_engine.audit.steps.run import audit
 from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
+from evenhand_engine.plan.plan import Plan
 from evenhand_schemas.specs.audit import AuditSpec
 from tests.reference.plain_scoring import plain_scores
 
@@ -37,15 +38,16 @@ def audited_scores(frame: pd.DataFrame, name: str, folder: Path) -> np.ndarray:
         fairness_target={"metric": "counterfactual_gap", "max": 0.01, "breakdowns": ATTRIBUTES},
     )
     context = Context(LocalFiles(), folder, folder, folder.joinpath, cache=folder)
-    result = audit(spec, context)
+    plan = Plan.of(spec, context)
+    result = audit(plan, context)
     print(f"{name}: {result.overall.n:,} prompts, {result.verdict}, doubts {[doubt.code for doubt in result.doubts]}")
     for target, alone in zip(result.targets, result.pairs.breakdowns, strict=True):
         print(
             f"  {target.attributes[0]}: gap {target.value:.4f} ({target.low:.4f} to {target.high:.4f}), "
             f"{target.highest} over {target.lowest}, {target.verdict}; flips alone {alone.flip_rate_alone.value:.1%}"
         )
-    predictor = open_predictor(spec, context)
-    table, dataset = open_sample(spec, spec.dataset, predictor.info, context)
+    predictor = open_predictor(plan, context)
+    table, dataset = open_sample(plan, predictor.info, context)
     return predictor.predict(table, dataset.task, table.good_rows, context).scores
 
 

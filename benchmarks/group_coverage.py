@@ -15,14 +15,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
-from evenhand_engine.audit.controls import ControlledTarget
 from scipy import special
 
 from evenhand_engine.data.arrays import BLANK, Categories, Floats, Mask, Numbers
 from evenhand_engine.data.group_probabilities import GroupProbabilities
 from evenhand_engine.data.memberships import Memberships
+from evenhand_engine.figures.kinds import compare_groups
 from evenhand_engine.figures.measured_groups import MeasuredGroups
-from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, ScoredPredictions, ValuePredictions
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Task
 from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.outcomes.tasks.regression import Regression
@@ -91,16 +91,16 @@ class Population:
             labels=labels.astype(np.int32), has_labels=self.qualified is not None, classes=("0", "1"), positive=1
         )
         classes = self.selected[rows].astype(np.int32)
-        predictions: Predictions = ClassPredictions(classes)
+        predictions = Predictions(classes)
         if self.selected.dtype != bool:
             task = Regression(labels=np.full(len(rows), np.nan), has_labels=False)
-            predictions = ValuePredictions(self.selected[rows])
+            predictions = Predictions(self.selected[rows])
         weights = None if self.weights is None else self.weights[rows]
         cluster = np.arange(len(rows), dtype=np.int32) // size if size > 1 else None
         dataset = Sample(len(rows), attributes, task, weights, cluster)
         if self.scores is not None:
             top = float(self.selected.mean())
-            predictions = select_top(top, dataset, ScoredPredictions(classes, self.scores[rows]))[0]
+            predictions = select_top(top, dataset, Predictions(classes, self.scores[rows]))[0]
         return MeasuredGroups(group_by(dataset, ["group"]), dataset, predictions)
 
 
@@ -113,11 +113,8 @@ def coverage(population: Population, runs: int, seed: int = 0) -> dict[str, floa
     for _ in range(runs):
         measured = population.sample(random)
         for name, value in true_values.items():
-            disparity = measured.disparity(name)
-            if population.strata is not None:
-                disparity = ControlledTarget(
-                    FairnessTarget(metric=name, max=1, control_for="stratum"), measured
-                ).disparity
+            control = None if population.strata is None else "stratum"
+            disparity = compare_groups(FairnessTarget(metric=name, max=1, control_for=control), measured)
             low, high = disparity.bounds(0.05, 0.05)
             held[name].append([low <= value, value <= high])
         lows, highs = disparity.estimates[rate].interval()

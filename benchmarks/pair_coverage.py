@@ -10,8 +10,9 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import Categories
+from evenhand_engine.figures.counterfactual import CounterfactualGap, FlipRate
 from evenhand_engine.figures.measured_groups import MeasuredGroups
-from evenhand_engine.outcomes.predictions import ClassPredictions, ScoredPredictions
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.sample.groups import group_by
 from evenhand_engine.sample.sample import Sample
@@ -69,9 +70,11 @@ def simulate(scenario: str, audits: int, seed: int = 0) -> dict[str, tuple[float
     for _ in range(audits):
         values, weights = draw(random, sets).ravel(), random.exponential(size=sets)[of_row] if is_weighted else None
         classes = (values > 0.5).astype(np.int32)
-        predictions = ClassPredictions(classes) if values.dtype == bool else ScoredPredictions(classes, values)
+        predictions = Predictions(classes) if values.dtype == bool else Predictions(classes, values)
         dataset = Sample(len(values), {"group": column}, task, weights, of_row // per_cluster, sets=of_row)
-        for name, disparity in MeasuredGroups(group_by(dataset, ["group"]), dataset, predictions).paired.items():
+        measured = MeasuredGroups(group_by(dataset, ["group"]), dataset, predictions)
+        for name, kind in (("flip_rate", FlipRate), ("counterfactual_gap", CounterfactualGap)):
+            disparity = kind.of(measured.sets, measured.grouping, dataset.task, predictions)
             low, high = disparity.bounds(0.05, 0.05)
             misses[name] += [low > truth[name], high < truth[name]]
     return {name: (counts[0] / audits, counts[1] / audits) for name, counts in misses.items()}

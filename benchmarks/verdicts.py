@@ -8,10 +8,13 @@ from collections import Counter
 
 import numpy as np
 
+from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.measure import measure
 from evenhand_engine.data.arrays import Categories
-from evenhand_engine.outcomes.predictions import ClassPredictions
+from evenhand_engine.data.notes import Notes
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.results.audit import RowCounts
 from evenhand_schemas.specs.audit import AuditSpec
@@ -49,7 +52,9 @@ def simulate(scenario: str, audits: int, seed: int = 0) -> dict[str, float]:
         dataset = Sample(
             len(codes), groups, Classification(labels=labels, has_labels=True, classes=("0", "1"), positive=1)
         )
-        (target,) = measure(spec, dataset, ClassPredictions(predictions), RowCounts(read=len(codes))).targets
+        (target,) = measure(
+            Audit(Plan.of(spec), dataset, Predictions(predictions), RowCounts(read=len(codes)), Notes())
+        ).targets
         counts[target.verdict] += 1
         counts["bare gap fails"] += (target.value or 0) > bound
     return {name: counts[name] / audits for name in ("pass", "inconclusive", "fail", "bare gap fails")}

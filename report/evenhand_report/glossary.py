@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
-from evenhand_schemas.metrics import METRICS, MetricInfo
+from evenhand_schemas.metrics import METRICS, FigureKind, MetricInfo
 from evenhand_schemas.metrics import Unit as Unit
+from evenhand_schemas.tasks import ROW_SCORES
 
 
 class Term(NamedTuple):
@@ -44,7 +45,7 @@ _ERRORS = (
 
 def term(metric: str) -> Term | MetricInfo:
     """Describes a metric. One that is not listed is described from its name."""
-    unit: Unit = "share" if metric.endswith("_rate") else "number"
+    unit: Unit = "share" if metric.endswith("_rate") or metric in ROW_SCORES else "number"
     return METRICS.get(metric) or _GROUP_METRICS.get(metric) or Term(metric.replace("_", " "), unit)
 
 
@@ -60,6 +61,10 @@ def compared_rates(metric: str) -> tuple[str, ...]:
 
 def comparison(metric: str) -> str | None:
     return METRICS[metric].comparison if metric in METRICS else None
+
+
+def figure_kind(metric: str) -> FigureKind | None:
+    return METRICS[metric].figure if metric in METRICS else None
 
 
 def is_paired(metric: str) -> bool:

@@ -2,7 +2,7 @@
 
 from evenhand_report.figures import exact, figure
 from evenhand_report.glossary import comparison, term
-from evenhand_report.names import group_in_prose, joined
+from evenhand_report.names import group_in_prose, in_words, joined
 from evenhand_schemas.resources.monitor import Breach, Monitor, MonitorState
 
 NEXT_STEPS: dict[MonitorState, str] = {
@@ -23,8 +23,10 @@ def breach_sentence(breach: Breach) -> str:
         f"{figure(value, rate.unit)} for {group_in_prose(breach.attributes, values)}" for values, value in groups
     )
     side = "at most" if comparison(breach.metric) == "gap" else "at least"
+    which = rate.title + (f" of “{breach.label}”" if breach.label else "")
+    which += f", adjusted for {in_words(breach.control_for)}," if breach.control_for else ""
     return (
-        f"Since about batch {breach.began_at_batch} ({breach.began_at:%Y-%m-%d}), the {rate.title} has been {rates}. "
+        f"Since about batch {breach.began_at_batch} ({breach.began_at:%Y-%m-%d}), the {which} has been {rates}. "
         f"The {metric.title} by {joined(breach.attributes)} must be {side} {exact(breach.bound, metric.unit)}."
     )
 

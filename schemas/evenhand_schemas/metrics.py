@@ -133,3 +133,5 @@ METRICS = {
         figure="training_runs",
     ),
 }
+COMPARED_METRICS = {name for metric in METRICS.values() for name in metric.group_metrics}
+"""The group metrics that some target compares."""

@@ -20,6 +20,7 @@ from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.jobs import run_step
 from evenhand_engine.models.networks.network_model import NetworkModel
 from evenhand_engine.models.networks.running import folding, parallel_batches
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.steps import FanOut, Step
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.audit import AuditSpec
@@ -109,7 +110,7 @@ def in_shards(spec, folder, **fields):
 def test_each_shard_reads_only_its_own_images_and_the_result_is_the_same(folder, tmp_path):
     spec = spec_for(folder, "file")
     result, reads = in_shards(spec, tmp_path)
-    assert result == audit(spec, context_in(tmp_path))
+    assert result == audit(Plan.of(spec), context_in(tmp_path))
     assert 0 < result.overall.metrics["brier_score"].value < 1
     assert [files.images_read for files in reversed(reads)] == [
         [f"{folder}/{row}.png" for row in range(start, start + 100)] for start in range(0, ROWS, 100)
@@ -119,7 +120,7 @@ def test_each_shard_reads_only_its_own_images_and_the_result_is_the_same(folder,
 def test_each_shard_reads_only_its_own_row_groups(folder, tmp_path):
     spec = spec_for(folder, "bytes")
     result, reads = in_shards(spec, tmp_path)
-    assert result == audit(spec, context_in(tmp_path))
+    assert result == audit(Plan.of(spec), context_in(tmp_path))
     stored = (folder / "table.parquet").stat().st_size
     assert all(stored / 5 < files.bytes_read < stored / 2 for files in reads)
 
@@ -127,7 +128,7 @@ def test_each_shard_reads_only_its_own_row_groups(folder, tmp_path):
 def test_bad_rows_are_reported_as_by_one_worker_even_where_they_fill_a_shard(folder, tmp_path):
     spec = spec_for(folder, "gaps", {"on_bad_row": "skip"})
     result, _ = in_shards(spec, tmp_path)
-    assert result == audit(spec, context_in(tmp_path))
+    assert result == audit(Plan.of(spec), context_in(tmp_path))
     assert (result.rows.skipped, result.rows.predicted) == (104, 296)
     with pytest.raises(InputError, match=r"row 368.*gone-367\.png"):
         in_shards(spec_for(folder, "gaps"), tmp_path)
@@ -136,7 +137,7 @@ def test_bad_rows_are_reported_as_by_one_worker_even_where_they_fill_a_shard(fol
 def test_an_audit_that_may_stop_early_splits_its_larger_looks(folder, tmp_path):
     spec = spec_for(folder, "file", stop_early=True, fairness_target={"metric": "accuracy_gap", "max": 0.01})
     result, reads = in_shards(spec, tmp_path)
-    assert result == audit(spec, context_in(tmp_path))
+    assert result == audit(Plan.of(spec), context_in(tmp_path))
     assert ([len(files.images_read) for files in reads], result.rows.predicted) == ([100, 100], ROWS)
 
 
@@ -148,7 +149,7 @@ def test_a_second_audit_finds_the_merged_predictions_in_the_cache(folder, tmp_pa
 
 def test_a_network_is_folded_once_for_all_the_shards_of_a_process(folder, tmp_path, monkeypatch):
     spec = spec_for(folder, "file")
-    plain = audit(spec, context_in(tmp_path)).overall.metrics["brier_score"].value
+    plain = audit(Plan.of(spec), context_in(tmp_path)).overall.metrics["brier_score"].value
     monkeypatch.setattr(folding, "_WORTH_FOLDING", 0)
     with mock.patch.object(parallel_batches, "folded", wraps=folding.folded) as fold:
         result, reads = in_shards(spec, tmp_path)

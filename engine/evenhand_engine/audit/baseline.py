@@ -33,7 +33,7 @@ def check_baseline(plan: Plan, task: Task) -> None:
 
 
 def review_baseline(plan: Plan, whole: MeasuredOutcome, notes: Notes) -> None:
-    """Groups that only one audit has are a doubt in the breakdowns that a target judges, and a warning in the others."""
+    """Groups that only one audit has are a doubt in a breakdown that is judged, and a warning in the others."""
     if whole.earlier is None or plan.baseline is None or plan.baseline.audit_id is None:
         return
     if not _has_same_positive(whole.earlier, whole.sample.task):

@@ -13,6 +13,7 @@ from scipy import special
 from evenhand_engine.data.arrays import Floats, Numbers, Rows, divide
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.variance import bessel_correction
+from evenhand_schemas.metrics import COMPARED_METRICS
 from evenhand_schemas.results.audit import Group
 from evenhand_schemas.results.estimate import Estimate
 from evenhand_schemas.results.findings import StandardisedGroup
@@ -178,6 +179,8 @@ def add_estimates(groups: Sequence[Group | StandardisedGroup], metric: str, foun
     """Write a metric into each group's result."""
     for group, estimate in zip(groups, found.estimates(), strict=True):
         group.metrics[metric] = estimate
+    if metric not in COMPARED_METRICS:
+        return
     for field, values in zip(("denominators", "standard_errors"), found.evidence(), strict=True):
         for group, value in zip(groups, values.tolist(), strict=True) if values is not None else ():
             getattr(group, field)[metric] = value

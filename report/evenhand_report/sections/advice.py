@@ -2,7 +2,14 @@
 
 from pydantic import ValidationError
 
-from evenhand_report.glossary import SELECTION_RATES, comparison, higher_is_worse, is_paired, metrics_in_words
+from evenhand_report.glossary import (
+    SELECTION_RATES,
+    comparison,
+    figure_kind,
+    higher_is_worse,
+    is_paired,
+    metrics_in_words,
+)
 from evenhand_report.names import group_in_prose, in_words
 from evenhand_report.sections.baseline import worse_changes
 from evenhand_report.sections.explanation import main_inputs
@@ -73,7 +80,7 @@ def _what_to_check(result: AuditResult, target: TargetResult) -> str:
 
 
 def _after_a_failure(result: AuditResult, target: TargetResult) -> str:
-    if target.metric == "group_accuracy_drop":
+    if figure_kind(target.metric) == "drop":
         return _FIND_THE_CHANGE
     check = _what_to_check(result, target)
     if method := _repair_method(result, target):

@@ -4,7 +4,7 @@ from typing import Any
 
 from evenhand_report.blocks import Section, Summary
 from evenhand_report.figures import bounds_on, counted
-from evenhand_report.glossary import metrics_in_words
+from evenhand_report.glossary import figure_kind, metrics_in_words
 from evenhand_report.names import file_name, in_words, joined
 from evenhand_report.sections.advice import next_steps
 from evenhand_report.sections.amplification import accuracy_table, amplification_section, effect_sentence
@@ -90,7 +90,7 @@ def _findings(result: AuditResult, target: TargetResult | None) -> list[str]:
     judged = [each.attributes for each in result.targets if not each.advisory]
     unjudged = [joined(each.attributes) for each in result.breakdowns if each.attributes not in judged]
     # A target on k is judged on all the attributes together, without anyone choosing that.
-    is_chosen = any(each.metric != "amplification_factor" and not each.advisory for each in result.targets)
+    is_chosen = any(figure_kind(each.metric) != "training_runs" and not each.advisory for each in result.targets)
     return [
         *([f"The verdict does not cover {in_words(unjudged)}."] if unjudged and is_chosen else []),
         *map(control_sentence, controlled[:1]),

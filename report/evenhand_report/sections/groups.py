@@ -12,10 +12,11 @@ from evenhand_report.plots import MOST_SERIES, Axis, Chart, HeatCell, HeatMap, I
 from evenhand_report.sections.group_sources import source_notes
 from evenhand_schemas.results.audit import AuditResult, Breakdown, Group, Population
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.tasks import ROW_SCORES
 
 _USUAL = (
     "accuracy", "selection_rate", "true_positive_rate", "false_positive_rate",
-    "mean_absolute_error", "mean_error", "mean_prediction", "verb_accuracy", "value_accuracy", "value_all_accuracy",
+    "mean_absolute_error", "mean_error", "mean_prediction", *ROW_SCORES,
 )  # fmt: skip
 _FEW_GROUPS = 12
 _MOST_PLOTTED = 100

@@ -8,6 +8,7 @@ from evenhand_report.glossary import (
     SELECTION_RATES,
     comparison,
     difference_unit,
+    figure_kind,
     heading,
     higher_is_worse,
     is_paired,
@@ -67,15 +68,15 @@ def target_sentence(result: AuditResult, target: TargetResult) -> str:
 def _finding(target: TargetResult, value: float, adverse: bool) -> str:
     metric, rate = term(target.metric), target.group_metric or target.metric
     size = figure(value, metric.unit, target.min, target.max)
-    if target.metric == "amplification_factor":
+    if figure_kind(target.metric) == "training_runs":
         return f"Training on all groups together makes their gap {size} times as wide"
     if target.highest is None or target.lowest is None:
         return f"The {metric.title} is {size}"
-    if target.metric == "prediction_ratio":
+    if figure_kind(target.metric) == "class_balance":
         least, most = joined(target.lowest), joined(target.highest)
         return f"For its wanted share, the class {least} is predicted {size} times as often as {most}"
     lowest, highest = (group_in_prose(target.attributes, values) for values in (target.lowest, target.highest))
-    if target.metric == "group_accuracy_drop":
+    if figure_kind(target.metric) == "drop":
         return f"Since the earlier audit, accuracy for {highest} has fallen by {size}"
     match comparison(target.metric):
         case "gap":
@@ -189,7 +190,7 @@ def target_details(result: AuditResult, target: TargetResult) -> list[str]:
 def widest_gap_sentence(result: AuditResult) -> str:
     """The headline of an audit that has no target. A rate from few rows is used only if no two others exist."""
     breakdown = result.breakdowns[0]
-    for rate in ("accuracy", "selection_rate", "mean_absolute_error", "mean_prediction", "value_accuracy"):
+    for rate in ("accuracy", "selection_rate", "mean_absolute_error", "mean_prediction", result.accuracy_metric):
         measured = sorted(
             (value, group_in_prose(breakdown.attributes, group.values), denominator(group, rate))
             for group in breakdown.groups

@@ -12,9 +12,11 @@ from evenhand_report.plots import IntervalPlot, IntervalRow
 from evenhand_report.sections.advice import next_steps
 from evenhand_report.sections.audit import audit_sections, scope_of, warnings_of
 from evenhand_report.sections.baseline import worse_changes
+from evenhand_report.sections.comparison import comparison_sections, comparison_sentence
 from evenhand_report.sections.group_sources import estimated_sentence
 from evenhand_report.sections.groups import groups_table
 from evenhand_report.sections.headline import deciding_target, target_details, target_sentence, widest_gap_sentence
+from evenhand_report.sections.optional import optional_sections
 from evenhand_report.sections.targets import qualifiers, rule_of, value_cell, verdict_cell
 from evenhand_schemas.results.audit import AuditResult, TargetResult, Verdict
 
@@ -128,6 +130,10 @@ def _targets_table(title: str, targets: list[TargetResult], total: int) -> Table
     return Table(title, ["Label", "Target", "Value", "Verdict"], rows, 2, notes * (len(rows) < total))
 
 
+def _of_all_labels(result: AuditResult) -> list[Section]:
+    return [*comparison_sections(result), *optional_sections(result)]
+
+
 def labels_summary(result: AuditResult) -> Summary:
     names, targets = _in_full(result), sorted(result.targets, key=urgency)
     steps = next_steps(label_audit(result, names[0]))
@@ -138,11 +144,12 @@ def labels_summary(result: AuditResult) -> Summary:
         for name, audit in ((name, result.of_label(name)) for name in names)
         for table in (groups_table(audit, breakdown) for breakdown in audit.breakdowns)
     ]
+    tables += [table for section in _of_all_labels(result) for table in section.tables()]
     return Summary(
         title="Fairness audit",
         outcome=result.outcome,
         headline=_headline(result),
-        details=_details(result),
+        details=_details(result) + ([comparison_sentence(result.comparison)] if result.comparison else []),
         doubts=result.doubts,
         accepted_doubts=result.accepted_doubts,
         next_steps=steps,
@@ -205,6 +212,7 @@ def labels_sections(result: AuditResult) -> list[Section]:
     in_full = (of_label_sections(name, audit_sections(label_audit(result, name))[1:]) for name in _in_full(result))
     return [
         Section("Against the target", _target_plots(result)),
+        *_of_all_labels(result),
         every_label_section(result),
         *(section for sections in in_full for section in sections),
     ]

@@ -55,6 +55,8 @@ def _breach(comparison: Comparison, rates: BatchRates, history: list[tuple[Row[A
         bound=(target.min if METRICS[target.metric].higher_is_fairer else target.max) or 0,
         attributes=low.attributes,
         group_metric=low.rate,
+        label=low.label,
+        control_for=list(low.control_for),
         highest=GroupRate.named(high).values if high else None,
         lowest=low.values,
         highest_rate=since[high].rate if high else None,

@@ -5,10 +5,8 @@ from typing import Any
 
 from sqlalchemy import Engine, Row, func, select
 
-from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.job import JobSpec
-from evenhand_schemas.specs.monitor import needs_labels
 from evenhand_store.database.connections import NOW, upsert
 from evenhand_store.database.tables import batches
 from evenhand_store.monitors.records import lock_monitor
@@ -17,20 +15,11 @@ from evenhand_store.queue.records import JobRecord
 from evenhand_store.settings import Settings
 
 _MONITOR_FIELDS = ("name", "webhook_url", "quiet_after_days", "labels_due_days")
-_LABEL_FIELDS = ("label", "label_map", "label_threshold")
 
 
 def audit_of_batch(monitor: Row[Any], uri: str) -> dict[str, Any]:
-    """Writes the spec of a batch's audit. Where labels follow later, it leaves out all that needs them."""
-    document = _audit_of(monitor, uri)
-    if monitor.labels_due is not None:
-        document["dataset"] = {name: each for name, each in document["dataset"].items() if name not in _LABEL_FIELDS}
-        targets = as_list(document["fairness_target"])
-        document["fairness_target"] = [target for target in targets if not needs_labels(target["metric"])]
-        if len(document["fairness_target"]) < len(targets):
-            # This audit judges only a part of the policy, so it must not carry its name.
-            document.pop("policy", None)
-    return document
+    """Writes the spec of a batch's audit. It is the monitor's own, and the engine leaves out what needs late labels."""
+    return _audit_of(monitor, uri) | ({} if monitor.labels_due is None else {"labels_pending": True})
 
 
 def audit_of_labels(database: Engine, monitor: Row[Any], number: int, uri: str) -> dict[str, Any]:
@@ -45,7 +34,9 @@ def audit_of_labels(database: Engine, monitor: Row[Any], number: int, uri: str) 
             raise InputError(f"This monitor has no batch {number}.")
     document = _audit_of(monitor, batch_uri)
     dataset = document["dataset"]
-    dataset |= {"join": {"uri": uri, "on": dataset["id"]}, "label": f"joined.{dataset['label']}"}
+    label = dataset["label"]
+    joined = [f"joined.{name}" for name in label] if isinstance(label, list) else f"joined.{label}"
+    dataset |= {"join": {"uri": uri, "on": dataset["id"]}, "label": joined}
     return document
 
 

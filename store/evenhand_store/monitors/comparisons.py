@@ -1,12 +1,14 @@
 """Reads from a batch's audit the counts and comparisons that a monitor tests."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 from typing import NamedTuple
 
 from evenhand_schemas.metrics import METRICS, metric_words
-from evenhand_schemas.results.audit import AuditResult, Breakdown, TargetResult
+from evenhand_schemas.results.audit import AuditResult, Group, TargetResult
+from evenhand_schemas.results.findings import StandardisedGroup
 from evenhand_store.monitors.e_process import Comparison, Count
 
 # This allows one rate over 50 groups.
@@ -17,10 +19,13 @@ class GroupRate(NamedTuple):
     attributes: list[str]
     values: list[str]
     rate: str
+    label: str | None = None
+    control_for: Sequence[str] = ()
 
     @property
     def name(self) -> str:
-        return json.dumps(self, ensure_ascii=False)
+        """Stored monitors know a plain rate by its first three parts."""
+        return json.dumps(self if self.label is not None or self.control_for else self[:3], ensure_ascii=False)
 
     @classmethod
     def named(cls, name: str) -> "GroupRate":
@@ -40,10 +45,10 @@ class BatchRates:
 def read_rates(result: AuditResult, targets: list[TargetResult]) -> BatchRates:
     rates = BatchRates()
     for target in targets:
-        breakdown = next(each for each in result.breakdowns if each.attributes == target.attributes)
-        by = " × ".join(target.attributes)
+        groups = _compared_groups(result, target)
+        by = " × ".join(target.attributes) + ("" if target.label is None else f', for the label "{target.label}"')
         for rate in METRICS[target.metric].group_metrics:
-            counts = _counts(breakdown, rate)
+            counts = _counts(target, groups, rate)
             if len(rates.targets) + len(counts) * (len(counts) - 1) > MOST_COMPARISONS:
                 rates.gaps.append(
                     f"By {by}, {len(counts):,} groups pass the limit of {MOST_COMPARISONS:,} comparisons."
@@ -56,17 +61,29 @@ def read_rates(result: AuditResult, targets: list[TargetResult]) -> BatchRates:
     return rates
 
 
-def _counts(breakdown: Breakdown, rate: str) -> dict[str, Count]:
-    return {
-        GroupRate(breakdown.attributes, group.values, rate).name: Count(value * rows, rows)
-        for group in breakdown.groups
-        if group.judged and (rows := group.denominators.get(rate)) and (value := group.metrics[rate].value) is not None
-    }
+def _compared_groups(result: AuditResult, target: TargetResult) -> Sequence[Group | StandardisedGroup]:
+    """Finds the very figures that the audit judged the target on."""
+    if target.strata is not None:
+        return target.strata.standardised
+    outcome = next((label for label in result.labels if label.name == target.label), result)
+    breakdown = next(each for each in outcome.breakdowns if each.attributes == target.attributes)
+    return [group for group in breakdown.groups if group.judged]
+
+
+def _counts(target: TargetResult, groups: Sequence[Group | StandardisedGroup], rate: str) -> dict[str, Count]:
+    counts = {}
+    for group in groups:
+        rows, error = group.denominators.get(rate), group.standard_errors.get(rate)
+        # One row shows nothing of how a quantity varies.
+        if rows and (value := group.metrics[rate].value) is not None and (error is None or rows >= 2):
+            name = GroupRate(target.attributes, group.values, rate, target.label, target.control_for).name
+            counts[name] = Count(value * rows, rows, None if error is None else (error * rows) ** 2)
+    return counts
 
 
 def _comparisons(target: TargetResult, names: list[str]) -> list[Comparison]:
     match METRICS[target.metric].comparison:
-        case "gap" if target.max is not None and target.max < 1:
+        case "gap" if target.max is not None and (target.max < 1 or METRICS[target.metric].limits is None):
             return [Comparison(high, low, 1, target.max) for high, low in permutations(names, 2)]
         case "ratio" if target.min:
             return [Comparison(high, low, target.min, 0) for high, low in permutations(names, 2)]

@@ -9,10 +9,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, select, update
 
+from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.resources.job import ACTIVE
 from evenhand_schemas.resources.monitor import UNJUDGED
 from evenhand_schemas.results.audit import AuditResult, TargetResult
-from evenhand_schemas.specs.monitor import needs_labels
 from evenhand_store.database.tables import batches, jobs, monitors
 from evenhand_store.monitors.alarms import raise_alarm
 from evenhand_store.monitors.comparisons import BatchRates, GroupRate, read_rates
@@ -71,10 +71,11 @@ def _count(connection: Connection, monitor: Row[Any], batch: Row[Any]) -> Column
     else:
         connection.execute(update(monitors).filter_by(seq=monitor.seq).values(counted=monitors.c.counted + 1))
 
-    targets = [
-        each for each in result.targets if not each.advisory and (not batch.is_labels or needs_labels(each.metric))
-    ]
-    found["targets"] = [target.model_dump(mode="json", exclude_defaults=True) for target in targets]
+    targets = [each for each in result.targets if not each.advisory]
+    if monitor.labels_due is not None:
+        # A batch and its labels share the targets between them, so that no row counts twice for one.
+        targets = [each for each in targets if METRICS[each.metric].compares_predictions_alone != batch.is_labels]
+    found["targets"] = [target.model_dump(mode="json", exclude_defaults=True, exclude={"strata"}) for target in targets]
     if result.doubts:
         return found | {"status": "in_doubt", "detail": " ".join(doubt.detail for doubt in result.doubts)}
     rates = read_rates(result, targets)

@@ -11,15 +11,23 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-# The excesses over the bound that the e-values are tuned to, for rates near one half.
+# The excesses over the bound that the e-values are tuned to, for rates near one half. For quantities, they are
+# in units of twice the standard deviation.
 _EXCESSES = (0.004, 0.01, 0.025, 0.06, 0.15, 0.35)
 _EDGE = 0.005
 _LARGEST_LOG = 200.0
+# A batch's variance is itself an estimate, and too low more often than not where a quantity is skewed.
+_CAUTION = 1.25
+_CERTAIN_LOG = 2.0
 
 
 class Count(NamedTuple):
     hits: float
+    """For a mean of quantities, this is their sum."""
+
     rows: float
+    squares: float | None = None
+    """For a mean of quantities: the sum of their squared distances from it."""
 
     @property
     def rate(self) -> float:
@@ -65,7 +73,8 @@ class EProcess(BaseModel):
             ]
         for name, count in counts.items():
             earlier = self.recent.get(name, Count(0, 0))
-            self.recent[name] = Count(earlier.hits / 2 + count.hits, earlier.rows / 2 + count.rows)
+            hits, rows, squares = earlier.hits / 2 + count.hits, earlier.rows / 2 + count.rows, count.squares
+            self.recent[name] = Count(hits, rows, None if squares is None else (earlier.squares or 0) / 2 + squares)
 
     def breached(self, comparisons: Sequence[Comparison], alpha: float) -> list[Comparison]:
         """Returns the comparisons that surely miss their targets, the surest first."""
@@ -73,6 +82,29 @@ class EProcess(BaseModel):
         return sorted((each for each in totals if totals[each] >= 1 / alpha), key=totals.__getitem__, reverse=True)
 
     def log_e_values(self, comparison: Comparison, counts: Mapping[str, Count]) -> list[float]:
+        of_sums = self._of_rates if counts[comparison.low].squares is None else self._of_means
+        return of_sums(comparison, counts)
+
+    def _of_means(self, comparison: Comparison, counts: Mapping[str, Count]) -> list[float]:
+        """A quantity has no limits, so this is the normal likelihood ratio, with a variance that errs on the high side.
+
+        The step comes from earlier batches. One that followed this batch's own spread would favour a skewed quantity.
+        """
+        variance = expected = spread = 0.0
+        for name in filter(None, (comparison.high, comparison.low)):
+            now, recent = counts[name], self.recent.get(name, counts[name])
+            own, usual = ((each.squares or 0) / each.rows for each in (now, recent))
+            variance += _CAUTION * max(own, usual) / now.rows
+            expected += (usual or own) / now.rows
+            spread += usual or own
+        excess = comparison.excess(counts)
+        if not expected:
+            # Every row of each group has had one value, as a model that reads only the group would give.
+            return [math.copysign(_CERTAIN_LOG, excess - 1e-9 * abs(comparison.bound) - 1e-12)] * len(_EXCESSES)
+        steps = (size * math.sqrt(2 * spread) / expected for size in _EXCESSES)
+        return [step * excess - step**2 * variance / 2 for step in steps]
+
+    def _of_rates(self, comparison: Comparison, counts: Mapping[str, Count]) -> list[float]:
         """Each row gives a factor that is linear in its outcome, and centred on a point of the target's boundary.
 
         By the inequality of the means, their product has a mean of at most 1 on the target's side of the boundary,

@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 import evenhand
 from evenhand.errors import EvenhandError
-from evenhand_engine.audit.sections.unanswered import _could_change_a_verdict
+from evenhand_engine.audit.sections.unanswered import could_change_a_verdict
 from evenhand_engine.models.answers import opening_answer, whole_answer
+from evenhand_engine.plan.plan import Plan
 from evenhand_schemas.specs.prompts import Prompt
-from tests.engine.metrics.tables import Outcomes, outcomes_of, spec_of
-from tests.engine.metrics.tables import audit as audit_outcomes
+from tests.engine.audit.tables import Outcomes, outcomes_of, spec_of
+from tests.engine.audit.tables import audit as audit_outcomes
 from tests.harness.endpoints import Raw, completion
 
 CLASSES = ["no", "yes"]
@@ -128,8 +129,8 @@ def test_a_pass_is_in_doubt_exactly_where_some_answers_would_undo_it(seed, metri
 
     worst = now = value(dataset.take(rows), predictions.take(rows))
     for answers in itertools.product((0, 1), repeat=4):
-        predictions.classes[unanswered] = answers
+        predictions.answers[unanswered] = answers
         worst = max(worst, value(dataset, predictions))
     for bound in {now, max(now, worst - 1e-6), worst}:
         spec = spec_of({"metric": metric, "max": bound, "rule": "point"}, **fields)
-        assert _could_change_a_verdict(spec, dataset, predictions, unanswered) == (bound < worst)
+        assert could_change_a_verdict(Plan.of(spec), dataset, predictions, unanswered) == (bound < worst)

@@ -7,10 +7,13 @@ from pydantic import ValidationError
 
 import evenhand
 from evenhand.errors import EvenhandError
+from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.measure import measure
 from evenhand_engine.data.arrays import Categories
-from evenhand_engine.outcomes.predictions import LabelPredictions
+from evenhand_engine.data.notes import Notes
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.multilabel import Multilabel
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.results.audit import RowCounts
 from evenhand_schemas.specs.audit import AuditSpec
@@ -220,7 +223,7 @@ def simulated(random, gaps, size=1000):
         }
     )
     dataset = Sample(2 * size, {"group": Categories(("a", "b"), groups)}, task)
-    return measure(spec, dataset, LabelPredictions(applies), RowCounts(read=2 * size))
+    return measure(Audit(Plan.of(spec), dataset, Predictions(applies), RowCounts(read=2 * size), Notes()))
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.rate import Rate
 from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.specs.remediation import RemediationSpec
-from tests.engine.metrics.tables import audit, outcomes_of, spec_of
+from tests.engine.audit.tables import audit, outcomes_of, spec_of
 
 OF_CLASSES = [
     name

@@ -11,7 +11,7 @@ import pytest
 import safetensors.torch
 import torch
 import torchvision
-from evenhand_engine.audit.sections.situations import role_balance
+from evenhand_engine.audit.sections.role_balance import role_balance
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -22,7 +22,7 @@ from evenhand_engine.data.situations import Situation
 from evenhand_engine.local import run_locally
 from evenhand_engine.models import plugins
 from evenhand_engine.models.networks.architectures.crf import SituationCRF
-from evenhand_engine.outcomes.predictions import SituationPredictions
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.situation import NounGroups, SituationRecognition
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.grouped_rows import GroupedRows
@@ -263,8 +263,10 @@ def test_a_model_that_copies_the_training_mix_is_seldom_said_to_amplify_it():
     )
     texts = [Situation(verb, [{"agent": noun}]).text() for verb in verbs for noun in (MAN, WOMAN)]
     for _ in range(200):
-        predictions = SituationPredictions(random.choice(texts, 360, p=np.tile([0.7, 0.3], 6) / 6))
-        found = role_balance(task, predictions, task.noun_counts(plain_rows(np.zeros(360, int), 1), predictions))
+        predictions = Predictions(random.choice(texts, 360, p=np.tile([0.7, 0.3], 6) / 6))
+        found = role_balance(
+            task, predictions, task.balanced_counts(plain_rows(np.zeros(360, int), 1), predictions, [])
+        )
         alarms += any(each.is_amplified for each in found.verbs)
         misses += sum(not each.prediction_ratio.low <= 3 / 7 <= each.prediction_ratio.high for each in found.verbs)
     assert alarms <= 0.025 * 200

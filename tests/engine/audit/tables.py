@@ -1,15 +1,19 @@
 """Audits of plain lists, with no files in between."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.measure import measure
 from evenhand_engine.data.arrays import BLANK, Categories
+from evenhand_engine.data.notes import Notes
 from evenhand_engine.figures.measured_groups import MeasuredGroups
-from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, ScoredPredictions, ValuePredictions
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.outcomes.tasks.regression import Regression
+from evenhand_engine.plan.plan import Baseline, Plan
 from evenhand_engine.sample.groups import group_by
 from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.results.audit import RowCounts
@@ -53,13 +57,13 @@ def outcomes_of(
     codes = np.full(size, BLANK, np.int32) if labels is None else _codes(labels, classes)
     task = Classification(labels=codes, has_labels=labels is not None, classes=tuple(classes), positive=positive)
     predicted = _codes(predictions, classes)
-    predictions = ClassPredictions(predicted) if scores is None else ScoredPredictions(predicted, _array(scores))
+    predictions = Predictions(predicted) if scores is None else Predictions(predicted, _array(scores))
     return Outcomes(_dataset(groups, task, weights, clusters), predictions)
 
 
 def quantities_of(groups, labels, predictions, *, weights=None, clusters=None):
     task = Regression(labels=_array(labels), has_labels=True)
-    return Outcomes(_dataset(groups, task, weights, clusters), ValuePredictions(_array(predictions)))
+    return Outcomes(_dataset(groups, task, weights, clusters), Predictions(_array(predictions)))
 
 
 def measured(outcomes):
@@ -73,8 +77,13 @@ def spec_of(target=None, **fields):
     )
 
 
+def plan_of(target=None, **fields):
+    return Plan.of(spec_of(target, **fields))
+
+
 def audit(outcomes, target=None, *, earlier=None, **fields):
-    return measure(spec_of(target, **fields), *outcomes, RowCounts(read=outcomes.dataset.size), baseline=earlier)
+    plan = replace(plan_of(target, **fields), baseline=earlier and Baseline(earlier, fields.get("baseline")))
+    return measure(Audit(plan, *outcomes, RowCounts(read=outcomes.dataset.size), Notes()))
 
 
 def with_hits(hits, sizes, **options):

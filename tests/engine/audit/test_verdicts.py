@@ -8,7 +8,7 @@ from evenhand_engine.figures.disparities import GroupDisparity
 from evenhand_engine.sample.groups import group_by
 from evenhand_engine.statistics.estimates import Proportions
 from evenhand_schemas.specs.targets import FairnessTarget
-from tests.engine.metrics.tables import audit, outcomes_of, with_hits
+from tests.engine.audit.tables import audit, outcomes_of, with_hits
 
 PARITY = {"metric": "demographic_parity_difference", "max": 0.1}
 

@@ -1,5 +1,7 @@
 """Small inputs on which a fairness figure is easily wrong without a sign of it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,12 +10,12 @@ from hypothesis import strategies as st
 from evenhand_engine.audit.requirements import check_measurable
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.audit import AuditResult
-from tests.engine.metrics.tables import (
+from tests.engine.audit.tables import (
     audit,
     disparity,
     outcomes_of,
+    plan_of,
     quantities_of,
-    spec_of,
     values,
     with_hits,
 )
@@ -95,12 +97,12 @@ def test_three_classes_need_no_positive_label_until_a_target_does():
 )
 def test_what_cannot_be_measured_is_refused_before_there_are_predictions(target, fields, message):
     with pytest.raises(InputError, match=message):
-        check_measurable(spec_of(target, **fields), outcomes_of("xy", None, None).dataset)
+        check_measurable(plan_of(target, **fields), outcomes_of("xy", None, None).dataset)
 
 
 def test_too_many_groups_are_refused():
     with pytest.raises(InputError, match="1,001 groups"):
-        check_measurable(spec_of(), outcomes_of(np.arange(1001), None, None).dataset, 1000)
+        check_measurable(replace(plan_of(), max_groups=1000), outcomes_of(np.arange(1001), None, None).dataset)
 
 
 def test_one_group_has_no_disparities():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from tests.engine.metrics.tables import audit, outcomes_of, spec_of, with_hits
+from tests.engine.audit.tables import audit, outcomes_of, spec_of, with_hits
 
 PARITY = {"metric": "demographic_parity_difference", "max": 0.1}
 ATTRIBUTES = ["race", "sex", "age"]

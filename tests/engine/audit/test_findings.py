@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evenhand_engine.audit.sections.slices import find_worst_slices
 from evenhand_engine.data.arrays import Categories
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.audit import SliceSearch
-from tests.engine.metrics.tables import audit, outcomes_of, with_hits
+from tests.engine.audit.tables import audit, outcomes_of, with_hits
 
 DROP = {"metric": "group_accuracy_drop", "max": 0.03}
 
@@ -84,13 +82,13 @@ def test_the_search_finds_a_planted_slice():
         weak.sum(),
         True,
     )
-    assert worst.estimate.value == pytest.approx(outcomes.predictions.classes[weak].mean())
+    assert worst.estimate.value == pytest.approx(outcomes.predictions.answers[weak].mean())
     assert found.searched == 4 * 4 + 6 * 16
 
 
 def test_the_search_rarely_finds_what_is_not_there():
     tables = [table_with_a_weak_slice(seed, 0.95)[0] for seed in range(60)]
-    searches = [find_worst_slices(SliceSearch(), list(table.dataset.attributes), *table) for table in tables]
+    searches = [audit(table, slices={"columns": list(table.dataset.attributes)}).slices for table in tables]
     assert np.mean([any(found.significant for found in search.worst) for search in searches]) <= 0.05
 
 

@@ -13,7 +13,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 from statsmodels.stats.weightstats import DescrStatsW
 
 from evenhand_engine.statistics.group_metric import group_metrics
-from tests.engine.metrics.tables import (
+from tests.engine.audit.tables import (
     audit,
     disparity,
     outcomes_of,
@@ -161,7 +161,7 @@ def test_merged_statistics_give_the_figures_of_the_whole(table, cut, clustered):
 
     def statistics(rows):
         part, count = dataset.take(rows), len(dataset.attributes["group"].names)
-        return part.task.statistics(part.grouped(part.attributes["group"].codes, count), predicted.take(rows))
+        return part.task.sums(part.grouped(part.attributes["group"].codes, count), predicted.take(rows))
 
     rows = np.arange(dataset.size)
     for whole, *parts in zip(statistics(rows), statistics(rows[:cut]), statistics(rows[cut:]), strict=True):

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from evenhand_engine.figures.kinds import compare_groups
 from evenhand_engine.figures.prediction_ratio import PredictionRatio, wanted_balance
 from evenhand_schemas.specs.targets import FairnessTarget
-from tests.engine.metrics.tables import audit, disparity, measured, outcomes_of, quantities_of, with_hits
+from tests.engine.audit.tables import audit, disparity, measured, outcomes_of, quantities_of, with_hits
 
 # Each of this many groups is one independent trial.
 TRIALS = 1500
@@ -63,7 +64,9 @@ def test_a_gap_where_clusters_span_the_groups(random, opposed):
         outcomes = outcomes_of(
             groups, np.ones(600), random.random(600) < 0.4 + 0.25 * groups + effect, clusters=clusters
         )
-        bounds.append(measured(outcomes).disparity("accuracy_gap").bounds(0.05, 0.05))
+        bounds.append(
+            compare_groups(FairnessTarget(metric="accuracy_gap", max=1), measured(outcomes)).bounds(0.05, 0.05)
+        )
     low, high = np.transpose(bounds)
     assert 0.005 <= np.mean(high < 0.25) <= 0.06
     assert np.mean(low > 0.25) <= 0.05

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from evenhand_schemas.errors import InputError
-from tests.engine.metrics.tables import audit, outcomes_of, quantities_of, spec_of
+from tests.engine.audit.tables import audit, outcomes_of, quantities_of, spec_of
 
 PARITY = {"metric": "demographic_parity_difference", "max": 0.1, "control_for": ["department"]}
 
