@@ -15,8 +15,9 @@ from evenhand.documents import as_json
 from evenhand.errors import ApiError, EvenhandError
 from evenhand.job import Job, job_path
 from evenhand.monitor import Monitor
-from evenhand.policies import is_policy_file, with_policy, with_policy_file
+from evenhand.policies import with_policy, with_policy_file
 from evenhand.results import AnyResult, Audit, Remediation, Study
+from evenhand.spec_files import is_policy_file
 from evenhand.specs import NamedFile, check_document, named_files, recognise_architecture
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.kinds import KINDS

@@ -5,17 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.errors import EvenhandError
+from evenhand.spec_files import is_policy_file, read_spec
 from evenhand.specs import check_document
 from evenhand_schemas.specs.policy import PolicySpec, PolicyTerms, WeakensPolicyError, apply_policy
 
 
-def is_policy_file(policy: str) -> bool:
-    return Path(policy).suffix.lower() in (".yaml", ".yml", ".json")
-
-
 def read_policy(path: Path) -> PolicySpec:
-    from evenhand.cli.spec_files import read_spec
-
     try:
         return check_document(read_spec(path), PolicySpec, strict=False)
     except EvenhandError as error:

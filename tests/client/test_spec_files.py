@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from evenhand import EvenhandError
 from evenhand.cli.build_spec import build_spec, parse_target
-from evenhand.cli.spec_files import read_spec, read_specs
+from evenhand.spec_files import read_spec, read_specs
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

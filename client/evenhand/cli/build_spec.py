@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from evenhand.cli.flags import BY_NAME, GivenFlags
-from evenhand.cli.spec_files import is_spec_file, parse_yaml, read_specs
 from evenhand.cli.terminal import print_line
 from evenhand.errors import EvenhandError
 from evenhand.policies import with_policy_file
+from evenhand.spec_files import is_spec_file, parse_yaml, read_specs
 from evenhand.specs import recognise_architecture, with_declared_types
 from evenhand.targets import complete_targets, parse_target
 from evenhand_schemas.base import as_list

@@ -18,11 +18,11 @@ import yaml
 
 from evenhand.cli.exits import exit_code
 from evenhand.cli.running import wait_with_progress
-from evenhand.cli.spec_files import read_spec
 from evenhand.cli.terminal import print_line, print_outcome, print_summary, print_table, progress_bar
 from evenhand.client import Client
 from evenhand.errors import EvenhandError
 from evenhand.saving import unused_name
+from evenhand.spec_files import read_spec
 from evenhand_report.outline import summarise
 from evenhand_report.sections.groups import groups_table
 

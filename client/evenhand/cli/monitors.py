@@ -45,7 +45,7 @@ def create(
 ) -> None:
     """Make a monitor, and print its id."""
     with connected(server) as client:
-        from evenhand.cli.spec_files import read_spec
+        from evenhand.spec_files import read_spec
         from evenhand.specs import with_declared_types
         from evenhand_schemas.specs.monitor import MonitorSpec
 

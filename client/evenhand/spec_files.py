@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 import yaml
 
 from evenhand.errors import EvenhandError
-from evenhand.policies import is_policy_file
 from evenhand_schemas.base import as_list
 from evenhand_schemas.features.situations import IMSITU_START
 
@@ -96,6 +95,10 @@ def _parse(path: Path) -> Any:
         return parse_yaml(_tidied(text), str(path))
     except ValueError as error:
         raise EvenhandError(f"{path} cannot be read: {error}.") from None
+
+
+def is_policy_file(policy: str) -> bool:
+    return Path(policy).suffix.lower() in (".yaml", ".yml", ".json")
 
 
 def read_spec(path: Path) -> dict[str, Any]:
