@@ -1,7 +1,6 @@
 """Sends HTTP requests and retries them, so each request must be safe to send twice."""
 
 import hashlib
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 import httpx
 from pydantic import ValidationError
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from evenhand.errors import ApiError, EvenhandError
 from evenhand_schemas.resources.problem import Problem
@@ -17,6 +17,7 @@ Value = TypeVar("Value")
 
 _RETRIED_STATUSES = (429, 502, 503, 504)
 _LONGEST_PAUSE = 60
+_BACKOFF = wait_exponential(multiplier=0.25, max=_LONGEST_PAUSE)
 
 
 def _api_error(response: httpx.Response) -> ApiError:
@@ -31,6 +32,19 @@ def _raise_unless_success(response: httpx.Response) -> None:
     if not response.is_success:
         response.read()
         response.raise_for_status()
+
+
+def _is_transient(error: BaseException) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code in _RETRIED_STATUSES
+    return isinstance(error, httpx.TransportError)
+
+
+def _pause(state: RetryCallState) -> float:
+    """The seconds that the server asked for in `Retry-After`, or else an exponential backoff."""
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.response.headers.get("Retry-After", "") if isinstance(error, httpx.HTTPStatusError) else ""
+    return min(int(asked), _LONGEST_PAUSE) if asked.isdecimal() else _BACKOFF(state)
 
 
 class Connection:
@@ -55,21 +69,18 @@ class Connection:
         self._http.close()
 
     def _with_retries(self, attempt: Callable[[], Value]) -> Value:
-        failures = 0
-        while True:
-            pause = 0.25 * 2**failures
-            try:
-                return attempt()
-            except httpx.HTTPStatusError as error:
-                if error.response.status_code not in _RETRIED_STATUSES or failures == self._retries:
-                    raise _api_error(error.response) from None
-                asked = error.response.headers.get("Retry-After", "")
-                pause = int(asked) if asked.isdecimal() else pause
-            except httpx.TransportError as error:
-                if failures == self._retries:
-                    raise EvenhandError(f"No whole answer came from {self.url}: {error}") from error
-            time.sleep(min(pause, _LONGEST_PAUSE))
-            failures += 1
+        retrying = Retrying(
+            retry=retry_if_exception(_is_transient),
+            stop=stop_after_attempt(self._retries + 1),
+            wait=_pause,
+            reraise=True,
+        )
+        try:
+            return retrying(attempt)
+        except httpx.HTTPStatusError as error:
+            raise _api_error(error.response) from None
+        except httpx.TransportError as error:
+            raise EvenhandError(f"No whole answer came from {self.url}: {error}") from error
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         def attempt() -> httpx.Response:

@@ -1,5 +1,6 @@
 import html
 import uuid
+from types import SimpleNamespace
 
 import httpx
 import pandas as pd
@@ -77,6 +78,18 @@ def test_retries_end_and_a_refusal_gets_none(client, tamper):
     with pytest.raises(ApiError) as refusal:
         client.audit(audit_of("file:///outside/t.csv"))
     assert (refusal.value.status, len(tamper["audits"])) == (422, 1)
+
+
+def test_a_retry_waits_as_long_as_the_server_asks_up_to_a_minute(client, tamper, monkeypatch):
+    def asking(seconds):
+        return lambda _: httpx.Response(429, headers={"Retry-After": seconds})
+
+    pauses = []
+    tamper["audits"] = [asking("7"), lost, asking("3600")]
+    with monkeypatch.context() as patch:
+        patch.setattr("tenacity.nap.time", SimpleNamespace(sleep=pauses.append))
+        list(client.jobs("audit"))
+    assert pauses == [7, 0.5, 60]
 
 
 def test_a_damaged_upload_is_noticed(client, tamper):

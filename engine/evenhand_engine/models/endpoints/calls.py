@@ -9,9 +9,12 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
+
+from tenacity import Retrying, retry_if_exception_type
 
 from evenhand_engine.context import Context, Reply, SendRequest
 from evenhand_engine.models.endpoints.protocol import Answer, BadReply, EndpointProtocol
@@ -29,6 +32,37 @@ _LETTERS_QUOTED, _MOST_SERVED_MODELS = 400, 10
 
 class _Stopped(Exception):
     """Another request has failed the job."""
+
+
+class _NoUsableReply(Exception):
+    """One try has failed, and another may succeed."""
+
+
+@dataclass
+class _Failures:
+    """One request's failed tries. Faults and throttling each have their own limit and their own backoff."""
+
+    faults: int = 0
+    throttled: int = 0
+    is_throttled: bool = False
+    asked: float | None = None
+    """The seconds that the last reply asked to wait."""
+
+    def add(self, reply: Reply | None, *, others_got_through: bool) -> None:
+        self.asked = _seconds_to_wait(reply.retry_after) if reply else None
+        self.is_throttled = reply is not None and (reply.status == 429 or self.asked is not None)
+        if self.is_throttled:
+            self.throttled = 1 if others_got_through else self.throttled + 1
+        else:
+            self.faults += 1
+
+    def exceed(self, retries: int) -> bool:
+        return self.faults > retries or self.throttled > _MOST_THROTTLED
+
+    @property
+    def backoff(self) -> float:
+        count = self.throttled if self.is_throttled else self.faults
+        return min(_FIRST_PAUSE * 2.0 ** (count - 1), _LONGEST_PAUSE)
 
 
 class Calls:
@@ -121,38 +155,50 @@ class Calls:
         return answer
 
     def _answer(self, send: SendRequest, batch: Batch, request_id: str) -> Answer:
-        faults = throttled = 0
-        while True:
-            answered, reply = self._answered, None
-            self._wait_for_a_turn()
-            request = self._protocol.request(batch, request_id)
-            try:
-                reply = send(json.dumps(request, default=_as_json).encode())
-                return self._read(reply, request, len(batch), request_id)
-            except BadReply as error:
-                fault = f"the reply {error}"
-            except ConnectionError as error:
-                fault = str(error)
-            except TimeoutError as error:
-                fault = f"{error}. If the server answers one request at a time, lower model.requests.concurrency"
-            asked = _seconds_to_wait(reply.retry_after) if reply else None
-            if is_throttled := reply is not None and (reply.status == 429 or asked is not None):
-                throttled = 1 if self._answered > answered else throttled + 1
-            else:
-                faults += 1
-            if faults > self.limits.retries or throttled > _MOST_THROTTLED:
-                tries = faults + throttled
-                raise InputError(f"The endpoint gave no usable reply in {tries} tries. In the last, {fault}.")
-            if asked is not None and asked > _LONGEST_RETRY_AFTER:
-                raise InputError(f"The endpoint asks to wait {asked:,.0f} seconds. Post the job again after that.")
-            pause = min(_FIRST_PAUSE * 2 ** ((throttled if is_throttled else faults) - 1), _LONGEST_PAUSE)
-            with self._lock:
-                self.usage.retries += 1
-                if is_throttled:
-                    # A server that throttles one request wants fewer of all.
-                    self._next_start = max(self._next_start, time.monotonic() + (asked or pause))
-            if not is_throttled:
-                self._stop.wait(pause * random.uniform(0.75, 1))
+        failures = _Failures()
+        retrying = Retrying(
+            retry=retry_if_exception_type(_NoUsableReply),
+            stop=lambda _: failures.exceed(self.limits.retries),
+            before_sleep=lambda _: self._schedule_retry(failures),
+            # A throttled request waits for its turn instead, with all the others.
+            wait=lambda _: 0 if failures.is_throttled else failures.backoff * random.uniform(0.75, 1),
+            sleep=self._pause,
+            reraise=True,
+        )
+        try:
+            return retrying(self._try_once, send, batch, request_id, failures)
+        except _NoUsableReply as fault:
+            tries = failures.faults + failures.throttled
+            raise InputError(f"The endpoint gave no usable reply in {tries} tries. In the last, {fault}.") from None
+
+    def _try_once(self, send: SendRequest, batch: Batch, request_id: str, failures: _Failures) -> Answer:
+        answered, reply = self._answered, None
+        self._wait_for_a_turn()
+        request = self._protocol.request(batch, request_id)
+        try:
+            reply = send(json.dumps(request, default=_as_json).encode())
+            return self._read(reply, request, len(batch), request_id)
+        except BadReply as error:
+            fault = f"the reply {error}"
+        except ConnectionError as error:
+            fault = str(error)
+        except TimeoutError as error:
+            fault = f"{error}. If the server answers one request at a time, lower model.requests.concurrency"
+        failures.add(reply, others_got_through=self._answered > answered)
+        raise _NoUsableReply(fault)
+
+    def _schedule_retry(self, failures: _Failures) -> None:
+        if failures.asked is not None and failures.asked > _LONGEST_RETRY_AFTER:
+            raise InputError(f"The endpoint asks to wait {failures.asked:,.0f} seconds. Post the job again after that.")
+        with self._lock:
+            self.usage.retries += 1
+            if failures.is_throttled:
+                # A server that throttles one request wants fewer of all.
+                self._next_start = max(self._next_start, time.monotonic() + (failures.asked or failures.backoff))
+
+    def _pause(self, seconds: float) -> None:
+        """Sleep, but wake as soon as the job stops."""
+        self._stop.wait(seconds)
 
     def _wait_for_a_turn(self) -> None:
         while not self._stop.is_set():
@@ -166,7 +212,7 @@ class Calls:
                     self._next_start = now + (1 / self.limits.per_second if self.limits.per_second else 0)
                     self.usage.requests += 1
                     return
-            self._stop.wait(early)
+            self._pause(early)
         raise _Stopped
 
     def _read(self, reply: Reply, request: dict[str, Any], rows: int, request_id: str) -> Answer:
