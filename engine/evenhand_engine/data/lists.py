@@ -1,7 +1,9 @@
-"""Read a column whose cells are lists, either by their type or as text."""
+"""Read a column of lists: real lists, JSON text, Python literals, or names with separators between them."""
 
 import ast
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,15 +14,20 @@ from evenhand_engine.data.arrays import BLANK, Counts, Mask, Rows
 from evenhand_engine.data.cells import Column, encode, texts
 from evenhand_schemas.errors import InputError
 
-_QUOTED = r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
-# Python and JSON put commas between the items of a list, and NumPy puts spaces. Sets and tuples count as lists.
-_WRITTEN_LIST = rf"^(set)?[\[({{]\s*({_QUOTED}[,\s]*)*[\])}}]$"
-_WRITTEN_NUMBERS = r"\[[-+\d.e\s]*\]"
-# What NumPy prints around an item, and what R, torch and NumPy print around a list.
-_NUMPY_ITEM = r"np\.\w+\(([^()]*)\)|np\.(True|False)_"
-_PRINTED_LIST = r"character\(0\)|(?:c|tensor|array|(?=.*,))\(\[?(.*?)\]?(?:, (?:dtype|device)=[\w.:'<]+)*\)"
-# What is left in an item when a mapping is split at its commas: a quoted key, or a score after the name.
-_PART_OF_A_MAPPING = r"""^["{]|^'.*':|[:=(]\s*(\d*\.\d+(e-\d+)?%?|\d+%)\)?$"""
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+# How R, torch and NumPy print a list. It is recognised only to be refused, so that it never passes for a name.
+_PRINTED = (
+    r"^[\[({]?((c|list|frozenset|character|integer|numeric|logical|tensor|array|(np|tf)\.\w+)\(|np\.(True|False)_)"
+    r"|^[\[(]\s*(([-+.\de]+|nan|True|False)\s+)+([-+.\de]+|nan|True|False)\s*[\])]$"
+)
+# An interval such as [18, 25] is a group's name, so numbers in brackets do not show that a column holds lists.
+_SURELY_A_LIST = rf"""{_PRINTED}|(?s:^[\[({{]\s*['"].*[\])}}]$)|^\[\pL.*,.*\]$|^\{{.*,.*\}}$"""
+# A list of another kind, quoted text, or part of a mapping: a key, or a score after the name.
+_NO_NAME = re.compile(
+    rf"""{_PRINTED}|(?s:^\[.*\]$)|[\[{{]['"]|^["{{]|^'.*'(:|$)|[:=(]\s*(\d*\.\d+(e-\d+)?%?|\d+%)\)?$"""
+)
+# Numbers stay as they were written, since the items are read like any other cells of text.
+_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
 
 
 @dataclass(frozen=True)
@@ -42,15 +49,11 @@ class Lists:
 
 
 def holds_lists(column: Column) -> bool:
-    """Whether the cells are lists, either by their type or because a data frame wrote its lists as text."""
-    if _is_list(column.cells.type):
-        return True
+    """Whether the column's type is a list, or any cell is written as one, even in a form that will be refused."""
     kind = column.cells.type
     if (kind.value_type if pa.types.is_dictionary(kind) else kind) not in (pa.string(), pa.large_string()):
-        return False
-    if not all(re.match(_WRITTEN_LIST, text) for text in texts(column, column.cells[:100]).drop_null().to_pylist()):
-        return False
-    return bool(pc.all(pc.match_substring_regex(texts(column), _WRITTEN_LIST)).as_py())
+        return _is_list(kind)
+    return bool(pc.any(pc.match_substring_regex(texts(column, pc.unique(column.cells)), _SURELY_A_LIST)).as_py())
 
 
 def read_lists(column: Column) -> Lists:
@@ -71,34 +74,41 @@ def read_lists(column: Column) -> Lists:
     )
 
 
-def _items(text: str) -> list[str] | None:
-    """Split a list that was written as text, such as `['a', 'b']`, `[1, 2]` or `a; b`. Other text gives None."""
-    text = re.sub(_NUMPY_ITEM, r"\1\2", text)
-    if not re.fullmatch(_WRITTEN_LIST, text) and (printed := re.fullmatch(_PRINTED_LIST, text, re.DOTALL)):
-        text = f"[{printed[1] or ''}]"
-    if re.fullmatch(_WRITTEN_LIST, text):
-        return [_unquoted(item) for item in re.findall(_QUOTED, text)]
-    separator = r"\s+" if re.fullmatch(_WRITTEN_NUMBERS, text) else r"[,;|]"
-    brackets = next((pair for pair in ("[]", "{}") if text[:1] + text[-1:] == pair), "")
-    items = [_item(part.strip()) for part in re.split(separator, text.strip(brackets).strip())]
-    return None if None in items else [item or "" for item in items]
+def why_unreadable(column: Column, row: int) -> str:
+    return (
+        f"{column.quoted(row)} is not a list of names or of numbers in JSON, in Python, or with separators. "
+        "Mappings are not read, nor are lists as R, torch, NumPy or PostgreSQL print them. "
+        'Write it as ["a", "b"], [1, 0] or a; b (in Python, call .tolist() first), or give each name a 0/1 column'
+    )
 
 
-def _item(text: str) -> str | None:
-    if re.fullmatch(_QUOTED, text):
-        return _unquoted(text)
+def _items(text: str) -> list[str | None] | None:
+    """Split a list that was written as text. Other text gives None."""
+    values = _literal(text.replace("\N{NO-BREAK SPACE}", " ")) if text[0] in "[({" or text == "set()" else None
+    if values is None:
+        names = [part.strip() for part in re.split("[,;|]", text)]
+        return [*names] if all(map(_is_a_name, names)) else None
+    if all(isinstance(value, str | int | float | None) for value in values):
+        return [None if value is None else str(value) for value in values]
+    return None
+
+
+def _literal(text: str) -> list[object] | None:
+    """The values of a JSON array, or of a Python list, tuple or set, in the order in which they were written."""
+    with suppress(ValueError, RecursionError):
+        return values if isinstance(values := _JSON.decode(text), list) else None
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        # Each item is evaluated alone, since a whole set such as {1, 0, 0} would lose its order and its repeats.
+        if isinstance(node := ast.parse(text, mode="eval").body, ast.List | ast.Tuple | ast.Set):
+            values = [ast.literal_eval(item) for item in node.elts]
+            # Python would join NumPy's ['a' 'b'] into the one name "ab".
+            return values if sum(isinstance(value, str) for value in values) == len(_QUOTED.findall(text)) else None
+    return [] if text == "set()" else None
+
+
+def _is_a_name(text: str) -> bool:
     is_cut_short = any(text.count(opening) != text.count(closing) for opening, closing in ("()", "[]", "{}"))
-    if is_cut_short or re.search(_PART_OF_A_MAPPING, text):
-        return None
-    # NumPy and torch print the number 1.0 as "1.".
-    return text.removesuffix(".") if text.removesuffix(".").lstrip("-").isdecimal() else text
-
-
-def _unquoted(item: str) -> str:
-    try:
-        return str(ast.literal_eval(item))
-    except (SyntaxError, ValueError):
-        return item[1:-1]
+    return not is_cut_short and not _NO_NAME.search(text)
 
 
 def _is_list(kind: pa.DataType) -> bool:

@@ -1,14 +1,14 @@
 """Read an attribute whose groups may overlap, from 0/1 columns or from one column of lists."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from evenhand_engine.data.arrays import BLANK, Categories, Mask
 from evenhand_engine.data.attributes import read_groups
-from evenhand_engine.data.cells import Column, categories
-from evenhand_engine.data.lists import holds_lists, read_lists
+from evenhand_engine.data.cells import categories
+from evenhand_engine.data.lists import Lists, holds_lists, read_lists, why_unreadable
 from evenhand_engine.data.names import listed, name_key
 from evenhand_engine.data.table import Table
 from evenhand_schemas.base import as_list
@@ -30,7 +30,9 @@ def read_memberships(table: Table, columns: list[str] | str) -> Memberships:
     """Take a list of 0/1 columns, or the name of a column of lists."""
     names = tuple(dict.fromkeys(as_list(columns)))
     if _names_lists(table, columns):
-        return _from_lists(table.column(names[0]), lambda items: read_groups(items, table.notes))
+        lists = read_lists(column := table.column(names[0]))
+        table.reject(lists.is_unreadable, column.name, partial(why_unreadable, column))
+        return _from_lists(lists, read_groups(lists.items, table.notes))
     member = np.column_stack([_ones(table, name) for name in names])
     if not member.any():
         raise InputError(f"No row has a 1 in {listed(names)}, so there are no groups.")
@@ -46,7 +48,8 @@ def unmatched_memberships(table: Table, columns: list[str] | str) -> Categories 
     if len(found) < len(names) or len({column.table for column in found}) > 1:
         return None
     if _names_lists(table, columns):
-        return _from_lists(found[0], lambda items: categories(items)[0])
+        lists = read_lists(found[0])
+        return _from_lists(lists, categories(lists.items)[0])
     return _memberships(names, np.column_stack([_spells(categories(column)[0], _YES) for column in found]))
 
 
@@ -77,11 +80,9 @@ def _spells(values: Categories, words: tuple[str, ...]) -> Mask:
     return np.array([*(name_key(name) in words for name in values.names), False])[values.codes]
 
 
-def _from_lists(column: Column, read_items: Callable[[Column], Categories]) -> Memberships:
-    lists = read_lists(column)
-    groups = read_items(lists.items)
-    if len(groups.names) > _MOST_GROUPS:
-        raise InputError(f"{column} lists {len(groups.names):,} different groups, and the limit is {_MOST_GROUPS}.")
+def _from_lists(lists: Lists, groups: Categories) -> Memberships:
+    if (count := len(groups.names)) > _MOST_GROUPS:
+        raise InputError(f"{lists.items} lists {count:,} different groups, and the limit is {_MOST_GROUPS}.")
     member = np.zeros((len(lists.lengths), len(groups.names)), bool)
     named = groups.codes != BLANK
     member[lists.rows[named], groups.codes[named]] = True

@@ -79,7 +79,6 @@ def test_columns_that_never_overlap_give_exactly_the_figures_of_one_column(audit
     [
         ("t.parquet", lambda t, path: t.to_parquet(path), False),
         ("t.csv", lambda t, path: t.to_csv(path), False),
-        ("t.csv", lambda t, path: t.assign(race=t.race.map(np.array)).to_csv(path), False),
         ("t.csv", lambda t, path: t.assign(race=t.race.map(set)).to_csv(path), False),
         ("t.parquet", lambda t, path: t.assign(race=t.race.map(str).astype("category")).to_parquet(path), False),
         ("t.jsonl", lambda t, path: t.to_json(path, orient="records", lines=True), False),
@@ -92,6 +91,37 @@ def test_a_column_of_lists_gives_the_same_groups(audit_frame, run_audit, tmp_pat
     write(table, tmp_path / name)
     result = run_audit(tmp_path / name, group_attribute="race", memberships={"race": "race"} if declared else {})
     assert result.breakdowns == audit_frame(table, **BY_RACE).breakdowns
+
+
+@pytest.mark.parametrize("memberships", [{}, {"race": "race"}])
+@pytest.mark.parametrize("other", ["white", '["white"]'])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        'c("asian", "white")',
+        "character(0)",
+        "['asian' 'white']",
+        "['asian'\n 'white']",
+        "array(['asian'], dtype='<U5')",
+        "[np.str_('asian')]",
+        "tensor([0, 1])",
+        "[0 1 0]",
+        "np.int64(1)",
+        "{asian,white}",
+        "[asian, white]",
+        '{"asian": 1}',
+    ],
+)
+def test_a_printed_list_is_neither_a_group_nor_a_blank(audit_frame, cell, other, memberships):
+    table = borrowers(200).assign(race=[other] * 199 + [cell])
+    with pytest.raises(InputError, match=r'(?s)row 200, column "race": .* is not a list .* Write it as'):
+        audit_frame(table, group_attribute="race", memberships=memberships)
+
+
+def test_names_with_brackets_or_commas_stay_whole_groups(audit_frame):
+    names = ["[18, 25]", "(25, 40]", "[0-10)", "[unknown]", "[]", "(other)", "Black, not Hispanic", "Age(65+)"]
+    result = audit_frame(borrowers(800).assign(band=names * 100), group_attribute="band")
+    assert {group.values[0]: group.n for group in result.breakdowns[0].groups} == dict.fromkeys(names, 100)
 
 
 def test_the_pooled_mix_of_a_control_counts_each_row_once(audit_frame):

@@ -41,22 +41,50 @@ def as_r_writes(row):
 
 
 WRITERS = {
+    "JSON names": lambda row: json.dumps(names_in(row)),
+    "no-break spaces": lambda row: json.dumps(names_in(row)).replace(" ", "\xa0"),
+    "JSON truths": lambda row: json.dumps(row.tolist()),
+    "JSON floats": lambda row: json.dumps(row.astype(float).tolist()),
+    "Python names": lambda row: str(names_in(row)),
+    "Python truths": lambda row: str(row.tolist()),
+    "tuple": lambda row: str(tuple(row.astype(int).tolist())),
+    "tuple of names": lambda row: str(tuple(names_in(row))),
+    "set": lambda row: str(set(names_in(row))),
+    "numbers in braces": lambda row: "{" + ",".join(map(str, row.astype(int))) + "}",
+    "commas": lambda row: ", ".join(names_in(row)),
+    "bars": lambda row: "|".join(names_in(row)),
+}
+PRINTERS = {
     "NumPy numbers": lambda row: str(list(row.astype(int))),
     "NumPy truths": lambda row: str(list(row)),
     "NumPy names": lambda row: str(list(np.array(NAMES)[row])),
+    "NumPy names with spaces": lambda row: str(np.array(NAMES)[row]),
+    "NumPy integers": lambda row: str(row.astype(int)),
+    "NumPy signs": lambda row: str(2 * row - 1),
     "NumPy floats": lambda row: str(row.astype(float)),
     "NumPy array": lambda row: repr(row.astype(np.float32)),
+    "NumPy scalar": lambda row: repr(row.sum()),
     "tensor": lambda row: str(torch.tensor(row).half()),
-    "tuple": lambda row: str(tuple(row.astype(int).tolist())),
+    "tensor of one": lambda row: str(torch.tensor([row.sum()])),
     "R": as_r_writes,
+    "R with one name": lambda row: as_r_writes(row & [True, False, False]),
     "PostgreSQL": lambda row: "{" + ",".join(f'"{name}"' if " " in name else name for name in names_in(row)) + "}",
+    "frozen set": lambda row: str(frozenset(names_in(row & [True, False, False]))),
+    "no quotes": lambda row: f"[{', '.join(names_in(row))}]",
 }
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_a_list_reads_the_same_whatever_printed_it(writer):
+def test_json_python_and_separated_names_read_the_same(writer):
     result = audit(list(map(WRITERS[writer], APPLIES)))
     assert (rates(result), result.verdict) == (pytest.approx(RATES), "pass")
+
+
+@pytest.mark.parametrize("printer", PRINTERS)
+@pytest.mark.parametrize("field", ["prediction", "score"])
+def test_a_list_as_another_program_prints_it_is_refused(printer, field):
+    with pytest.raises(EvenhandError, match=r'column "tags": .* R, torch, NumPy .* Write it as \["a", "b"\]'):
+        audit(list(map(PRINTERS[printer], APPLIES)), **{field: "tags"})
 
 
 @pytest.mark.parametrize(
@@ -118,7 +146,7 @@ def test_names_that_each_carry_a_score_hold_back_the_pass():
     assert (result.verdict, [doubt.code for doubt in result.doubts]) == ("inconclusive", ["quantities_as_classes"])
 
 
-@pytest.mark.parametrize("write", [";".join, json.dumps, str, lambda names: "{" + ",".join(names) + "}"])
+@pytest.mark.parametrize("write", [";".join, json.dumps, str])
 @pytest.mark.parametrize(
     "names",
     [("priority:1", "priority:2", "'90s"), ("(other)", "area [ui]", '12" single'), ("sci", "fi", "sci fi")],

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evenhand_engine.data.arrays import BLANK, Categories, Floats, Mask, row_counts
 from evenhand_engine.data.cells import Column, blanked, categories, texts
-from evenhand_engine.data.lists import Lists
+from evenhand_engine.data.lists import Lists, holds_lists
 from evenhand_engine.data.names import as_text, is_fraction, listed
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
@@ -24,7 +24,7 @@ from evenhand_schemas.errors import InputError
 Answers = NDArray[np.int8]
 """One row for each of the table's rows, and one column for each label. It holds 1, 0 or `BLANK`."""
 
-_BRACKET = r"^(set|c|tensor|array)?[\[({]"
+_BRACKET = r"^(set)?[\[({]"
 _LIST_MARKS = rf"{_BRACKET}|[,;|]"
 
 
@@ -163,7 +163,7 @@ def _any_has_lists(table: Table) -> bool:
 
 
 def _is_of_lists(column: Column) -> bool:
-    return pa.types.is_nested(column.cells.type) or _share_matching(column, _LIST_MARKS) > 0
+    return pa.types.is_nested(column.cells.type) or _share_matching(column, _LIST_MARKS) > 0 or holds_lists(column)
 
 
 def _share_matching(column: Column, pattern: str) -> float:

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from evenhand_engine.data.arrays import Categories, row_counts
 from evenhand_engine.data.cells import Column
-from evenhand_engine.data.lists import Lists, read_lists
+from evenhand_engine.data.lists import Lists, read_lists, why_unreadable
 from evenhand_engine.data.names import is_fraction, listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.table import Table
@@ -24,15 +25,7 @@ _MOST_NUMBERS_A_NAME = 5
 def read_label_lists(table: Table, column: Column, *, is_prediction: bool) -> Lists:
     """A cell that is no list makes its row bad."""
     lists = read_lists(column)
-    table.reject(
-        lists.is_unreadable,
-        column.name,
-        lambda row: (
-            f"{column.quoted(row)} is not a list of names or of numbers. "
-            'Write it as ["a", "b"] or [1, 0], or give each label a column of its own'
-        ),
-        prefer_joined=is_prediction,
-    )
+    table.reject(lists.is_unreadable, column.name, partial(why_unreadable, column), prefer_joined=is_prediction)
     return lists
 
 
