@@ -40,6 +40,15 @@ def _fits_a_header(secret: SecretStr) -> SecretStr:
     return SecretStr(value)
 
 
+def _refuse_sqlite(broker_url: SecretStr) -> SecretStr:
+    if broker_url.get_secret_value().startswith("sqla+sqlite"):
+        raise ValueError(
+            "a SQLite file cannot be the broker. Unset this variable if the gateway and the workers share a home "
+            "folder, or else give a redis:// URL"
+        )
+    return broker_url
+
+
 class EndpointCredential(BaseModel):
     """A secret that one project may have sent to one endpoint."""
 
@@ -58,7 +67,7 @@ class Settings(BaseSettings):
 
     home: RealPath = Path(".evenhand")
     database_url: SecretStr | None = None
-    broker_url: SecretStr | None = None
+    broker_url: Annotated[SecretStr, AfterValidator(_refuse_sqlite)] | None = None
     storage_url: Annotated[str, StringConstraints(pattern=r"^(s3://[^/]|file:///|/)")] | None = None
     public_s3_url: Annotated[str, StringConstraints(pattern=r"^https?://")] | None = None
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
@@ -125,9 +134,7 @@ class Settings(BaseSettings):
     @property
     def broker(self) -> str | None:
         """The broker's URL, or None where workers are woken through named pipes in the home folder."""
-        url = self.broker_url.get_secret_value() if self.broker_url else None
-        # Release 0.1.0 also took a SQLite file as its broker. The pipes do the same job.
-        return None if url is None or url.startswith("sqla+sqlite") else url
+        return self.broker_url.get_secret_value() if self.broker_url else None
 
     @property
     def storage(self) -> str:

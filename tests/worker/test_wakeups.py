@@ -1,8 +1,10 @@
 import os
+import re
 from queue import SimpleQueue
 
-import pytest
+from typer.testing import CliRunner
 
+from evenhand.cli.main import app
 from evenhand_store.queue.wakeups import PIPE_NAME, open_waker
 from evenhand_store.settings import Settings
 from evenhand_worker.listeners import listen_to_pipe
@@ -16,9 +18,15 @@ def pipe_of(settings, worker):
     return settings.scratch_folder / worker / PIPE_NAME
 
 
-@pytest.mark.parametrize("broker_url", [None, "sqla+sqlite:///queue.sqlite"])
-def test_every_live_worker_is_woken_and_a_dead_or_frozen_one_blocks_nobody(tmp_path, broker_url):
-    settings = Settings(home=tmp_path, broker_url=broker_url)
+def test_a_sqlite_broker_is_refused_with_the_fix(tmp_path):
+    env = {"EVENHAND_BROKER_URL": "sqla+sqlite:///queue.sqlite", "EVENHAND_HOME": str(tmp_path)}
+    refused = CliRunner().invoke(app, ["migrate"], env=env)
+    assert refused.exit_code == 1
+    assert re.search("EVENHAND_BROKER_URL: .*a SQLite file cannot be the broker. Unset this variable", refused.stderr)
+
+
+def test_every_live_worker_is_woken_and_a_dead_or_frozen_one_blocks_nobody(tmp_path):
+    settings = Settings(home=tmp_path)
     waker = open_waker(settings)
     waker.wake("light")
 
