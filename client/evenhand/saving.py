@@ -40,7 +40,7 @@ def check_onnx_path(path: Path) -> None:
     """Refuses to save a repaired graph under a name that a decision rule would have."""
     if path.suffix.lower() == ".json":
         raise EvenhandError(
-            f"This repair gives an ONNX model, so it cannot be saved as {path}. Name a file such as "
+            f"A repaired ONNX model cannot be saved as {path}. Name a file such as "
             f'{path.with_suffix(".onnx")}, or use the method "threshold" for a decision rule.'
         )
 

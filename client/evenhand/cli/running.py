@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from evenhand.job import Job, ResultT
 
 _EVIDENCE_NEEDS_A_SERVER = "Evidence records who submitted a job to a server, so --evidence needs --server."
-_OPTIONS_OF_A_RULE = ("per_group", "assurance", "aim")
 
 
 def wait_with_progress(job: "Job[ResultT]", title: str) -> "ResultT":
@@ -126,12 +125,6 @@ def _is_onnx(spec: RemediationSpec) -> bool:
     return spec.model is not None and spec.model.architecture == "onnx"
 
 
-def _asks_for_a_rule(spec: RemediationSpec, outputs: Outputs) -> bool:
-    """Released commands expect a rule from `auto` on an ONNX model, and name a JSON file for it."""
-    is_json = outputs.model is not None and outputs.model.suffix.lower() == ".json"
-    return is_json and _is_onnx(spec) and spec.method.name == "auto"
-
-
 def _check_repair_outputs(spec: RemediationSpec, outputs: Outputs) -> None:
     """Refuses a file that this repair cannot give."""
     if spec.method.name == "threshold" or spec.model is None or (_is_onnx(spec) and spec.method.per_group):
@@ -151,10 +144,6 @@ def run_job(kind: str, source: str | None, given: GivenFlags) -> int:
     spec, outputs = check_spec(kind, document), Outputs.from_flags(kind, given)
     outputs.check([*_input_paths(spec, document), *given.get("--spec", []), *([Path(source)] if source else [])])
     if isinstance(spec, RemediationSpec):
-        if _asks_for_a_rule(spec, outputs):
-            kept = {name: value for name, value in document["method"].items() if name in _OPTIONS_OF_A_RULE}
-            document["method"] = kept | {"name": "threshold"}
-            spec = RemediationSpec.model_validate(check_spec(kind, document))
         _check_repair_outputs(spec, outputs)
     server = given.get("--server")
     if outputs.evidence and not server:

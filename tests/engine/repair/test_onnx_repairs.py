@@ -248,16 +248,22 @@ def test_a_graph_that_cannot_be_changed_says_why_and_gets_a_rule(repair, tmp_pat
     assert repair(model, inputs=NUMBERS, method={"name": "auto"})[1].name == "rule.json"
 
 
-def test_callers_that_expect_a_rule_from_auto_still_get_one(repair, tmp_path, monkeypatch):
+def test_callers_that_expect_a_rule_from_auto_still_get_one(repair, tmp_path):
     model = matrix(LogisticRegression(), "label", tmp_path)
     assert repair(model, inputs=NUMBERS, method={"name": "auto", "per_group": True})[0].rule.groups
+
+
+def test_a_json_output_does_not_choose_the_method_and_never_holds_a_graph(repair, tmp_path, monkeypatch):
+    repair(matrix(LogisticRegression(), "label", tmp_path), inputs=NUMBERS, method={"name": "threshold"})
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("EVENHAND_URL", raising=False)
     command = "remediate dataset.parquet --model model.onnx --label label --group group --target impact_ratio>=0.6"
     flags = [*command.split(), *(f"--input={name}" for name in NUMBERS), "--no-report", "--output=fixed.json"]
-    refused = CliRunner().invoke(app, flags)
-    assert (refused.exit_code, "fixed.onnx" in refused.stderr) == (2, True)
-    assert CliRunner().invoke(app, [*flags, "--method=auto"]).exit_code != 2
+    for method in ([], ["--method=auto"]):
+        refused = CliRunner().invoke(app, [*flags, *method])
+        assert (refused.exit_code, 'fixed.onnx, or use the method "threshold"' in refused.stderr) == (2, True)
+        assert not (tmp_path / "fixed.json").exists()
+    assert CliRunner().invoke(app, [*flags, "--method=threshold"]).exit_code != 2
     assert 0 < json.loads((tmp_path / "fixed.json").read_text())["threshold"] < 1
 
 
