@@ -131,6 +131,21 @@ def test_a_fall_in_selection_since_the_baseline_shows_in_every_view(audit, views
     assert all("the selection rate for Female fell from 8.5% to 2.8%" in text for text in views(result).values())
 
 
+def test_a_result_of_the_first_release_has_its_fall_in_selection_marked_as_it_is_read(audit):
+    audit({"Female": (1830, 0, 0, 170), "Male": (1500, 0, 0, 500)}, "--prediction=p", "--report=then.json")
+    result = audit({"Female": (1944, 0, 0, 56), "Male": (1500, 0, 0, 500)}, "--prediction=p", "--baseline=then.json")
+    stored = result.model_dump(mode="json", exclude={"adverse"})
+    stored["baseline"]["worse"] = []
+    for change in stored["baseline"]["changes"]:
+        change["worse"] = False
+
+    upgraded = Audit.model_validate(stored).baseline
+    assert [(change.values, change.metric) for change in upgraded.worse] == [(["Female"], "selection_rate")]
+    assert upgraded == result.baseline
+    # Fewer adverse outcomes are no change for the worse.
+    assert Audit.model_validate(stored | {"adverse": True}).baseline.worse == []
+
+
 @pytest.mark.parametrize(
     ("flags", "suggested"),
     [

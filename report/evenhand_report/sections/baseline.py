@@ -8,16 +8,10 @@ from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import GroupChange
 
 
-def _is_worse(change: GroupChange, *, adverse: bool) -> bool:
-    """Results of the first release never mark a selection rate as worse, so its interval is read here too."""
-    surely_moved = (change.change.low or 0) > 0 if adverse else (change.change.high or 0) < 0
-    return change.worse or (change.metric == "selection_rate" and surely_moved)
-
-
 def worse_changes(result: AuditResult) -> list[GroupChange]:
     """The rates that are significantly worse than in the earlier audit, with the largest change first."""
     changes = result.baseline.changes if result.baseline else []
-    worse = [change for change in changes if _is_worse(change, adverse=result.adverse)]
+    worse = [change for change in changes if change.worse]
     return sorted(worse, key=lambda change: -abs(change.after - change.before))
 
 
@@ -49,9 +43,8 @@ def baseline_section(result: AuditResult) -> Section:
             Cell(judgement),
         ]
 
-    marked = set(map(id, worse))
     rows = [row(change, "yes") for change in worse]
-    rows += [row(change, "no") for change in result.baseline.changes if id(change) not in marked]
+    rows += [row(change, "no") for change in result.baseline.changes if not change.worse]
     table = Table("Every rate", ["Group", "Rate", "Then", "Now", "Change", "Surely worse"], rows, 2)
     intro = f"{baseline_sentence(result)} That audit is {result.baseline.audit_id}."
     return Section("Against the earlier audit", [table] if rows else [], intro)

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from evenhand_schemas.base import Document
 from evenhand_schemas.features.comparison import ModelComparison
@@ -22,6 +22,7 @@ from evenhand_schemas.results.findings import (
     TopSelection,
     WorstSlices,
 )
+from evenhand_schemas.results.upgrades import with_falls_in_selection_marked
 from evenhand_schemas.specs.policy import PolicyVersion
 
 Verdict = Literal["pass", "fail", "inconclusive"]
@@ -427,3 +428,9 @@ class AuditResult(Document):
         targets = [target for target in self.targets if target.label == name]
         rows = self.rows.model_copy(update={"missing_label": label.missing_label})
         return self.model_copy(update=own | {"targets": targets, "rows": rows, "labels": []})
+
+    @model_validator(mode="after")
+    def _upgrade(self) -> Self:
+        if self.baseline and "adverse" not in self.model_fields_set:
+            self.baseline = with_falls_in_selection_marked(self.baseline)
+        return self
