@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import Floats, Mask, divide, row_counts
-from evenhand_engine.figures.counterfactual import CounterfactualGap, FlipRate, paired_disparity
+from evenhand_engine.figures.counterfactual import CounterfactualGap, FlipRate
 from evenhand_engine.figures.disparities import compare
 from evenhand_engine.figures.prediction_ratio import Balance, PredictionRatio, wanted_balance
 from evenhand_engine.repair.outcomes import Outcomes, standard_errors
@@ -165,7 +165,7 @@ class GroupConstraint(Constraint):
         # A metric that is no rate, such as ROC AUC, improves where accuracy does.
         rate = self.metric if isinstance(self.metric, Rate) else cast(Rate, group_metrics()["accuracy"])
         rates = self.values(outcomes)
-        size = np.where(np.isnan(rates), 0, rate.effective_rows(outcomes.statistics(self.grouping, ClassCounts)))
+        size = np.where(np.isnan(rates), 0, rate.effective_rows(outcomes.sums(self.grouping, ClassCounts)))
         odds = np.nan_to_num(special.logit((rates * size + 1) / (size + 2)))
         lag = np.where(size > 0, np.average(odds, weights=size + 1e-12) - odds, 0)
         if not rate.needs_positive:
@@ -180,23 +180,21 @@ class GroupConstraint(Constraint):
         variance = standard_errors(estimates) ** 2
         verified = variance * self._search_over_verification
         unexplained = np.ones(1)
-        if isinstance(self.metric, Rate) and self.rows.dataset.clusters is None:
+        if isinstance(self.metric, Rate) and self.rows.sample.clusters is None:
             # The parts were given the same mix of labels, so they differ less than two random samples would.
-            counts = outcomes.statistics(self.grouping, ClassCounts)
+            counts = outcomes.sums(self.grouping, ClassCounts)
             unexplained = self.metric.variance_given_labels(counts, plain.value) + 1e-3
             unexplained = np.fmin(unexplained / (plain.value * (1 - plain.value) + 1e-3), 1)
         values = np.where(self.grouping.judged, estimates.value, np.nan)
         return values, np.sqrt(unexplained * (variance + verified)), np.sqrt(verified)
 
     def _standardised(self, outcomes: Outcomes) -> Standardised:
-        cells, pooled = (
-            outcomes.statistics(each, self.metric.reads) for each in (self._strata.cells, self._strata.pooled)
-        )
+        cells, pooled = (outcomes.sums(each, self.metric.reads) for each in (self._strata.cells, self._strata.pooled))
         return Standardised(self.metric, cells, pooled, self.grouping.judged)
 
     @cached_property
     def _strata(self) -> StratifiedGroups:
-        return stratify(self.grouping, self.rows.dataset, self.target.controls)
+        return stratify(self.grouping, self.rows.sample, self.target.controls)
 
     @cached_property
     def _search_over_verification(self) -> Floats:
@@ -245,7 +243,7 @@ class BalanceConstraint(Constraint):
 
     def shares(self, outcomes: Outcomes) -> tuple[Floats, Floats]:
         """Return the predicted shares and the wanted ones."""
-        ratio = PredictionRatio(self.balance, outcomes.statistics(self.rows.everyone, ClassCounts))
+        ratio = PredictionRatio(self.balance, outcomes.sums(self.rows.everyone, ClassCounts))
         return ratio.predicted / ratio.predicted.sum(), ratio.wanted / ratio.wanted.sum()
 
     def values(self, outcomes: Outcomes) -> Floats:
@@ -253,7 +251,7 @@ class BalanceConstraint(Constraint):
 
     def lag(self, outcomes: Outcomes) -> Floats:
         """Return the log of each class's wanted share over its predicted one."""
-        (predicted, wanted), one_row = self.shares(outcomes), 1 / outcomes.rows.dataset.size
+        (predicted, wanted), one_row = self.shares(outcomes), 1 / outcomes.rows.sample.size
         return np.asarray(np.log((wanted + one_row) / (predicted + one_row))[self.balance.of_class])
 
     def row_weights(self, outcomes: Outcomes) -> Floats:
@@ -262,7 +260,7 @@ class BalanceConstraint(Constraint):
 
     def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
         predicted, wanted = self.shares(outcomes)
-        search, verification = outcomes.rows.dataset.size, len(self.rows.verification)
+        search, verification = outcomes.rows.sample.size, len(self.rows.verification)
         # Shares sum to 1, so their differences vary as those of independent Poisson counts do.
         one_row = divide(np.sqrt(predicted + 1 / search), wanted, 0)
         return (
@@ -297,12 +295,11 @@ class PairedConstraint(Constraint):
 
     def row_weights(self, outcomes: Outcomes) -> Floats:
         """No weight on single rows makes two rows agree."""
-        return np.zeros(self.rows.dataset.size)
+        return np.zeros(self.rows.sample.size)
 
     def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
-        found = paired_disparity(
-            self.target.metric, self.sets, self.grouping, outcomes.rows.dataset, outcomes.predictions
-        )
+        kind = CounterfactualGap if self.reads_scores else FlipRate
+        found = kind.of(self.sets, self.grouping, outcomes.rows.sample.task, outcomes.predictions)
         values, errors, widths = np.full(1, np.nan), np.zeros(1), np.zeros(1)
         if isinstance(found, FlipRate):
             values, errors = found.rate.value, standard_errors(found.rate)
@@ -327,7 +324,7 @@ def constraints_of(
         return [
             [
                 PairedConstraint(
-                    target, rows, each.attributes, must_pass, each, Sets.of(search.dataset, each.take(search.rows))
+                    target, rows, each.attributes, must_pass, each, Sets.of(search.sample, each.take(search.rows))
                 )
             ]
             for each in groupings

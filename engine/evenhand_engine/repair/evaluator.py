@@ -110,7 +110,7 @@ class CandidateEvaluator:
     def row_weights(self, outcomes: Outcomes) -> Floats:
         """Say how much more each of the repair's rows should count in training."""
         weights = [constraint.row_weights(outcomes) for constraint in self.unsettled(outcomes)]
-        return np.sum(weights, axis=0) / np.sqrt(len(weights)) if weights else np.zeros(self.rows.dataset.size)
+        return np.sum(weights, axis=0) / np.sqrt(len(weights)) if weights else np.zeros(self.rows.sample.size)
 
     def overall(self, outcomes: Outcomes, metric: str) -> float:
         return float(outcomes.estimates(self.rows.everyone, group_metrics()[metric]).value[0])

@@ -35,7 +35,7 @@ _FALSE_ALARMS = 0.002
 
 def lend_training_rows(spec: RemediationSpec, model: Model, split: DataSplit, context: Context) -> DataSplit:
     """Return the split unchanged, unless the training rows can stand in for the evaluation rows."""
-    size, attributes = len(split.training.rows), split.search.dataset.attributes
+    size, attributes = len(split.training.rows), split.search.sample.attributes
     has_two_groups = math.prod(len(attributes[name].names) for name in spec.grouping_columns) <= 2
     count = min(max(size // 2, has_two_groups * (size - _ROWS_TO_LEARN_TWO_GROUPS)), _MOST_ROWS)
     spare = np.concatenate(split.spare) if len(split.spare[1]) >= _ENOUGH_HELD_OUT else split.spare[0]
@@ -50,7 +50,7 @@ def lend_training_rows(spec: RemediationSpec, model: Model, split: DataSplit, co
     positions = positions[~split.training.table.bad[split.training.rows[positions]]]
     parts = split.training.where(positions), search.labelled()
     inputs = [hold(part.inputs, part.rows, context, "comparing the tables")[1] for part in parts]
-    labels = [part.dataset.task.labels[part.rows] for part in parts]
+    labels = [part.sample.task.labels[part.rows] for part in parts]
     logits = [_logits(model, spec, batch, context) for batch in inputs]
     shift = _unseen_shift(logits, labels)
     if shift is None:
@@ -70,7 +70,7 @@ def lend_training_rows(spec: RemediationSpec, model: Model, split: DataSplit, co
 
 def _may_borrow(spec: RemediationSpec, model: Model, split: DataSplit) -> bool:
     names = [name for target in spec.targets for name in METRICS[target.metric].group_metrics]
-    datasets = (split.training.dataset, split.search.dataset)
+    samples = (split.training.sample, split.search.sample)
     return (
         spec.method.name in _BORROWERS
         and spec.method.sample_size is None
@@ -79,8 +79,8 @@ def _may_borrow(spec: RemediationSpec, model: Model, split: DataSplit) -> bool:
         and model.inputs.name == "numbers"
         # Whether a model has learnt more shows only on rows that it has never seen.
         and not any(measures_quality(group_metrics()[name]) for name in names)
-        and all(each.weights is None and each.clusters is None for each in datasets)
-        and split.search.dataset.task.labelled[split.search.rows].mean() > 0.99
+        and all(each.weights is None and each.clusters is None for each in samples)
+        and split.search.sample.task.labelled[split.search.rows].mean() > 0.99
     )
 
 
@@ -107,12 +107,12 @@ def _unseen_shift(logits: list[Floats], labels: list[Codes]) -> Floats | None:
 
 def _outcome_columns(spec: RemediationSpec, part: Part, logits: Floats, held_out: Part) -> Floats:
     """Give a column for each group, and for its labels and its predictions. The groups are the held-out rows'."""
-    dataset, columns = part.dataset.take(part.rows), []
-    figures = np.column_stack([np.ones(dataset.size), dataset.task.labels, logits.argmax(axis=1)])
+    sample, columns = part.sample.take(part.rows), []
+    figures = np.column_stack([np.ones(sample.size), sample.task.labels, logits.argmax(axis=1)])
     for attribute in spec.attributes:
-        keys = np.array([*map(name_key, dataset.attributes[attribute].names), ""])[dataset.attributes[attribute].codes]
+        keys = np.array([*map(name_key, sample.attributes[attribute].names), ""])[sample.attributes[attribute].codes]
         columns += [
-            figures * (keys == name_key(name))[:, None] for name in held_out.dataset.attributes[attribute].names[:50]
+            figures * (keys == name_key(name))[:, None] for name in held_out.sample.attributes[attribute].names[:50]
         ]
     return np.hstack(columns)
 

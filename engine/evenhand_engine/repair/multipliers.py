@@ -18,7 +18,7 @@ class Multipliers:
     def __init__(self, evaluator: CandidateEvaluator, guide_rows: Rows, step_size: float) -> None:
         """The disparities are read from `guide_rows`."""
         self._evaluator, self._guide, self._step_size = evaluator, MeasuredRows(evaluator.rows, guide_rows), step_size
-        self._extra = np.zeros(evaluator.rows.dataset.size)
+        self._extra = np.zeros(evaluator.rows.sample.size)
 
     def update(self, predictions: Predictions) -> None:
         """Adjust the weights, given the present predictions on the guide rows."""

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from evenhand_engine.data.arrays import BLANK, Floats, Numbers
-from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, ScoredPredictions, ValuePredictions
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.repair.repair_rows import RepairRows
 from evenhand_schemas.specs.remediation import RemediationSpec
@@ -35,10 +35,9 @@ class Objective:
 
     def losses(self, predictions: Predictions) -> Floats:
         """Give each row 1 for a wrong class, or its squared error over the variance of the labels."""
-        if isinstance(predictions, ClassPredictions):
-            return np.asarray(predictions.classes != self.labels, np.float64)
-        assert isinstance(predictions, ValuePredictions)
-        return np.nan_to_num(((predictions.values - self.labels) / self.unit) ** 2, posinf=1e12)
+        if self.labels.dtype.kind != "f":
+            return np.asarray(predictions.answers != self.labels, np.float64)
+        return np.nan_to_num(((predictions.answers - self.labels) / self.unit) ** 2, posinf=1e12)
 
     @cached_property
     def unit(self) -> float:
@@ -74,7 +73,7 @@ def _cost_of_a_false_alarm(
     if spec.costs is not None:
         share = spec.costs.false_positive / (spec.costs.false_positive + spec.costs.false_negative)
         return share if task.scored_class == task.positive else 1 - share, "the spec's costs say"
-    if not isinstance(original, ScoredPredictions):
+    if original.scores is None:
         return None
     scores, is_scored = original.scores[labels != BLANK], labels[labels != BLANK] == task.scored_class
     if threshold is not None and scores.min() >= 0 and scores.max() <= 1:

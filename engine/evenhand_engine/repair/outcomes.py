@@ -1,13 +1,13 @@
-"""Reduce one candidate's predictions after another to the audit's own statistics."""
+"""Reduce one candidate's predictions after another to the audit's own sums."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import Floats, Rows
-from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, ScoredPredictions, ValuePredictions
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Task
 from evenhand_engine.repair.repair_rows import RepairRows
 from evenhand_engine.sample.groups import Grouping
@@ -21,21 +21,21 @@ class MeasuredRows:
     """Some of a repair's rows. They are put into each grouping once, for all candidates."""
 
     def __init__(self, whole: RepairRows, rows: Rows, weights: Floats | None = None, *, clustered: bool = True) -> None:
-        self.rows, self.dataset = rows, replace(whole.dataset, attributes={}).take(rows)
+        self.rows, self.sample = rows, replace(whole.sample, attributes={}).take(rows)
         if weights is not None and (weights != 1).any():
-            self.dataset = replace(self.dataset, weights=weights)
+            self.sample = replace(self.sample, weights=weights)
         if not clustered:
-            self.dataset = replace(self.dataset, clusters=None)
+            self.sample = replace(self.sample, clusters=None)
         self._entries: dict[int, tuple[Rows | slice, Task, GroupedRows]] = {}
 
-    def statistics(self, grouping: Grouping, predictions: Predictions) -> list[GroupedRows]:
+    def sums(self, grouping: Grouping, predictions: Predictions) -> list[GroupedRows]:
         if id(grouping) not in self._entries:
-            at, entries = grouping.take(self.rows).entries(self.dataset)
+            at, entries = grouping.take(self.rows).entries(self.sample)
             # Ignoring that groups share rows only widens the margin, and it makes counting much quicker.
-            entries = replace(entries, cluster=None) if self.dataset.clusters is None else entries
-            self._entries[id(grouping)] = at, self.dataset.task.take(at), entries
+            entries = replace(entries, cluster=None) if self.sample.clusters is None else entries
+            self._entries[id(grouping)] = at, self.sample.task.take(at), entries
         at, task, entries = self._entries[id(grouping)]
-        return task.statistics(entries, predictions.take(at))
+        return task.sums(entries, predictions.take(at))
 
 
 class Outcomes:
@@ -43,26 +43,23 @@ class Outcomes:
 
     def __init__(self, rows: MeasuredRows, predictions: Predictions) -> None:
         self.rows, self.predictions = rows, predictions
-        self._statistics: dict[int, list[GroupedRows]] = {}
+        self._sums: dict[int, list[GroupedRows]] = {}
 
-    def statistics(self, grouping: Grouping, kind: type[StatisticsT]) -> StatisticsT:
-        if id(grouping) not in self._statistics:
-            self._statistics[id(grouping)] = self.rows.statistics(grouping, self.predictions)
-        return next(found for found in self._statistics[id(grouping)] if isinstance(found, kind))
+    def sums(self, grouping: Grouping, kind: type[StatisticsT]) -> StatisticsT:
+        if id(grouping) not in self._sums:
+            self._sums[id(grouping)] = self.rows.sums(grouping, self.predictions)
+        return next(found for found in self._sums[id(grouping)] if isinstance(found, kind))
 
     def estimates(self, grouping: Grouping, metric: GroupMetric[Any]) -> GroupEstimates:
-        return metric.estimate(self.statistics(grouping, metric.reads))
+        return metric.estimate(self.sums(grouping, metric.reads))
 
     def noise_of_change(self, original: "Outcomes", metric: GroupMetric[Any], values: Floats) -> Floats:
         """Say roughly how noisy a metric's change from the original is, over the noise of its present `values`."""
         now, was = self.predictions, original.predictions
-        if metric.reads is ClassCounts and isinstance(now, ClassPredictions) and isinstance(was, ClassPredictions):
-            differing = float(np.mean(now.classes != was.classes))
+        if metric.reads is ClassCounts:
+            differing = float(np.mean(now.answers != was.answers))
             return np.asarray(np.fmin(np.sqrt(differing / (values * (1 - values) + 0.01)), 1.4))
-        after, before = (
-            each.values if isinstance(each, ValuePredictions) else cast(ScoredPredictions, each).scores
-            for each in (now, was)
-        )
+        after, before = (each.answers if each.scores is None else each.scores for each in (now, was))
         return np.full(len(values), 1.4 * min(float(np.std(after - before)) / (float(np.std(before)) or 1), 1))
 
 

@@ -12,8 +12,8 @@ from evenhand_engine.data.arrays import Floats, Rows
 from evenhand_engine.models.abilities import Inapplicable, Logits, Randomness
 from evenhand_engine.models.inputs.readers import Batch, hold
 from evenhand_engine.models.model import Model
-from evenhand_engine.outcomes.predictions import ClassPredictions, Outputs, Predictions, ValuePredictions
-from evenhand_engine.outcomes.tasks.classification import Classification, likeliest
+from evenhand_engine.outcomes.predictions import Outputs, Predictions
+from evenhand_engine.outcomes.tasks.classification import likeliest
 from evenhand_engine.repair.candidates import ORIGINAL, Candidate, Origin, SearchLog, search_step
 from evenhand_engine.repair.evaluator import Assessment, CandidateEvaluator
 from evenhand_engine.repair.outcomes import Outcomes
@@ -74,10 +74,10 @@ class RepairProblem:
     def predict(self, logits: Logits, *, with_scores: bool = False) -> Predictions:
         task = self.rows.task
         if self._link is not None:
-            return ValuePredictions(self._link(logits[:, -1].astype(np.float64)))
-        if with_scores or self.evaluator.reads_scores or cast(Classification, task).threshold is not None:
-            return cast(Predictions, task.predictions_from(Outputs(logits)))
-        return ClassPredictions(likeliest(logits))
+            return Predictions(self._link(logits[:, -1].astype(np.float64)))
+        if with_scores or self.evaluator.reads_scores or task.threshold is not None:
+            return task.predictions_from(Outputs(logits))
+        return Predictions(likeliest(logits))
 
     def as_if_unseen(self, logits: Logits) -> Logits:
         """Take from the search rows' logits what the model gained by having been trained on some of them."""
@@ -86,7 +86,7 @@ class RepairProblem:
     def from_boundary(self, logits: Logits) -> Logits:
         """Move the logits so that the highest one is the class predicted, whatever the threshold."""
         task = self.rows.task
-        if not isinstance(task, Classification) or task.threshold is None:
+        if task.threshold is None:
             return logits
         cut = special.logit(np.clip(task.threshold, 1e-9, 1 - 1e-9))
         return np.asarray(logits - np.eye(2)[task.scored_class] * cut)
@@ -141,10 +141,7 @@ class RepairProblem:
     @cached_property
     def memorised(self) -> bool:
         """Whether the model does so much better on its training rows that they say little about new ones."""
-        right = (
-            cast(ClassPredictions, self.predict(self.training_logits)).classes
-            == self.rows.labels[self.training_sample[0]]
-        )
+        right = self.predict(self.training_logits).answers == self.rows.labels[self.training_sample[0]]
         return bool(right.mean() > self.original.assessment.accuracy + _MEMORISED)
 
     def _assess(self, outcomes: Outcomes, logits: Logits) -> Assessment:

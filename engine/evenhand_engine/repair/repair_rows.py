@@ -1,4 +1,4 @@
-"""All of a repair's rows in one dataset, so that a group means the same in every part."""
+"""All of a repair's rows in one sample, so that a group means the same in every part."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,6 +21,7 @@ from evenhand_engine.data.arrays import (
 from evenhand_engine.data.memberships import Memberships
 from evenhand_engine.data.names import name_key
 from evenhand_engine.outcomes.task import Task
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.repair.splitting import DataSplit
 from evenhand_engine.sample.groups import Grouping, find_groupings, group_by
 from evenhand_engine.sample.sample import Sample
@@ -29,7 +30,7 @@ from evenhand_schemas.specs.remediation import RemediationSpec
 
 @dataclass(frozen=True)
 class RepairRows:
-    dataset: Sample
+    sample: Sample
     breakdowns: list[Grouping]
     """A group is judged where it will be judged in the verification. The last breakdown is the finest."""
 
@@ -56,19 +57,19 @@ class RepairRows:
 
     @property
     def task(self) -> Task:
-        return cast(Task, self.dataset.task)
+        return self.sample.task
 
     @property
     def labels(self) -> Numbers:
-        return np.asarray(self.dataset.task.labels)
+        return np.asarray(self.sample.task.labels)
 
     @cached_property
     def weights(self) -> Floats:
-        return np.ones(self.dataset.size) if self.dataset.weights is None else self.dataset.weights
+        return np.ones(self.sample.size) if self.sample.weights is None else self.sample.weights
 
     @cached_property
     def everyone(self) -> Grouping:
-        return group_by(self.dataset, [])
+        return group_by(self.sample, [])
 
     @cached_property
     def search_weights(self) -> Floats:
@@ -89,32 +90,32 @@ class RepairRows:
 def gather_rows(spec: RemediationSpec, split: DataSplit, *, with_training: bool) -> RepairRows:
     nothing = split.search.where(np.arange(0))
     trained_on = (split.training, split.extra or nothing) if with_training else (nothing, nothing)
-    parts = [part.dataset.take(part.rows) for part in (*trained_on, split.search, split.verification)]
+    parts = [part.sample.take(part.rows) for part in (*trained_on, split.search, split.verification)]
     ends = np.cumsum([part.size for part in parts])
     training, extra, held_out, verification = np.split(np.arange(ends[-1]), ends[:-1])
     attributes = {name: _united([part.attributes[name] for part in parts]) for name in spec.grouping_columns}
     task = replace(parts[-1].task, labels=np.concatenate([part.task.labels for part in parts]))
-    dataset = Sample(int(ends[-1]), attributes, task)
+    sample = Sample(int(ends[-1]), attributes, task)
     if any(part.weights is not None for part in parts):
         weights = [np.ones(part.size) if part.weights is None else part.weights for part in parts]
-        dataset = replace(dataset, weights=np.concatenate(weights))
+        sample = replace(sample, weights=np.concatenate(weights))
     if parts[-1].clusters is not None:
         # Only evaluation rows are measured where there are clusters, so the others need none.
         clusters = [np.zeros(ends[1], np.int32), *(cast(Codes, part.clusters) for part in parts[2:])]
-        dataset = replace(dataset, clusters=np.concatenate(clusters))
+        sample = replace(sample, clusters=np.concatenate(clusters))
     if parts[-1].sets is not None:
         sets = np.concatenate([np.full(part.size, BLANK) if part.sets is None else part.sets for part in parts])
         # Each table numbers its own sets.
         apart = combined_codes([np.searchsorted(ends, np.arange(len(sets)), "right"), sets])
-        dataset = replace(dataset, sets=np.where(sets == BLANK, BLANK, apart))
+        sample = replace(sample, sets=np.where(sets == BLANK, BLANK, apart))
     breakdowns = [
         replace(
             grouping, judged=row_counts(grouping.take(verification).members()[1], grouping.count) >= spec.min_group_size
         )
-        for grouping in find_groupings(spec, dataset)
+        for grouping in find_groupings(Plan.of(spec), sample)
     ]
     lent = np.arange(0) if split.lent is None else split.lent.positions
-    return RepairRows(dataset, breakdowns, np.setdiff1d(training, lent), extra, held_out, verification, lent)
+    return RepairRows(sample, breakdowns, np.setdiff1d(training, lent), extra, held_out, verification, lent)
 
 
 def _united(columns: list[Categories]) -> Categories:

@@ -5,24 +5,24 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 
-from evenhand_engine.audit.doubts.predictions import model_doubts
-from evenhand_engine.audit.run import PredictedTable, audit_rows
+from evenhand_engine.audit.audit import PredictedTable
+from evenhand_engine.audit.run import audit_rows
+from evenhand_engine.audit.sections.model import review_model
 from evenhand_engine.audit.sections.provenance import provenance_of
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import listed
+from evenhand_engine.data.notes import Notes
 from evenhand_engine.files.hashes import file_sha256
 from evenhand_engine.models.loading import load_model
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import files_of, local_model_files
 from evenhand_engine.models.predictor import ColumnPredictor, Predictor
-from evenhand_engine.outcomes.predictions import ScoredPredictions
-from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.plan.plan import Baseline, Plan, recorded
 from evenhand_engine.repair import side_effects
 from evenhand_engine.repair.candidates import Candidate, SearchLog
 from evenhand_engine.repair.conditions import check_conditions, training_sizes
@@ -87,18 +87,30 @@ def repair_step(spec: RemediationSpec, step: Step, context: Context) -> Finished
 
     job = Job(spec, split, gather_rows(spec, split, with_training=tunes), original, not fair, context)
     repair = _repair_model(job, model) if tunes and model else repair_rule(job)
-    after = audit_rows(
-        spec, replace(repair.predicted, is_original=False), split.verification.good().rows, context, baseline=before
-    )
+    after = audit_repaired(spec, repair.predicted, split.verification.good().rows, before, context)
     result = describe_repair(job, repair, before, after)
     (context.outputs / "model-card.md").write_text(model_card(result), encoding="utf-8")
     return Finished(result)
 
 
 def audit_original(spec: RemediationSpec, original: PredictedTable, rows: Rows, context: Context) -> AuditResult:
-    audit = audit_rows(spec, original, rows, context)
-    is_own_baseline = any(target.metric == "group_accuracy_drop" for target in spec.targets)
-    return audit_rows(spec, original, rows, context, baseline=audit) if is_own_baseline else audit
+    plan = replace(Plan.of(spec, context), source=spec.measured_dataset)
+    if any(target.info.figure == "drop" for target in plan.targets):
+        plan = replace(plan, baseline=Baseline(audit_rows(replace(plan, targets=[]), original, rows, context)))
+    return audit_rows(plan, original, rows, context)
+
+
+def audit_repaired(
+    spec: RemediationSpec, repaired: PredictedTable, rows: Rows, before: AuditResult, context: Context
+) -> AuditResult:
+    plan = replace(Plan.of(spec, context), source=spec.measured_dataset, baseline=Baseline(before))
+    return audit_rows(plan, replace(repaired, is_original=False), rows, context)
+
+
+def model_doubts(original: PredictedTable, before: AuditResult) -> Notes:
+    notes = Notes()
+    review_model(original.predictor.info, before.prediction_check, original.table.spec.prediction, notes)
+    return notes
 
 
 def is_tuned(spec: RemediationSpec, model: Model | None) -> bool:
@@ -117,8 +129,8 @@ def is_tuned(spec: RemediationSpec, model: Model | None) -> bool:
 
 
 def predict(predictor: Predictor, split: DataSplit, rows: Rows, context: Context) -> PredictedTable:
-    table, dataset = split.search.table, split.search.dataset
-    return PredictedTable(table, dataset, predictor.predict(table, dataset.task, rows, context), predictor.info)
+    table, sample = split.search.table, split.search.sample
+    return PredictedTable(table, sample, predictor.predict(table, sample.task, rows, context), predictor)
 
 
 def _repair_model(job: Job, model: Model) -> Repair:
@@ -169,16 +181,14 @@ def save_and_reload(
 
 
 def repair_rule(job: Job) -> Repair:
-    spec, original, task = job.spec, job.original, cast(Classification, job.rows.task)
+    spec, original, task = job.spec, job.original, job.rows.task
     if spec.method.per_group:
-        require_one_group_a_row(original.dataset, spec.attributes, "per_group")
+        require_one_group_a_row(original.sample, spec.attributes, "per_group")
     if len(task.classes) != 2 or task.scored_class is None:
         raise InputError(f"A threshold chooses between two classes, and there are {len(task.classes)}.")
-    if not isinstance(original.predictions, ScoredPredictions):
+    if original.predictions.scores is None:
         raise InputError("A threshold cuts a score, and this model gives only classes. Have it give probabilities.")
-    source = original.table.spec
-    is_given = task.threshold is None and spec.model is None and "threshold" in source.model_fields_set
-    cut = source.threshold if is_given else task.threshold
+    cut = task.threshold
     current = DecisionRule(positive_label=task.classes[task.scored_class], threshold=0.5 if cut is None else cut)
     job.context.progress("searching: threshold")
     rule, log = find_rule(
@@ -195,7 +205,7 @@ def repair_rule(job: Job) -> Repair:
     if rule.groups:
         log.note("This rule treats people differently by group, and needs their group when it is used.")
     return Repair(
-        file, log, replace(original, predictions=apply_rule(rule, original.dataset, original.predictions)), rule
+        file, log, replace(original, predictions=apply_rule(rule, original.sample, original.predictions)), rule
     )
 
 
@@ -206,7 +216,7 @@ def describe_repair(job: Job, repair: Repair, before: AuditResult, after: AuditR
     if repair.rule is None and (absent := [name for name, size in training_sizes(spec, rows).items() if not size]):
         log.note(f"The training data has no labelled example of {listed(absent)}.")
     # A doubt about which model was loaded still stands after that model is repaired.
-    loaded = model_doubts(job.original.model, before.prediction_check, job.original.table.spec.prediction)
+    loaded = model_doubts(job.original, before)
     record_notes(after, loaded + side_effects.degradation(before, after), spec.accept)
     if repair.rule is not None and method is not None:
         after.selection = describe_rule(repair.rule, after.positive_label)
@@ -250,7 +260,7 @@ def describe_repair(job: Job, repair: Repair, before: AuditResult, after: AuditR
         frontier=log.frontier,
         decision_changes=decision_changes(
             spec,
-            job.original.dataset.take(verified),
+            job.original.sample.take(verified),
             job.original.predictions.take(verified),
             repair.predicted.predictions.take(verified),
         ),
@@ -264,5 +274,5 @@ def describe_repair(job: Job, repair: Repair, before: AuditResult, after: AuditR
         doubts=after.doubts,
         accepted_doubts=after.accepted_doubts,
         warnings=warnings,
-        provenance=provenance_of(spec, hashes, job.original.model),
+        provenance=provenance_of(recorded(spec), hashes, job.original.predictor.info),
     )

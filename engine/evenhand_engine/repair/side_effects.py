@@ -20,7 +20,10 @@ def changes(before: AuditResult, after: AuditResult) -> list[Change]:
         found += [
             _change(metric, old.attributes, estimate.value, new.disparities[metric].value)
             for metric, estimate in old.disparities.items()
-            if metric in new.disparities and (estimate.value, new.disparities[metric].value) != (None, None)
+            # A drop is itself a change from the original, and so has no value before.
+            if METRICS[metric].figure != "drop"
+            and metric in new.disparities
+            and (estimate.value, new.disparities[metric].value) != (None, None)
         ]
     return found
 

@@ -17,7 +17,7 @@ from evenhand_engine.models.inputs.image_reader import ImageReader
 from evenhand_engine.models.inputs.readers import InputReader
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.predictor import ModelInfo
-from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import group_by
 from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.errors import InputError
@@ -34,7 +34,7 @@ class Part:
     """Some of a table's rows, in ascending order."""
 
     table: Table
-    dataset: Sample
+    sample: Sample
     """This covers the whole table."""
 
     reader: InputReader | None
@@ -52,7 +52,7 @@ class Part:
         return self.where(~self.table.bad[self.rows])
 
     def labelled(self) -> Self:
-        return self.where(self.dataset.task.labelled[self.rows])
+        return self.where(self.sample.task.labelled[self.rows])
 
 
 @dataclass(frozen=True)
@@ -81,14 +81,15 @@ class DataSplit:
 
 
 def split_rows(spec: RemediationSpec, model: Model | None, trains: bool, context: Context) -> DataSplit:
-    def whole(spec: RemediationSpec, source: DatasetSpec) -> Part:
-        table, dataset = open_sample(spec, source, model.info if model else ModelInfo(), context)
-        return Part(table, dataset, model.inputs.reader(table, context) if model else None, table.good_rows)
+    def whole(plan: Plan, source: DatasetSpec) -> Part:
+        table, sample = open_sample(replace(plan, source=source), model.info if model else ModelInfo(), context)
+        return Part(table, sample, model.inputs.reader(table, context) if model else None, table.good_rows)
 
-    evaluation = whole(spec, spec.evaluation_dataset or spec.dataset)
-    check_measurable(spec, evaluation.dataset, context.limits.groups)
+    plan = Plan.of(spec, context)
+    evaluation = whole(plan, spec.evaluation_dataset or spec.dataset)
+    check_measurable(replace(plan, source=spec.measured_dataset), evaluation.sample)
     # Quantiles of another table would be other groups.
-    same_bins = spec.model_copy(update={"bins": evaluation.table.cut_points})
+    same_bins = replace(plan, bins=dict(evaluation.table.cut_points))
     training, extra = (
         whole(same_bins, source) if source else None
         for source in (spec.evaluation_dataset and spec.dataset, spec.method.dataset)
@@ -110,7 +111,7 @@ def split_rows(spec: RemediationSpec, model: Model | None, trains: bool, context
     carve = training is None and trains
     pattern = _CARVED if carve else _HALVED
     uses = _deal(
-        evaluation.dataset.take(evaluation.rows), spec.attributes, marks, pattern, np.random.default_rng(spec.seed)
+        evaluation.sample.take(evaluation.rows), spec.attributes, marks, pattern, np.random.default_rng(spec.seed)
     )
     if training is None and model is not None:
         warnings.append(
@@ -138,25 +139,25 @@ def _identity_marks(part: Part) -> list[list[Hashable]]:
 
 
 def _deal(
-    dataset: Sample,
+    sample: Sample,
     attributes: list[str],
     marks: list[list[Hashable]],
     pattern: list[int],
     random: np.random.Generator,
 ) -> Rows:
     """Give each row its use, in turn within each group and label. Copies and clusters stay together."""
-    if dataset.clusters is not None:
-        marks = [[*row, cluster] for row, cluster in zip(marks, dataset.clusters.tolist(), strict=True)]
+    if sample.clusters is not None:
+        marks = [[*row, cluster] for row, cluster in zip(marks, sample.clusters.tolist(), strict=True)]
     first_row: dict[Hashable, int] = {}
     links = np.array([(row, first_row.setdefault(mark, row)) for row, found in enumerate(marks) for mark in found])
-    graph = sparse.coo_array((np.ones(len(links)), (links[:, 0], links[:, 1])), shape=(dataset.size,) * 2)
+    graph = sparse.coo_array((np.ones(len(links)), (links[:, 0], links[:, 1])), shape=(sample.size,) * 2)
     _, unit_of_row = sparse.csgraph.connected_components(graph, directed=False)
     _, leaders = np.unique(unit_of_row, return_index=True)
 
-    groups = group_by(dataset, attributes).codes[leaders]
+    groups = group_by(sample, attributes).codes[leaders]
     # Quantities are dealt at random. Sorting them would make the parts more alike than the margin assumes.
     labels = (
-        dataset.task.labels[leaders] if isinstance(dataset.task, Classification) else dataset.task.labelled[leaders]
+        sample.task.labels[leaders] if sample.task.classes and not sample.task.names else sample.task.labelled[leaders]
     )
     order = np.lexsort((random.random(len(leaders)), labels, groups))
     # Each group starts the pattern afresh, so that even a group of one is verified.

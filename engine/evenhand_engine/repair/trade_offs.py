@@ -1,9 +1,8 @@
 """What the chosen repair trades: accuracy against the targets, and whose decisions change."""
 
-from typing import cast
-
 from evenhand_engine.data.arrays import totals
-from evenhand_engine.outcomes.predictions import ClassPredictions, Predictions, SituationPredictions, ValuePredictions
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.repair.candidates import Candidate, Origin, search_step
 from evenhand_engine.repair.problem import RepairProblem
 from evenhand_engine.sample.groups import find_groupings
@@ -26,25 +25,18 @@ def trace_frontier(problem: RepairProblem, chosen: Candidate) -> None:
 
 
 def decision_changes(
-    spec: RemediationSpec, dataset: Sample, before: Predictions, after: Predictions
+    spec: RemediationSpec, sample: Sample, before: Predictions, after: Predictions
 ) -> list[DecisionChanges]:
-    """The dataset and both predictions cover the verification rows."""
-    if isinstance(before, ValuePredictions):
-        change = cast(ValuePredictions, after).values - before.values
-        by_row = {"changed": change != 0, "mean_change": change}
-    elif isinstance(before, SituationPredictions):
-        by_row = {"changed": before.texts != cast(SituationPredictions, after).texts}
-    else:
-        was, now = (cast(ClassPredictions, each).classes for each in (before, after))
-        positive = dataset.task.positive
-        by_row = {"changed": was != now}
-        if positive is not None:
-            by_row |= {
-                "to_positive": (was != positive) & (now == positive),
-                "from_positive": (was == positive) & (now != positive),
-            }
+    """The sample and both predictions cover the verification rows."""
+    was, now, positive = before.answers, after.answers, sample.task.positive
+    by_row = {"changed": was != now}
+    if was.dtype.kind == "f":
+        by_row["mean_change"] = now - was
+    if positive is not None:
+        by_row["to_positive"] = (was != positive) & (now == positive)
+        by_row["from_positive"] = (was == positive) & (now != positive)
     found = []
-    for grouping in find_groupings(spec, dataset):
+    for grouping in find_groupings(Plan.of(spec), sample):
         rows, groups = grouping.members()
         sums = {name: totals(groups, grouping.count, values[rows]) for name, values in by_row.items()}
         if "mean_change" in sums:

@@ -9,7 +9,6 @@ from evenhand_engine.data.arrays import BLANK, Floats, Numbers, Rows
 from evenhand_engine.models.abilities import HasLinearHead, Inapplicable, Logits
 from evenhand_engine.models.inputs.raw_columns import category_mask
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.outcomes.predictions import ValuePredictions
 from evenhand_engine.repair.correction.effects import Cells
 from evenhand_engine.repair.correction.learners import ClassLearner, Design, Encoder, learn_quantity, with_class
 from evenhand_engine.repair.evaluator import measures_quality
@@ -98,8 +97,8 @@ class Directions:
     def _label_learner(self, design: Design, rows: Rows, seed: int) -> Callable[[Design, Logits], Numbers]:
         """Make a function that gives the change from the original's logits to those of a fresh learner."""
         labels, predictions = self._problem.rows.labels[rows], self._problem.predict(self._problem.training_logits)
-        if isinstance(predictions, ValuePredictions):
-            residual = learn_quantity(design, labels - predictions.values, seed)
+        if not self._problem.rows.task.classes:
+            residual = learn_quantity(design, labels - predictions.answers, seed)
             return lambda design, logits: residual(design)[:, None]
         learner = ClassLearner(design, labels, self._cells.outcome_count, seed)
 

@@ -1,13 +1,12 @@
 """How a change to the predictions in each cell of rows moves a figure. It is measured through the audit's metrics."""
 
 from collections.abc import Callable
-from typing import cast
 
 import numpy as np
 
 from evenhand_engine.data.arrays import BLANK, Floats, Numbers, Rows, combined_codes, divide
 from evenhand_engine.models.abilities import Inapplicable, Logits
-from evenhand_engine.outcomes.predictions import ClassPredictions, ValuePredictions
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.repair.correction.learners import indicators
 from evenhand_engine.repair.outcomes import MeasuredRows, Outcomes
 from evenhand_engine.repair.problem import RepairProblem
@@ -48,9 +47,9 @@ class Cells:
 
     def outcomes_of(self, rows: Rows, logits: Logits) -> Numbers:
         labels, predictions = self._problem.rows.labels[rows], self._problem.predict(logits)
-        if not isinstance(predictions, ValuePredictions):
+        if self._problem.rows.task.classes:
             return labels
-        return np.where(np.isnan(labels), BLANK, labels > predictions.values)
+        return np.where(np.isnan(labels), BLANK, labels > predictions.answers)
 
     def totals(self, by_row: Numbers) -> Floats:
         """Sum the search rows' figures, by their weights, for each cell."""
@@ -63,12 +62,12 @@ class Cells:
     def choice_effects(self, figures: list[Figure], logits: Logits) -> list[Floats]:
         """Give values × cells × classes: what one more unit of weight, predicted as that class, adds to each value."""
         rows, classes = self._problem.rows, self.outcome_count
-        predicted = cast(ClassPredictions, self._problem.outcomes(logits).predictions).classes
+        predicted = self._problem.outcomes(logits).predictions.answers
         weights = self.totals(np.eye(classes)[predicted]).ravel()
         nudges = _NUDGE * weights.reshape(-1, classes).sum(axis=1).repeat(classes) + 1e-9
         # One weighted row stands for all the rows of a cell that are predicted as one class.
         stand_ins = rows.search[self._first].repeat(classes)
-        predictions = ClassPredictions(np.tile(np.arange(classes, dtype=np.int32), self.count))
+        predictions = Predictions(np.tile(np.arange(classes, dtype=np.int32), self.count))
 
         def values(weights: Floats) -> list[Floats]:
             outcomes = Outcomes(MeasuredRows(rows, stand_ins, weights, clustered=False), predictions)

@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from evenhand_engine.audit.labels import about_labels, gather_notes
+from evenhand_engine.audit.outcomes import about_labels, gather_notes
 from evenhand_engine.audit.sections.provenance import provenance_of
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
+from evenhand_engine.plan.plan import recorded
 from evenhand_engine.repair.run import Job, Repair, describe_repair
 from evenhand_engine.repair.verification import succeeds
 from evenhand_engine.verdicts.gate import record_notes
@@ -51,7 +52,7 @@ def describe_repairs(
         "doubts": after.doubts,
         "accepted_doubts": after.accepted_doubts,
         "warnings": _merged({name: Notes(part.warnings) for name, part in parts.items()}).warnings,
-        "provenance": provenance_of(spec, first.provenance.data_sha256, job.original.model),
+        "provenance": provenance_of(recorded(spec), first.provenance.data_sha256, job.original.predictor.info),
     }
     for field in LISTED_BY_LABEL:
         own[field] = [

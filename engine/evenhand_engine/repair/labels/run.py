@@ -2,18 +2,16 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
-from evenhand_engine.audit.run import PredictedTable, audit_rows
+from evenhand_engine.audit.audit import PredictedTable
 from evenhand_engine.context import Context
 from evenhand_engine.models.loading import load_model
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.predictor import ColumnPredictor
-from evenhand_engine.outcomes.predictions import ClassPredictions, LabelPredictions
-from evenhand_engine.outcomes.tasks.multilabel import Multilabel
+from evenhand_engine.outcomes.task import Task, judged_columns
 from evenhand_engine.repair.exports import export_tables, write_exports
 from evenhand_engine.repair.labels.one_label import OneLabel, together
 from evenhand_engine.repair.labels.result import describe_repairs
@@ -24,6 +22,7 @@ from evenhand_engine.repair.run import (
     Job,
     Repair,
     audit_original,
+    audit_repaired,
     is_tuned,
     predict,
     repair_rule,
@@ -48,8 +47,8 @@ def repair_labels(spec: RemediationSpec, step: Step, context: Context) -> Finish
     model = load_model(spec.model, as_list(spec.dataset.input), context, task=spec.task) if spec.model else None
     tunes = is_tuned(spec, model)
     split = split_rows(spec, model, tunes, context)
-    task: Multilabel = split.search.dataset.task
-    if split.training.dataset.task.names != task.names:
+    task = split.search.sample.task
+    if split.training.sample.task.names != task.names:
         raise InputError("dataset and evaluation_dataset must name the same labels, in the same order.")
     original = predict(
         model or ColumnPredictor(), split, np.union1d(split.search.rows, split.verification.rows), context
@@ -73,14 +72,14 @@ def repair_labels(spec: RemediationSpec, step: Step, context: Context) -> Finish
 
     repairs, predicted = _repair_model(spec, model, split, jobs) if tunes and model else _repair_rules(original, jobs)
     verified = split.verification.good().rows
-    after = audit_rows(spec, replace(predicted, is_original=False), verified, context, baseline=before)
+    after = audit_repaired(spec, predicted, verified, before, context)
     result = describe_repairs(spec, {task.names[at]: (jobs[at], repairs[at]) for at in jobs}, before, after)
     (context.outputs / "model-card.md").write_text(model_card(result), encoding="utf-8")
     return Finished(result)
 
 
 def _repair_model(spec: RemediationSpec, model: Model, split: DataSplit, jobs: dict[int, Job]) -> Repaired:
-    names, context = split.search.dataset.task.names, next(iter(jobs.values())).context
+    names, context = split.search.sample.task.names, next(iter(jobs.values())).context
     logs, updates, exports, is_changed = {}, [], dict[str, list[pa.Table]](), False
     for index, job in jobs.items():
         problem, chosen = search_model(job, OneLabel(inputs=model.inputs, whole=model, index=index))
@@ -98,28 +97,32 @@ def _repair_model(spec: RemediationSpec, model: Model, split: DataSplit, jobs: d
 
 
 def _repair_rules(original: PredictedTable, jobs: dict[int, Job]) -> Repaired:
-    predictions, rules = cast(LabelPredictions, original.predictions), LabelRules(labels={})
-    applies, repairs = predictions.applies.copy(), {index: repair_rule(job) for index, job in jobs.items()}
+    predictions, rules = original.predictions, LabelRules(labels={})
+    applies, repairs = predictions.answers.copy(), {index: repair_rule(job) for index, job in jobs.items()}
     for index, repair in repairs.items():
         if repair.rule is None or any(step.chosen and step.method == "original" for step in repair.log.search):
             repairs[index] = replace(repair, predicted=jobs[index].original)
         else:
-            rules.labels[original.dataset.task.names[index]] = repair.rule
-            applies[:, index] = cast(ClassPredictions, repair.predicted.predictions).classes == 1
+            rules.labels[original.sample.task.names[index]] = repair.rule
+            applies[:, index] = repair.predicted.predictions.answers == 1
     repair.file.write_text(rules.model_dump_json(indent=2), encoding="utf-8")
-    return repairs, replace(original, predictions=replace(predictions, applies=applies))
+    return repairs, replace(original, predictions=replace(predictions, answers=applies))
 
 
-def _spec_of(spec: RemediationSpec, task: Multilabel, index: int, failing: int) -> RemediationSpec:
+def _spec_of(spec: RemediationSpec, task: Task, index: int, failing: int) -> RemediationSpec:
     """Give one label's repair as a binary one. The failing labels share the steps, and the chance of a miss."""
     count = max(failing, 1)
     assurance = min(spec.method.assurance ** (1 / count), _MOST_ASSURANCE)
     method = {"assurance": assurance, "max_steps": max(1, spec.method.max_steps // count)}
-    targets = [target.model_copy(update={"labels": None}) for target in spec.targets if index in task.labels_of(target)]
+    threshold = [*task.outcomes()][index].task.threshold
+    targets = [
+        target.model_copy(update={"labels": None}) for target in spec.targets if index in judged_columns(target, task)
+    ]
     return spec.model_copy(
         update={
             "task": "classification",
-            "model": spec.model and spec.model.model_copy(update={"threshold": task.thresholds[index]}),
+            "model": spec.model
+            and spec.model.model_copy(update={"threshold": [*task.outcomes()][index].task.threshold}),
             "dataset": spec.dataset.model_copy(update={"label": None}),
             "fairness_target": targets,
             "method": spec.method.model_copy(update=method),
@@ -129,17 +132,16 @@ def _spec_of(spec: RemediationSpec, task: Multilabel, index: int, failing: int) 
 
 def _split_of(split: DataSplit, index: int) -> DataSplit:
     def of_label(part: Part) -> Part:
-        return replace(part, dataset=replace(part.dataset, task=part.dataset.task.of_label(index)))
+        return replace(part, sample=replace(part.sample, task=[*part.sample.task.outcomes()][index].task))
 
     search = of_label(split.search)
     if not len(search.labelled().rows):
-        raise InputError(f'Too few rows have the label "{split.search.dataset.task.names[index]}" to repair it.')
+        raise InputError(f'Too few rows have the label "{split.search.sample.task.names[index]}" to repair it.')
     training = of_label(split.training).labelled()
     return replace(split, training=training, search=search, verification=of_label(split.verification))
 
 
 def _predicted_of(predicted: PredictedTable, index: int) -> PredictedTable:
-    dataset = replace(predicted.dataset, task=predicted.dataset.task.of_label(index))
-    return replace(
-        predicted, dataset=dataset, predictions=cast(LabelPredictions, predicted.predictions).of_label(index)
-    )
+    outcome = [*predicted.sample.task.outcomes()][index]
+    sample = replace(predicted.sample, task=outcome.task)
+    return replace(predicted, sample=sample, predictions=outcome.predictions_in(predicted.predictions))

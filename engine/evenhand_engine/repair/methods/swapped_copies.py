@@ -20,7 +20,7 @@ _SETTING = "swapped copies"
 def on_swapped_copies(problem: RepairProblem, steps: int) -> Candidate:
     rows, grouping = problem.rows, problem.rows.breakdowns[-1]
     every_group = replace(grouping.take(rows.training), judged=np.ones(grouping.count, bool))
-    sets = Sets.of(rows.dataset.take(rows.training), every_group)
+    sets = Sets.of(rows.sample.take(rows.training), every_group)
     if not sets.count:
         raise Inapplicable("no set of the training rows holds two groups")
     allowance = problem.spec.method.max_samples or max(_FEWEST_SAMPLES, len(rows.all_training) * 3 // 100)

@@ -6,8 +6,8 @@ import numpy as np
 
 from evenhand_engine.data.arrays import Codes, Floats, Mask
 from evenhand_engine.data.names import name_key
-from evenhand_engine.outcomes.predictions import ScoredPredictions
-from evenhand_engine.outcomes.tasks.classification import Classification, thresholded
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.outcomes.tasks.classification import thresholded
 from evenhand_engine.repair.candidates import ORIGINAL, Origin, SearchLog, search_step
 from evenhand_engine.repair.evaluator import Assessment, CandidateEvaluator, Rank
 from evenhand_engine.repair.outcomes import Outcomes
@@ -21,15 +21,14 @@ from evenhand_schemas.specs.remediation import RemediationSpec
 _MOST_GROUPS_TO_REFINE = 30
 
 
-def apply_rule(
-    rule: DecisionRule, dataset: Sample[Classification], predictions: ScoredPredictions
-) -> ScoredPredictions:
+def apply_rule(rule: DecisionRule, sample: Sample, predictions: Predictions) -> Predictions:
+    assert predictions.scores is not None
     by_group = {tuple(map(name_key, group.values)): group.threshold for group in rule.groups}
-    grouping = group_by(dataset, rule.attributes)
+    grouping = group_by(sample, rule.attributes)
     cuts = [by_group.get(tuple(map(name_key, values)), rule.threshold) for values in grouping.values]
     row_cuts = np.array([*cuts, rule.threshold])[grouping.codes]
     return replace(
-        predictions, classes=thresholded(predictions.scores, row_cuts, dataset.task.classes.index(rule.positive_label))
+        predictions, answers=thresholded(predictions.scores, row_cuts, sample.task.classes.index(rule.positive_label))
     )
 
 
@@ -42,13 +41,14 @@ def describe_rule(rule: DecisionRule, positive_label: str | None) -> str:
 def find_rule(
     spec: RemediationSpec,
     rows: RepairRows,
-    search: ScoredPredictions,
+    search: Predictions,
     current: DecisionRule,
     *,
     given_threshold: float | None,
     needed: bool,
 ) -> tuple[DecisionRule, SearchLog]:
     """`search` holds the search rows' scores and present predictions. If nothing beats `current`, it is returned."""
+    assert search.scores is not None
     scores, scored = search.scores, rows.task.classes.index(current.positive_label)
     grouping, evaluator, log = rows.breakdowns[-1], CandidateEvaluator(spec, rows, search, given_threshold), SearchLog()
     groups = grouping.codes[rows.search]
@@ -58,7 +58,7 @@ def find_rule(
         return assess(thresholded(scores, cuts[groups], scored))[1].rank
 
     def assess(predicted: Codes) -> tuple[Outcomes, Assessment]:
-        outcomes = Outcomes(evaluator.search, replace(search, classes=predicted))
+        outcomes = Outcomes(evaluator.search, replace(search, answers=predicted))
         assessment = evaluator.assess(outcomes)
         log.record(assessment, evaluator.original_accuracy)
         return outcomes, assessment
@@ -70,14 +70,14 @@ def find_rule(
         return assessment.rank
 
     options = _between_scores(scores, 400)
-    rules, ranks = [current], [note(ORIGINAL, search.classes)]
+    rules, ranks = [current], [note(ORIGINAL, search.answers)]
     if needed:
         single = float(max(options, key=lambda cut: rank(np.full(grouping.count + 1, cut))))
         rules.append(current.model_copy(update={"threshold": single}))
         ranks.append(
             note(
                 Origin("threshold", f"one threshold, {single:g}"),
-                apply_rule(rules[-1], rows.dataset.take(rows.search), search).classes,
+                apply_rule(rules[-1], rows.sample.take(rows.search), search).answers,
             )
         )
     if needed and spec.method.per_group:
@@ -100,7 +100,7 @@ def find_rule(
         ranks.append(
             note(
                 Origin("threshold", "one threshold a group"),
-                apply_rule(rules[-1], rows.dataset.take(rows.search), search).classes,
+                apply_rule(rules[-1], rows.sample.take(rows.search), search).answers,
             )
         )
     chosen = ranks.index(max(ranks))

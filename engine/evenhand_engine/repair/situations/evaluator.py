@@ -7,12 +7,13 @@ from scipy import special
 
 from evenhand_engine.data.arrays import Floats, divide
 from evenhand_engine.figures.measured_groups import MeasuredGroups
+from evenhand_engine.figures.measured_outcome import MeasuredOutcome
 from evenhand_engine.figures.prediction_ratio import PredictionRatio, wanted_balance
-from evenhand_engine.outcomes.predictions import SituationPredictions
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.plan.targets import meets
 from evenhand_engine.repair.splitting import DataSplit
 from evenhand_engine.sample.groups import group_by
-from evenhand_engine.statistics.sums import SituationScores
-from evenhand_engine.verdicts.gate import meets
+from evenhand_engine.statistics.sums import RowScores
 from evenhand_schemas.results.remediation import SearchStep, TargetValue
 from evenhand_schemas.specs.remediation import RemediationSpec
 
@@ -39,19 +40,20 @@ class Measured:
 
 
 class SituationEvaluator:
-    def __init__(self, spec: RemediationSpec, split: DataSplit, original: SituationPredictions) -> None:
-        self._spec, self._dataset = spec, split.search.dataset.take(split.search.rows)
+    def __init__(self, spec: RemediationSpec, split: DataSplit, original: Predictions) -> None:
+        self._spec, self._sample = spec, split.search.sample.take(split.search.rows)
         (self._target,) = (target for target in spec.targets if not target.advisory)
         self._verified_per_searched = len(split.verification.rows) / len(split.search.rows)
         self._original = self._scores(self._measured(original))
 
-    def measure(self, predictions: SituationPredictions, **origin: object) -> Measured:
+    def measure(self, predictions: Predictions, **origin: object) -> Measured:
         """`origin` holds the fields of a `SearchStep` that say what made the candidate."""
         measured, target = self._measured(predictions), self._target
-        assert measured.balanced_counts is not None
-        ratio = PredictionRatio(wanted_balance(target, self._dataset.task.balanced_classes), measured.balanced_counts)
+        counts = MeasuredOutcome(self._sample, predictions, []).balanced_counts
+        assert counts is not None
+        ratio = PredictionRatio(wanted_balance(target, self._sample.task.balanced_classes), counts)
         scores = self._scores(measured)
-        losses, total = self._original.value - scores.value, scores.weight.sum()
+        losses, total = self._original.of("value_accuracy") - scores.of("value_accuracy"), scores.weight.sum()
         drop = float(scores.weight @ losses / total)
         noise = float(np.sqrt(scores.variance(losses - drop)[0][0]) / total)
         room = round(self._spec.max_accuracy_drop - drop, 12)
@@ -72,13 +74,13 @@ class SituationEvaluator:
         )
         return Measured(step, ratio, room >= 0, is_within)
 
-    def _measured(self, predictions: SituationPredictions) -> MeasuredGroups:
-        return MeasuredGroups(group_by(self._dataset, []), self._dataset, predictions)
+    def _measured(self, predictions: Predictions) -> MeasuredGroups:
+        return MeasuredGroups(group_by(self._sample, []), self._sample, predictions)
 
     @staticmethod
-    def _scores(measured: MeasuredGroups) -> SituationScores:
-        (scores,) = measured.statistics
-        assert isinstance(scores, SituationScores)
+    def _scores(measured: MeasuredGroups) -> RowScores:
+        (scores,) = measured.sums
+        assert isinstance(scores, RowScores)
         return scores
 
     def _chance_of_balance(self, ratio: PredictionRatio) -> float:

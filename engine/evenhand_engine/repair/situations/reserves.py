@@ -35,11 +35,11 @@ class AnnotatedSample:
 class NounReserves:
     def __init__(self, training: Part, crf: SituationCRF, augmentation: Augmentation, context: Context) -> None:
         self._training, self._crf, self._augmentation, self._context = training, crf, augmentation, context
-        self._task, rows = training.dataset.task, training.rows
+        self._task, rows = training.sample.task, training.rows
         # An image teaches nothing if the model can predict none of its annotations.
         rows = rows[crf.is_possible(crf.encode(self._task.labels[rows])).numpy()] if len(rows) else rows
-        codes = self._task.groups.codes(self._task.labels[rows])
-        self._members = {name: rows[codes == index] for index, name in enumerate(self._task.groups.names)}
+        codes = self._task.true_classes[rows]
+        self._members = {name: rows[codes == index] for index, name in enumerate(self._task.balanced_classes)}
 
     @property
     def sizes(self) -> dict[str, int]:

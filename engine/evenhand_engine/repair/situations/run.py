@@ -1,23 +1,20 @@
 """The stages of a repair of situations. They are those of any repair, with a search of their own."""
 
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
-from evenhand_engine.audit.doubts.predictions import model_doubts
-from evenhand_engine.audit.run import audit_rows
 from evenhand_engine.audit.sections.provenance import provenance_of
 from evenhand_engine.context import Context
 from evenhand_engine.files.hashes import file_sha256
 from evenhand_engine.models.loading import load_model
 from evenhand_engine.models.networks.architectures.situation_model import SituationModel
-from evenhand_engine.outcomes.predictions import SituationPredictions
+from evenhand_engine.plan.plan import recorded
 from evenhand_engine.repair import side_effects
 from evenhand_engine.repair.conditions import conditions_given_sizes
 from evenhand_engine.repair.exports import write_exports
 from evenhand_engine.repair.model_card import model_card
-from evenhand_engine.repair.run import predict, save_and_reload
+from evenhand_engine.repair.run import audit_original, audit_repaired, model_doubts, predict, save_and_reload
 from evenhand_engine.repair.situations.samplation import Samplation
 from evenhand_engine.repair.splitting import split_rows
 from evenhand_engine.repair.trade_offs import decision_changes
@@ -39,11 +36,11 @@ def repair_situations(spec: RemediationSpec, step: Step, context: Context) -> Fi
     split = split_rows(spec, model, True, context)
     original = predict(model, split, np.union1d(split.search.rows, split.verification.rows), context)
     split = replace(split, search=split.search.good(), verification=split.verification.good())
-    before = audit_rows(spec, original, split.verification.rows, context)
+    before = audit_original(spec, original, split.verification.rows, context)
     both = np.union1d(split.search.rows, split.verification.rows)
-    is_unfair = not (succeeds(spec, before) and succeeds(spec, audit_rows(spec, original, both, context)))
+    is_unfair = not (succeeds(spec, before) and succeeds(spec, audit_original(spec, original, both, context)))
 
-    searched = cast(SituationPredictions, original.predictions.take(split.search.rows))
+    searched = original.predictions.take(split.search.rows)
     search = Samplation(spec, model, split, searched, context)
     chosen = search.run() if is_unfair else search.original
     log, is_changed, save = search.log, chosen is not search.original, model.save
@@ -55,9 +52,9 @@ def repair_situations(spec: RemediationSpec, step: Step, context: Context) -> Fi
     )
 
     verified = split.verification.good().rows
-    after = audit_rows(spec, replace(repaired, is_original=False), verified, context)
+    after = audit_repaired(spec, repaired, verified, before, context)
     # A doubt about which model was loaded still stands after that model is repaired.
-    record_notes(after, model_doubts(model.info, before.prediction_check, original.table.spec.prediction), spec.accept)
+    record_notes(after, model_doubts(original, before), spec.accept)
     reason, changes = why_not_met(spec, before, after, chosen.measured.step, log), side_effects.changes(before, after)
     flipped, levelled = [*side_effects.over_corrections(before, after)], [*side_effects.levelling_down(before, after)]
     conditions, unmet = conditions_given_sizes(spec, search.reserves.sizes, before, unfair=is_unfair)
@@ -87,7 +84,7 @@ def repair_situations(spec: RemediationSpec, step: Step, context: Context) -> Fi
         objective="The search kept the model that was likeliest to stay balanced within the value accuracy allowed.",
         decision_changes=decision_changes(
             spec,
-            original.dataset.take(verified),
+            original.sample.take(verified),
             original.predictions.take(verified),
             repaired.predictions.take(verified),
         ),
@@ -100,7 +97,7 @@ def repair_situations(spec: RemediationSpec, step: Step, context: Context) -> Fi
         doubts=after.doubts,
         accepted_doubts=after.accepted_doubts,
         warnings=warnings,
-        provenance=provenance_of(spec, training.hashes | original.table.summary().hashes, model.info),
+        provenance=provenance_of(recorded(spec), training.hashes | original.table.summary().hashes, model.info),
     )
     (context.outputs / "model-card.md").write_text(model_card(result), encoding="utf-8")
     return Finished(result)

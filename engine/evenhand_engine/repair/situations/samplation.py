@@ -15,7 +15,7 @@ from evenhand_engine.models.networks.architectures.situation_model import Situat
 from evenhand_engine.models.networks.network import Network
 from evenhand_engine.models.networks.running.device import seeded
 from evenhand_engine.models.networks.training.training_loop import train
-from evenhand_engine.outcomes.predictions import SituationPredictions
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.repair.candidates import SearchLog
 from evenhand_engine.repair.situations.evaluator import Measured, SituationEvaluator
 from evenhand_engine.repair.situations.reserves import AnnotatedSample, NounReserves
@@ -42,7 +42,7 @@ class Samplation:
         spec: RemediationSpec,
         model: SituationModel,
         split: DataSplit,
-        original: SituationPredictions,
+        original: Predictions,
         context: Context,
     ) -> None:
         """`original` holds the unchanged model's predictions on the search rows."""
@@ -130,7 +130,7 @@ class Samplation:
         parts = np.array_split(self._images, -(-len(self._images) // self._batch_size))
         texts = np.concatenate([np.asarray(self._model.outputs(part).situations) for part in parts])
         count = sum(len(sample.rows) for sample in samples)
-        measured = self._evaluator.measure(SituationPredictions(texts), method="samplation", samples=count, **origin)
+        measured = self._evaluator.measure(Predictions(texts), method="samplation", samples=count, **origin)
         return Candidate(weights, measured, samples)
 
 
