@@ -166,7 +166,7 @@ def test_rows_that_are_copies_within_clusters_are_no_extra_evidence(client):
     ("change", "message"),
     [
         ({"fairness_target": None}, "needs a fairness_target"),
-        ({"fairness_target": {"metric": "roc_auc_gap", "max": 0.1}}, "cannot raise an alarm"),
+        ({"fairness_target": {"metric": "prediction_ratio", "min": 0.1}}, "cannot raise an alarm"),
         ({"fairness_target": {"metric": "impact_ratio", "max": 0.8}}, "needs a min"),
         ({"fairness_target": {"metric": "accuracy_gap", "max": 0.1}}, "needs dataset.label"),
         ({"dataset": {"prediction": "p", "uri": "a.csv"}}, "dataset.uri"),

@@ -192,9 +192,9 @@ def test_a_baseline_is_compared_label_by_label(frame):
         ({}, {"target": {"metric": "impact_ratio", "min": 0.8, "labels": ["cap"]}}, 'names the label "cap"'),
         ({}, {"target": "mean_error_gap<=1"}, "is for regression"),
         ({}, {"prediction": None, "score": SCORES, "thresholds": [0.5]}, "but 1 thresholds"),
-        ({}, {"prediction": None, "score": SCORES, "select_top": 5}, "select_top is for classification"),
+        ({}, {"prediction": None, "score": SCORES, "select_top": 5}, "select_top cannot go with the task"),
         ({}, {"thresholds": {"hat": 0.3}}, "cuts dataset.score alone"),
-        ({}, {"slices": {}}, "audit that label alone"),
+        ({}, {"local_law_144": {"sex": "group", "race": "group"}}, "Audit one label alone"),
     ],
 )
 def test_what_cannot_be_read_is_refused(frame, change, fields, message):

@@ -11,21 +11,21 @@ from evenhand_schemas.base import as_list
 from evenhand_schemas.results.audit import AuditResult, Provenance
 
 
-def provenance_of(plan: dict[str, Any], data_hashes: dict[str, str], model: ModelInfo) -> Provenance:
+def provenance_of(spec: dict[str, Any], data_hashes: dict[str, str], model: ModelInfo) -> Provenance:
     """`spec` is the one that a plan has recorded."""
     preprocess = model.preprocess and model.preprocess.model_dump(mode="json", exclude_none=True)
-    if given := plan.get("model"):
+    if given := spec.get("model"):
         known = {"classes": list(model.classes) if model.classes and len(model.classes) > 1 else None}
         # Written into the spec, a guess would come back as the caller's word, and raise no doubt.
-        plan = plan | {"model": given | known | ({} if model.guesses else {"preprocess": preprocess})}
+        spec = spec | {"model": given | known | ({} if model.guesses else {"preprocess": preprocess})}
     return Provenance(
         checkpoint_sha256=model.sha256,
         adapter_sha256=model.adapter_sha256,
         data_sha256=data_hashes,
-        plan=plan,
+        spec=spec,
         preprocess=preprocess,
         image_processor=json.loads(model.processor) if model.processor else None,
-        seed=plan["seed"],
+        seed=spec["seed"],
         device=model.device,
         versions=library_versions(model.libraries),
     )
