@@ -109,3 +109,39 @@ def test_intervals_cover_and_equal_models_are_seldom_said_to_differ(target, grou
     print(misses, false_claims)
     assert misses.max() <= 0.09 * runs
     assert (misses.mean() <= 0.05 * runs, false_claims <= 0.05 * runs) == (True, True)
+
+
+def _with_labels(table):
+    other = people(len(table), int(1e6 * table.true[0]))
+    table = table.assign(y2=other.y, noisy2=other.true, twin2=other.true)
+    return table, {"task": "multilabel", "label": ["y", "y2"], "score": ["noisy", "noisy2"]}, ["twin", "twin2"]
+
+
+def _with_estimated_groups(table):
+    hint = special.expit(4 * table.group - 2 + np.random.default_rng(0).normal(size=len(table)))
+    table = table.assign(p0=1 - hint, p1=hint, group=table.group.where(table.index % 3 == 0))
+    return table, {"group_probabilities": {"0": "p0", "1": "p1"}}, "twin"
+
+
+_WITHIN_SITES = {"metric": "demographic_parity_difference", "max": 0.1, "control_for": "site"}
+BESIDE = {
+    "a quota": lambda table: (table, {"select_top": 0.3}, "twin"),
+    "strata": lambda table: (table.assign(site=table.true > 0.6), {"target": _WITHIN_SITES}, "twin"),
+    "labels": _with_labels,
+    "estimated groups": _with_estimated_groups,
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("feature", BESIDE)
+def test_beside_other_features_the_change_between_equal_models_is_still_covered(feature):
+    covered = []
+    for seed in range(120):
+        table, options, twin = BESIDE[feature](people(1500, seed))
+        result = evenhand.audit(
+            table, **GATE | {"score": "noisy", "compare": [{"name": "twin", "score": twin}]} | options
+        )
+        other = result.comparison.models[1]
+        covered.append([each.low <= 0 <= each.high for each in (other.accuracy_change, other.disparity_change)])
+    # With true coverage of 95%, 120 runs fall below 90% less than once in a hundred.
+    assert np.mean(covered, axis=0).min() >= 0.9

@@ -1,9 +1,11 @@
 import json
 
+import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import evenhand
+from evenhand_report.monitors import breach_sentence
 from tests.harness import processes
 from tests.harness.api import eventually
 from tests.harness.decisions import decisions
@@ -207,3 +209,47 @@ def test_the_command_line_covers_a_monitors_life(server, tmp_path):
     assert run("acknowledge", monitor_id, "--note=Seen").stdout == "acknowledged\n"
     assert monitor_id in run("list").stdout
     assert (run("delete", monitor_id).returncode, run("show", monitor_id).returncode) == (0, 2)
+
+
+def test_a_regression_raises_an_alarm_on_a_mean(client):
+    def amounts(seed, spread):
+        table = decisions(seed)
+        noise = np.random.default_rng(seed).normal(size=len(table)) * np.where(table.sex == "women", spread, 100)
+        return table.assign(repaid=5000.0, approved=5000 + noise)
+
+    spec = {"task": "regression", "dataset": {"prediction": "approved", "label": "repaid"}}
+    monitor = client.create_monitor(SPEC | spec | {"fairness_target": {"metric": "mean_absolute_error_gap", "max": 20}})
+    assert ([send(monitor, amounts(seed, 100)) for seed in range(2)], monitor.state) == (["judged"] * 2, "ok")
+    send(monitor, worse := amounts(2, 200))
+    [breach] = monitor.summary.alarm.breaches
+    errors = (worse.approved - 5000).abs().groupby(worse.sex).mean()
+    assert (breach.highest, breach.highest_rate, breach.began_at_batch) == (["women"], pytest.approx(errors.women), 3)
+
+
+def test_an_alarm_names_the_label_whose_late_outcomes_miss_the_target(client):
+    fair, unfair = decisions(0), decisions(1, accuracies=(0.9, 0.7))
+    table = fair.assign(insured=unfair.approved, claimed=unfair.repaid)
+    dataset = {"prediction": ["approved", "insured"], "label": ["repaid", "claimed"], "id": "id"}
+    targets = [PARITY | {"labels": ["repaid"]}, {"metric": "accuracy_gap", "max": 0.05}]
+    spec = {"task": "multilabel", "dataset": dataset, "fairness_target": targets, "labels_due_days": 9}
+    monitor = client.create_monitor(SPEC | spec)
+    assert send(monitor, table.drop(columns=["repaid", "claimed"])) == "awaiting_labels"
+    monitor.wait(monitor.send_labels(table[["id", "repaid", "claimed"]], batch=1))
+    [breach] = monitor.summary.alarm.breaches
+    assert (breach.label, breach.lowest) == ("claimed", ["women"])
+    assert "the accuracy of “claimed” has been" in breach_sentence(breach)
+
+
+def test_a_gap_that_the_strata_explain_raises_no_alarm_and_one_within_them_does(client):
+    def offices(seed, penalty):
+        table, random = decisions(seed, rows=3000), np.random.default_rng(seed + 100)
+        in_city = random.random(6000) < np.where(table.sex == "men", 0.7, 0.3)
+        chance = np.where(in_city, 0.8, 0.3) - penalty * (table.sex == "women")
+        return table.assign(office=in_city, approved=1 * (random.random(6000) < chance))
+
+    monitor = client.create_monitor(SPEC | {"fairness_target": PARITY | {"control_for": "office"}})
+    assert ([send(monitor, offices(seed, 0)) for seed in range(3)], monitor.state) == (["judged"] * 3, "ok")
+    send(monitor, offices(3, 0.2))
+    [breach] = monitor.summary.alarm.breaches
+    assert (breach.control_for, breach.highest_rate - breach.lowest_rate) == (["office"], pytest.approx(0.2, abs=0.04))
+    assert "the selection rate, adjusted for office, has been" in breach_sentence(breach)

@@ -1,4 +1,5 @@
 import statistics
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from benchmarks.monitored_metrics import AUDITED_CASES, alarm_share
 from benchmarks.monitors import first_alarm
 from evenhand_store.monitors.e_process import Comparison, Count, EProcess, likeliest_start
 
@@ -46,3 +48,21 @@ def test_the_start_of_a_change_is_found_with_the_counts_since():
     history = [{"a": Count(500, 1000), "b": Count(hits, 1000)} for hits in (380, 400, 390, 480, 470, 490)]
     place, since = likeliest_start(Comparison("a", "b", 1, 0.05), history)
     assert (place, since) == (2, {"a": Count(1500, 3000), "b": Count(1170, 3000)})
+
+
+@pytest.mark.parametrize("groups", [2, 12])
+def test_all_comparisons_and_batches_together_start_with_less_than_the_whole_chance_of_error(groups, monkeypatch):
+    """Where no batch is evidence either way, the sums are the shares themselves. Ville's inequality needs them below 1."""
+    monkeypatch.setattr(EProcess, "log_e_values", lambda *_: [0.0] * 6)
+    process, names = EProcess(), list(map(str, range(groups)))
+    for _ in range(300):
+        process.add(dict.fromkeys(names, Count(1, 2)), [Comparison(*pair, 1, 0.05) for pair in permutations(names, 2)])
+    assert 0.8 < sum(map(sum, process.sums.values())) < 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", AUDITED_CASES)
+def test_alarms_on_means_strata_and_rankings_are_seldom_false_and_find_a_real_excess(case):
+    random = np.random.default_rng(0)
+    assert alarm_share(case, 100, 100, random, audits=600) <= 0.05
+    assert alarm_share(case, 20, 100, random, audits=100, bound_scale=0.1) >= 0.9

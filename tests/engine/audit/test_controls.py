@@ -146,3 +146,26 @@ def test_a_metric_that_is_no_mean_refuses_a_control(metric):
     outcomes = outcomes_of(columns_of(table), table.label.to_numpy(), table.prediction.to_numpy(), scores=table.weight)
     with pytest.raises(InputError, match="cannot take control_for"):
         audit(outcomes, PARITY | {"metric": metric})
+
+
+def test_a_standardised_mean_is_as_unsure_as_the_pooled_mix_makes_it():
+    """The strata lie far apart and their rows hardly vary, so nearly all the noise comes from the mix."""
+    random, held = np.random.default_rng(0), []
+    target = {"metric": "mean_prediction_gap", "max": 1, "control_for": "stratum"}
+    for _ in range(200):
+        groups, strata = random.integers(2, size=(2, 400))
+        outcomes = quantities_of({"group": groups, "stratum": strata}, np.zeros(400), random.normal(10 * strata))
+        first, _ = audit(outcomes, target, task="regression").targets[0].strata.standardised
+        held.append(first.metrics["mean_prediction"].low <= 5 <= first.metrics["mean_prediction"].high)
+    assert 0.91 <= np.mean(held) <= 0.99
+
+
+def test_a_standardised_rate_is_as_unsure_as_the_pooled_mix_makes_it():
+    random, found = np.random.default_rng(0), []
+    target = {"metric": "demographic_parity_difference", "max": 1, "control_for": "stratum"}
+    for _ in range(200):
+        groups, strata = random.integers(2, size=(2, 2000))
+        selected = random.random(2000) < np.where(strata, 0.98, 0.02)
+        result = audit(outcomes_of({"group": groups, "stratum": strata}, None, selected), target)
+        found.append(result.targets[0].strata.standardised[0].metrics["selection_rate"])
+    assert 0.91 <= np.mean([each.low <= 0.5 <= each.high for each in found]) <= 0.99
