@@ -13,16 +13,14 @@ from evenhand_engine.steps import Finished, Step, StepResult
 from evenhand_schemas.specs.audit import AuditSpec, MeasurementSpec
 from evenhand_schemas.specs.job import JobSpec
 from evenhand_schemas.specs.policy import PolicyVersion
-from evenhand_schemas.specs.remediation import RemediationSpec
 from evenhand_schemas.tasks import TASKS
 
 # A kind's module is imported when it is first needed, so that an audit of a table never loads torch.
 _STEP_FUNCTIONS = {
     "audit": "evenhand_engine.jobs:_audit_step",
-    "remediation": "evenhand_engine.jobs:_repair_step",
+    "remediation": "evenhand_engine.repair.run:repair_step",
     "study": "evenhand_engine.amplification.study_steps:study_step",
 }
-_REPAIRS = {"multilabel": "labels.run:repair_labels", "situation": "situations.run:repair_situations"}
 
 
 def run_step(kind: str, spec: JobSpec, step: Step, context: Context) -> StepResult:
@@ -53,12 +51,6 @@ def warm_up_models() -> None:
 def require_gpu() -> None:
     """Raise an error unless models run on a GPU, and that GPU computes."""
     pkgutil.resolve_name("evenhand_engine.models.networks.running.device:require_gpu")()
-
-
-def _repair_step(spec: RemediationSpec, step: Step, context: Context) -> StepResult:
-    name = _REPAIRS.get(spec.task, "run:repair_step")
-    outcome: StepResult = pkgutil.resolve_name(f"evenhand_engine.repair.{name}")(spec, step, context)
-    return outcome
 
 
 def _audit_step(spec: AuditSpec, step: Step, context: Context) -> StepResult:

@@ -8,13 +8,20 @@ from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand_engine.data.arrays import Codes, Floats, Rows
+from evenhand_engine.data.arrays import Floats, Numbers, Rows
 from evenhand_engine.models.inputs.readers import Batch
 
 UpdateT = TypeVar("UpdateT")
 
 Logits = NDArray[np.floating[Any]]
-"""One row for each input, and one column for each class."""
+"""One row for each input, and one column for each class.
+
+Where a model has too many logits to keep, its tuner gives each row's answer, as text, in their place.
+"""
+
+
+def are_answers(logits: Logits) -> bool:
+    return logits.dtype.kind == "U"
 
 
 class Inapplicable(Exception):
@@ -64,7 +71,7 @@ class TrainingSample:
     """Inputs to train on, with their labels."""
 
     inputs: Batch
-    labels: Codes
+    labels: Numbers
     rows: Rows
     """The training row that each came from."""
 
@@ -119,15 +126,34 @@ class Distils(Protocol):
         """Return the update and the training steps spent."""
 
 
+class Head(NamedTuple):
+    """A last linear layer, or a change to one."""
+
+    weights: Logits
+    bias: Logits | None
+
+    def scores(self, features: Logits) -> Logits:
+        return np.asarray(features @ self.weights.T + (0 if self.bias is None else self.bias))
+
+    def plus(self, change: "Head", scale: float = 1) -> "Head":
+        bias = self.bias if self.bias is None or change.bias is None else self.bias + scale * change.bias
+        return Head(self.weights + scale * change.weights, bias)
+
+
 @runtime_checkable
 class HasLinearHead(Protocol):
-    def head(self) -> tuple[Logits, Logits | None]:
-        """Return the last layer's weights and its bias."""
+    def head(self) -> Head: ...
 
     def features(self, inputs: Batch | None) -> Logits:
         """Return what reaches the last layer from these inputs or, given None, from the search rows."""
 
-    def with_head(self, weights: Logits, bias: Logits | None) -> Any: ...
+    def with_head(self, head: Head) -> Any: ...
+
+
+@runtime_checkable
+class SplitsOutputs(Protocol):
+    def for_output(self, column: int) -> Tuner[Any]:
+        """Give a tuner of one output, as a model of two classes. The updates of different outputs can be added."""
 
 
 @dataclass(frozen=True)

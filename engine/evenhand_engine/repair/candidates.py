@@ -1,5 +1,6 @@
 """The models that a search has tried."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,9 +9,8 @@ import numpy as np
 from evenhand_engine.models.abilities import Logits, TrainingSample
 from evenhand_engine.repair.constraints import Constraint
 from evenhand_engine.repair.evaluator import Assessment, CandidateEvaluator
-from evenhand_engine.repair.outcomes import Outcomes
+from evenhand_engine.repair.measured_rows import MeasuredPredictions
 from evenhand_engine.statistics.estimates import finite
-from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_schemas.results.remediation import SearchStep, TargetValue
 
 
@@ -24,6 +24,8 @@ class Origin:
 
 
 ORIGINAL = Origin("original", round=0)
+# Shares of the chosen change. At 0 the model is the original, and at 1 it is the one returned.
+_FRONTIER = [step / 8 for step in range(13)]
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,18 @@ def best(*candidates: Candidate) -> Candidate:
 
 
 def search_step(
-    evaluator: CandidateEvaluator, outcomes: Outcomes, assessment: Assessment, origin: Origin, alpha: float | None
+    evaluator: CandidateEvaluator,
+    measured: MeasuredPredictions,
+    assessment: Assessment,
+    origin: Origin,
+    alpha: float | None,
 ) -> SearchStep:
     """Describe a candidate for the result."""
     objective, finest = evaluator.objective, evaluator.rows.breakdowns[-1]
-    change = objective.losses(outcomes.predictions) - objective.losses(evaluator.original.predictions)
+    change = objective.losses(measured) - objective.losses(evaluator.original)
     worst = np.array(np.nan)
     if evaluator.rows.task.classes:
-        accuracies = outcomes.estimates(finest, group_metrics()["accuracy"]).value
+        accuracies = measured.estimates(finest, objective.metric).value
         worst = np.fmin.reduce(np.where(finest.judged, accuracies, np.nan))
     return SearchStep(
         **vars(origin) | {"samples": sum(len(sample.labels) for sample in origin.samples)},
@@ -61,16 +67,16 @@ def search_step(
         weighted_accuracy=assessment.objective if objective.is_weighted else None,
         accuracy_noise=float(np.linalg.norm(objective.costs * change)),
         worst_group_accuracy=finite(float(worst)),
-        targets=[_target_value(constraints, outcomes) for constraints in evaluator.by_target],
+        targets=[_target_value(constraints, measured) for constraints in evaluator.by_target],
         meets_targets=assessment.meets_targets,
         chance_to_hold=assessment.chance_to_hold,
     )
 
 
-def _target_value(constraints: list[Constraint], outcomes: Outcomes) -> TargetValue:
+def _target_value(constraints: list[Constraint], measured: MeasuredPredictions) -> TargetValue:
     first = constraints[0]
     found = max(
-        (each.measure(outcomes) for each in constraints),
+        (each.measure(measured) for each in constraints),
         key=lambda each: np.nan_to_num(first.disparity(each.values), nan=-1),
     )
     value, noise = float(first.disparity(found.values)), None
@@ -86,22 +92,43 @@ def _target_value(constraints: list[Constraint], outcomes: Outcomes) -> TargetVa
 
 @dataclass
 class SearchLog:
-    """What the result tells of the search."""
+    """Has each candidate assessed, and keeps what the result tells of the search."""
 
+    evaluator: CandidateEvaluator
     search: list[SearchStep] = field(default_factory=list)
     candidates: list[SearchStep] = field(default_factory=list)
     sweep: list[SearchStep] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     frontier: list[SearchStep] = field(default_factory=list)
     training_steps: int = 0
-    objective: str | None = None
     price_to_meet: float | None = None
     """The least accuracy that any candidate lost while it met the targets, affordable or not."""
 
-    def record(self, assessment: Assessment, original_accuracy: float) -> None:
+    @property
+    def chosen(self) -> SearchStep:
+        return next(step for step in self.search if step.chosen)
+
+    @property
+    def method(self) -> str | None:
+        """What made the chosen candidate. It is None for the original."""
+        return None if self.chosen.method == ORIGINAL.method else self.chosen.method
+
+    def assess(self, measured: MeasuredPredictions) -> Assessment:
+        assessment = self.evaluator.assess(measured)
         if assessment.within_targets:
-            price = original_accuracy - assessment.accuracy
+            price = self.evaluator.original_accuracy - assessment.accuracy
             self.price_to_meet = price if self.price_to_meet is None else min(price, self.price_to_meet)
+        return assessment
+
+    def describe(
+        self, measured: MeasuredPredictions, origin: Origin, alpha: float | None = None
+    ) -> tuple[Assessment, SearchStep]:
+        assessment = self.assess(measured)
+        return assessment, search_step(self.evaluator, measured, assessment, origin, alpha)
+
+    def trace_frontier(self, method: str, measured_at: Callable[[float], MeasuredPredictions]) -> None:
+        """Going on past the chosen model shows what more would cost."""
+        self.frontier = [self.describe(measured_at(alpha), Origin(method), alpha)[1] for alpha in _FRONTIER]
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -4,27 +4,23 @@ import numpy as np
 
 from evenhand_engine.data.arrays import row_counts
 from evenhand_engine.figures.prediction_ratio import wanted_balance
+from evenhand_engine.repair.limits import asks_for_balance
 from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import group_name
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.remediation import Condition
-from evenhand_schemas.specs.remediation import RemediationSpec
 
 _A_FEW = 5
 
 
 def check_conditions(
-    spec: RemediationSpec, rows: RepairRows, before: AuditResult, *, unfair: bool
+    settings: Settings, rows: RepairRows, before: AuditResult, *, unfair: bool
 ) -> tuple[list[Condition], list[str]]:
     """Return the six conditions, and a warning for each that the caller can act on and that may not hold."""
-    return conditions_given_sizes(spec, training_sizes(spec, rows), before, unfair=unfair)
-
-
-def conditions_given_sizes(
-    spec: RemediationSpec, sizes: dict[str, int], before: AuditResult, *, unfair: bool
-) -> tuple[list[Condition], list[str]]:
+    sizes = training_sizes(settings, rows)
     smallest, largest = min(sizes, key=sizes.__getitem__), max(sizes, key=sizes.__getitem__)
-    declared = spec.method.probability_sample
+    declared = settings.method.probability_sample
     selected = Condition(
         condition="The training data is no probability sample",
         holds=None if declared is None else not declared,
@@ -40,8 +36,8 @@ def conditions_given_sizes(
     )
     affordable = Condition(
         condition="Accuracy is second to fairness",
-        holds=spec.max_accuracy_drop > 0,
-        detail=f"The spec allows a loss of {100 * spec.max_accuracy_drop:g} points.",
+        holds=settings.max_accuracy_drop > 0,
+        detail=f"The spec allows a loss of {100 * settings.max_accuracy_drop:g} points.",
     )
     comparable = Condition(
         condition="The smallest group is more than a tenth of the largest",
@@ -62,16 +58,15 @@ def conditions_given_sizes(
     return [selected, trained, measured, affordable, comparable, present], warnings
 
 
-def training_sizes(spec: RemediationSpec, rows: RepairRows) -> dict[str, int]:
+def training_sizes(settings: Settings, rows: RepairRows) -> dict[str, int]:
     """Count the training rows of each judged group or, where only their balance is asked for, of each class."""
     grouping = rows.breakdowns[-1]
-    if all(target.metric == "prediction_ratio" for target in spec.targets) or (
-        rows.task.classes and not grouping.judged.any()
-    ):
-        balance = wanted_balance(spec.targets[0], rows.task.classes)
-        totals = balance.totals(rows.labels[rows.all_training], np.ones(len(rows.all_training)))
+    targets, training = settings.plan.counting_targets, rows.all_training
+    if all(asks_for_balance([target]) for target in targets) or (rows.task.classes and not grouping.judged.any()):
+        balance = wanted_balance(targets[0], rows.task.balanced_classes)
+        totals = balance.totals(rows.true_classes[training], np.ones(len(training)))
         return dict(zip(balance.names, map(int, totals), strict=True))
-    counts = row_counts(grouping.take(rows.all_training).members()[1], grouping.count)
+    counts = row_counts(grouping.take(training).members()[1], grouping.count)
     return {
         group_name(grouping.values[group]): int(counts[group])
         for group in np.flatnonzero(grouping.judged | ~grouping.judged.any())

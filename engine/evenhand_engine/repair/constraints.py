@@ -8,12 +8,15 @@ from typing import Any, cast
 import numpy as np
 from scipy import special
 
-from evenhand_engine.data.arrays import Floats, Mask, divide, row_counts
+from evenhand_engine.data.arrays import BLANK, Floats, Mask, divide, row_counts
 from evenhand_engine.figures.counterfactual import CounterfactualGap, FlipRate
 from evenhand_engine.figures.disparities import compare
 from evenhand_engine.figures.prediction_ratio import Balance, PredictionRatio, wanted_balance
-from evenhand_engine.repair.outcomes import Outcomes, standard_errors
+from evenhand_engine.plan.targets import Target
+from evenhand_engine.repair.limits import accuracy_metric
+from evenhand_engine.repair.measured_rows import MeasuredPredictions, standard_errors
 from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.paired_sets import Sets
 from evenhand_engine.sample.strata import StratifiedGroups, stratify
@@ -22,9 +25,7 @@ from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_engine.statistics.rate import Rate
 from evenhand_engine.statistics.standardised import Standardised
 from evenhand_engine.statistics.sums import ClassCounts
-from evenhand_schemas.metrics import METRICS, Comparison
-from evenhand_schemas.specs.remediation import RemediationSpec
-from evenhand_schemas.specs.targets import FairnessTarget
+from evenhand_schemas.metrics import Comparison
 
 # The best of several candidates looks a little better on the search rows than it is, so errors are widened.
 _OPTIMISM = 1.05
@@ -48,7 +49,7 @@ class GroupValues:
 class Constraint(ABC):
     """One target on one breakdown, for one of its group metrics. Equalized odds gives two constraints."""
 
-    target: FairnessTarget
+    target: Target
     rows: RepairRows
     attributes: list[str]
     must_pass: bool
@@ -63,26 +64,26 @@ class Constraint(ABC):
         """The groups that a row's effect on this constraint depends on."""
 
     @abstractmethod
-    def values(self, outcomes: Outcomes) -> Floats: ...
+    def values(self, measured: MeasuredPredictions) -> Floats: ...
 
     @abstractmethod
-    def row_weights(self, outcomes: Outcomes) -> Floats:
+    def row_weights(self, measured: MeasuredPredictions) -> Floats:
         """Weigh each of the repair's rows: above 0 where predicting it rightly would narrow the disparity."""
 
     @abstractmethod
-    def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
+    def _noise(self, measured: MeasuredPredictions) -> tuple[Floats, Floats, Floats]:
         """Return the values, their errors, and their standard errors on the verification rows alone."""
 
     @property
     def comparison(self) -> Comparison:
-        return METRICS[self.target.metric].comparison
+        return self.target.info.comparison
 
     @property
     def reads_scores(self) -> bool:
         return self.metric.reads is not ClassCounts
 
-    def measure(self, outcomes: Outcomes) -> GroupValues:
-        values, errors, verified = self._noise(outcomes)
+    def measure(self, measured: MeasuredPredictions) -> GroupValues:
+        values, errors, verified = self._noise(measured)
         errors = errors * _OPTIMISM
         if not self.must_pass or self.target.rule == "point" or np.isnan(values).all():
             return GroupValues(values, errors, np.zeros_like(errors))
@@ -117,7 +118,7 @@ class Constraint(ABC):
         Each pair of groups has its own slack: room + lower × one value − higher × the other.
         """
         least, most, known = self.target.min, self.target.max, ~np.isnan(found.values)
-        bound = least if METRICS[self.target.metric].higher_is_fairer else most
+        bound = least if self.target.info.higher_is_fairer else most
         if bound is None:
             return 0.0, np.zeros(len(known))
         room, lower, higher = {
@@ -156,16 +157,16 @@ class GroupConstraint(Constraint):
     def groupings(self) -> list[Grouping]:
         return [self.grouping] + ([self._strata.cells] if self.target.controls else [])
 
-    def values(self, outcomes: Outcomes) -> Floats:
+    def values(self, measured: MeasuredPredictions) -> Floats:
         if self.target.controls:
-            return self._standardised(outcomes).values
-        return np.where(self.grouping.judged, outcomes.estimates(self.grouping, self.metric).value, np.nan)
+            return self._standardised(measured).values
+        return np.where(self.grouping.judged, measured.estimates(self.grouping, self.metric).value, np.nan)
 
-    def row_weights(self, outcomes: Outcomes) -> Floats:
+    def row_weights(self, measured: MeasuredPredictions) -> Floats:
         # A metric that is no rate, such as ROC AUC, improves where accuracy does.
         rate = self.metric if isinstance(self.metric, Rate) else cast(Rate, group_metrics()["accuracy"])
-        rates = self.values(outcomes)
-        size = np.where(np.isnan(rates), 0, rate.effective_rows(outcomes.sums(self.grouping, ClassCounts)))
+        rates = self.values(measured)
+        size = np.where(np.isnan(rates), 0, rate.effective_rows(measured.sums(self.grouping, ClassCounts)))
         odds = np.nan_to_num(special.logit((rates * size + 1) / (size + 2)))
         lag = np.where(size > 0, np.average(odds, weights=size + 1e-12) - odds, 0)
         if not rate.needs_positive:
@@ -174,22 +175,22 @@ class GroupConstraint(Constraint):
         lag_of_row, rate_of_row = (np.append(np.nan_to_num(each), 0)[self.grouping.codes] for each in (lag, rates))
         return np.asarray(lag_of_row * rate.row_effects(self.rows.labels, self.rows.task.positive, rate_of_row))
 
-    def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
-        plain = outcomes.estimates(self.grouping, self.metric)
-        estimates = self._standardised(outcomes).estimates() if self.target.controls else plain
+    def _noise(self, measured: MeasuredPredictions) -> tuple[Floats, Floats, Floats]:
+        plain = measured.estimates(self.grouping, self.metric)
+        estimates = self._standardised(measured).estimates() if self.target.controls else plain
         variance = standard_errors(estimates) ** 2
         verified = variance * self._search_over_verification
         unexplained = np.ones(1)
         if isinstance(self.metric, Rate) and self.rows.sample.clusters is None:
             # The parts were given the same mix of labels, so they differ less than two random samples would.
-            counts = outcomes.sums(self.grouping, ClassCounts)
+            counts = measured.sums(self.grouping, ClassCounts)
             unexplained = self.metric.variance_given_labels(counts, plain.value) + 1e-3
             unexplained = np.fmin(unexplained / (plain.value * (1 - plain.value) + 1e-3), 1)
         values = np.where(self.grouping.judged, estimates.value, np.nan)
         return values, np.sqrt(unexplained * (variance + verified)), np.sqrt(verified)
 
-    def _standardised(self, outcomes: Outcomes) -> Standardised:
-        cells, pooled = (outcomes.sums(each, self.metric.reads) for each in (self._strata.cells, self._strata.pooled))
+    def _standardised(self, measured: MeasuredPredictions) -> Standardised:
+        cells, pooled = (measured.sums(each, self.metric.reads) for each in (self._strata.cells, self._strata.pooled))
         return Standardised(self.metric, cells, pooled, self.grouping.judged)
 
     @cached_property
@@ -207,29 +208,29 @@ class GroupConstraint(Constraint):
 
 @dataclass(frozen=True, eq=False)
 class DropConstraint(GroupConstraint):
-    """A `group_accuracy_drop` target. In a repair, the baseline is the original model."""
+    """A target on each group's fall in accuracy. In a repair, the baseline is the original model."""
 
-    original: Outcomes
+    original: MeasuredPredictions
 
-    def values(self, outcomes: Outcomes) -> Floats:
-        return super().values(self.original) - super().values(outcomes)
+    def values(self, measured: MeasuredPredictions) -> Floats:
+        return super().values(self.original) - super().values(measured)
 
-    def row_weights(self, outcomes: Outcomes) -> Floats:
-        return np.append(np.nan_to_num(self.values(outcomes)).clip(min=0), 0)[self.grouping.codes]
+    def row_weights(self, measured: MeasuredPredictions) -> Floats:
+        return np.append(np.nan_to_num(self.values(measured)).clip(min=0), 0)[self.grouping.codes]
 
-    def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
-        accuracies, errors, verified = super()._noise(outcomes)
+    def _noise(self, measured: MeasuredPredictions) -> tuple[Floats, Floats, Floats]:
+        accuracies, errors, verified = super()._noise(measured)
         # Both models see the same rows, but the verification's interval treats them as two samples.
         return (
-            self.values(outcomes),
-            errors * outcomes.noise_of_change(self.original, self.metric, accuracies),
+            self.values(measured),
+            errors * measured.noise_of_change(self.original, self.metric, accuracies),
             np.sqrt(2) * verified,
         )
 
 
 @dataclass(frozen=True, eq=False)
 class BalanceConstraint(Constraint):
-    """A `prediction_ratio` target."""
+    """A target on the balance of the predicted classes."""
 
     balance: Balance
 
@@ -241,26 +242,29 @@ class BalanceConstraint(Constraint):
     def groupings(self) -> list[Grouping]:
         return []
 
-    def shares(self, outcomes: Outcomes) -> tuple[Floats, Floats]:
+    def shares(self, measured: MeasuredPredictions) -> tuple[Floats, Floats]:
         """Return the predicted shares and the wanted ones."""
-        ratio = PredictionRatio(self.balance, outcomes.sums(self.rows.everyone, ClassCounts))
-        return ratio.predicted / ratio.predicted.sum(), ratio.wanted / ratio.wanted.sum()
+        ratio = PredictionRatio(self.balance, measured.balanced_counts)
+        return ratio.predicted / (ratio.predicted.sum() or 1), ratio.wanted / (ratio.wanted.sum() or 1)
 
-    def values(self, outcomes: Outcomes) -> Floats:
-        return divide(*self.shares(outcomes))
+    def values(self, measured: MeasuredPredictions) -> Floats:
+        return divide(*self.shares(measured))
 
-    def lag(self, outcomes: Outcomes) -> Floats:
+    def lag(self, measured: MeasuredPredictions) -> Floats:
         """Return the log of each class's wanted share over its predicted one."""
-        (predicted, wanted), one_row = self.shares(outcomes), 1 / outcomes.rows.sample.size
+        (predicted, wanted), one_row = self.shares(measured), 1 / measured.rows.sample.size
         return np.asarray(np.log((wanted + one_row) / (predicted + one_row))[self.balance.of_class])
 
-    def row_weights(self, outcomes: Outcomes) -> Floats:
-        lag = self.lag(outcomes)
-        return np.asarray(np.append(lag - lag.mean(), 0)[self.rows.labels])
+    def row_weights(self, measured: MeasuredPredictions) -> Floats:
+        lag = self.lag(measured)
+        return np.asarray(np.append(lag - lag.mean(), 0)[self.rows.true_classes])
 
-    def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
-        predicted, wanted = self.shares(outcomes)
-        search, verification = outcomes.rows.sample.size, len(self.rows.verification)
+    def _noise(self, measured: MeasuredPredictions) -> tuple[Floats, Floats, Floats]:
+        predicted, wanted = self.shares(measured)
+        # A prediction may name none of the classes, and then it says nothing of their balance.
+        counts = measured.balanced_counts
+        named = max(1 - counts.weight[counts.prediction == BLANK].sum() / counts.weight.sum(), 1e-6)
+        search, verification = named * measured.rows.sample.size, named * len(self.rows.verification)
         # Shares sum to 1, so their differences vary as those of independent Poisson counts do.
         one_row = divide(np.sqrt(predicted + 1 / search), wanted, 0)
         return (
@@ -272,7 +276,7 @@ class BalanceConstraint(Constraint):
 
 @dataclass(frozen=True, eq=False)
 class PairedConstraint(Constraint):
-    """A `flip_rate` target, with one value, or a `counterfactual_gap` target, with one for each two groups."""
+    """A target on flips within sets, with one value, or on gaps within sets, with one for each two groups."""
 
     grouping: Grouping
     sets: Sets
@@ -284,22 +288,22 @@ class PairedConstraint(Constraint):
 
     @property
     def reads_scores(self) -> bool:
-        return self.target.metric == "counterfactual_gap"
+        return self.target.info.figure == "paired_gap"
 
     @property
     def groupings(self) -> list[Grouping]:
         return [self.grouping]
 
-    def values(self, outcomes: Outcomes) -> Floats:
-        return self._noise(outcomes)[0]
+    def values(self, measured: MeasuredPredictions) -> Floats:
+        return self._noise(measured)[0]
 
-    def row_weights(self, outcomes: Outcomes) -> Floats:
+    def row_weights(self, measured: MeasuredPredictions) -> Floats:
         """No weight on single rows makes two rows agree."""
         return np.zeros(self.rows.sample.size)
 
-    def _noise(self, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
+    def _noise(self, measured: MeasuredPredictions) -> tuple[Floats, Floats, Floats]:
         kind = CounterfactualGap if self.reads_scores else FlipRate
-        found = kind.of(self.sets, self.grouping, outcomes.rows.sample.task, outcomes.predictions)
+        found = kind.of(self.sets, self.grouping, measured.rows.sample.task, measured.predictions)
         values, errors, widths = np.full(1, np.nan), np.zeros(1), np.zeros(1)
         if isinstance(found, FlipRate):
             values, errors = found.rate.value, standard_errors(found.rate)
@@ -312,30 +316,20 @@ class PairedConstraint(Constraint):
 
 
 def constraints_of(
-    target: FairnessTarget, spec: RemediationSpec, rows: RepairRows, original: Outcomes
+    target: Target, settings: Settings, rows: RepairRows, original: MeasuredPredictions
 ) -> list[list[Constraint]]:
     """List a target's constraints, breakdown by breakdown."""
-    must_pass, breakdowns = spec.method.aim == "pass", spec.breakdowns_of(target)
-    if target.metric == "prediction_ratio":
-        return [[BalanceConstraint(target, rows, breakdowns[-1], must_pass, wanted_balance(target, rows.task.classes))]]
-    groupings = [rows.breakdowns[spec.breakdowns.index(names)] for names in breakdowns]
-    if METRICS[target.metric].paired:
-        search = original.rows
-        return [
-            [
-                PairedConstraint(
-                    target, rows, each.attributes, must_pass, each, Sets.of(search.sample, each.take(search.rows))
-                )
-            ]
-            for each in groupings
-        ]
-    if target.metric == "group_accuracy_drop":
-        accuracy = group_metrics()["accuracy"]
-        return [
-            [DropConstraint(target, rows, each.attributes, must_pass, each, accuracy, original)] for each in groupings
-        ]
-    metrics = [group_metrics()[name] for name in METRICS[target.metric].group_metrics]
-    return [
-        [GroupConstraint(target, rows, each.attributes, must_pass, each, metric) for metric in metrics]
-        for each in groupings
-    ]
+    must_pass, info, search = settings.method.aim == "pass", target.info, original.rows
+    if info.figure == "class_balance":
+        balance = wanted_balance(target, rows.task.balanced_classes)
+        return [[BalanceConstraint(target, rows, target.judged_on[-1], must_pass, balance)]]
+
+    def on(grouping: Grouping) -> list[Constraint]:
+        shared = target, rows, grouping.attributes, must_pass, grouping
+        if info.paired:
+            return [PairedConstraint(*shared, Sets.of(search.sample, grouping.take(search.rows)))]
+        if info.figure == "drop":
+            return [DropConstraint(*shared, accuracy_metric(settings), original)]
+        return [GroupConstraint(*shared, group_metrics()[name]) for name in info.group_metrics]
+
+    return [on(rows.breakdowns[settings.plan.breakdowns.index(names)]) for names in target.judged_on]

@@ -11,12 +11,12 @@ from evenhand_engine.data.arrays import Floats, Mask
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.repair.constraints import BalanceConstraint, Constraint, GroupValues, constraints_of
 from evenhand_engine.repair.limits import accuracy_limit, further_limits, recall_limits
+from evenhand_engine.repair.measured_rows import MeasuredPredictions, MeasuredRows, standard_errors
 from evenhand_engine.repair.objective import objective_of
-from evenhand_engine.repair.outcomes import MeasuredRows, Outcomes, standard_errors
 from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.settings import Settings
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_engine.statistics.sums import ClassCounts
-from evenhand_schemas.specs.remediation import RemediationSpec
 
 # Where the assurance cannot be had, a standard error of margin is worth this much accuracy.
 _WORTH_OF_MARGIN = 0.01
@@ -55,22 +55,20 @@ class Assessment:
 
 
 class CandidateEvaluator:
-    def __init__(
-        self, spec: RemediationSpec, rows: RepairRows, original: Predictions, threshold: float | None = None
-    ) -> None:
-        """`original` holds the unchanged model's predictions on the search rows, which were cut at `threshold`."""
+    def __init__(self, settings: Settings, rows: RepairRows, original: Predictions) -> None:
+        """`original` holds the unchanged model's predictions on the search rows."""
         self.rows, self.search = rows, MeasuredRows(rows, rows.search, rows.search_weights)
-        self.objective, self._assurance = objective_of(spec, rows, original, threshold), spec.method.assurance
-        self.original = Outcomes(self.search, original)
-        targets = [target for target in spec.targets if not target.advisory]
-        self.by_target = [each for target in targets for each in constraints_of(target, spec, rows, self.original)]
+        self.objective, self._assurance = objective_of(settings, rows, original), settings.assurance
+        self.original = MeasuredPredictions(self.search, original)
+        targets = settings.plan.counting_targets
+        self.by_target = [each for target in targets for each in constraints_of(target, settings, rows, self.original)]
         self.constraints = [constraint for each in self.by_target for constraint in each]
-        self.limits = [accuracy_limit(spec), *further_limits(spec), *recall_limits(spec, rows.task)]
-        self.original_accuracy = self.objective.accuracy(original)
+        self.limits = [accuracy_limit(settings), *further_limits(settings), *recall_limits(settings, rows.task)]
+        self.original_accuracy = self.objective.accuracy(self.original)
         names = [limit.metric for limit in self.limits]
         self.before = {name: self.original.estimates(rows.everyone, group_metrics()[name]) for name in names}
         limits_scores = any(group_metrics()[name].reads is not ClassCounts for name in names)
-        self.reads_scores = limits_scores or any(each.reads_scores for each in self.constraints)
+        self.reads_scores = rows.top is not None or limits_scores or any(each.reads_scores for each in self.constraints)
         self._original_values = [constraint.values(self.original) for constraint in self.constraints]
         draws = int(np.clip(40_000 // sum(map(len, self._original_values)), 200, 2000))
         self._noise = [
@@ -79,47 +77,46 @@ class CandidateEvaluator:
         ]
         balance = all(isinstance(constraint, BalanceConstraint) for constraint in self.constraints)
         self._worth_of_spare = _WORTH_OF_SPARE_BALANCE if balance else _WORTH_OF_SPARE_MARGIN
-        self._keeps_cut_off = self.objective.is_weighted and spec.costs is None
+        self.keeps_cut_off = self.objective.is_weighted and settings.costs is None
 
-    def assess(self, outcomes: Outcomes, *, finite: bool = True) -> Assessment:
-        """`finite` is false where the model's outputs were not all numbers, which no figure can make up for."""
-        found = [constraint.measure(outcomes) for constraint in self.constraints]
+    def assess(self, measured: MeasuredPredictions) -> Assessment:
+        found = [constraint.measure(measured) for constraint in self.constraints]
         shortfalls = list(map(_shortfall, self.constraints, found, self._original_values))
         within = max(shortfalls) <= 0
-        rooms, chances = zip(*self._rooms(outcomes, with_margin=not within), strict=True)
-        room = min(rooms) if finite else -np.inf
+        rooms, chances = zip(*self._rooms(measured, with_margin=not within), strict=True)
+        room = min(rooms) if measured.is_finite else -np.inf
         chance = float(np.all(self._holds(found), axis=0).mean() * np.prod(chances))
-        objective = self.objective.value(outcomes.predictions)
+        objective = self.objective.value(measured)
         if room < 0:
             merit = room
         elif within:
             margin = special.ndtri(np.clip(chance, 0.001, 0.995)) - special.ndtri(self._assurance)
             merit = objective + margin * (_WORTH_OF_MARGIN if margin < 0 else self._worth_of_spare)
-            merit -= _PRICE_OF_CHANGE * self._changed_share(outcomes) if self._keeps_cut_off else 0
+            merit -= _PRICE_OF_CHANGE * self._changed_share(measured) if self.keeps_cut_off else 0
         else:
             distance = sum(map(_distance, self.constraints, shortfalls, found, self._original_values))
             merit = _WORTH_OF_ACCURACY * objective - distance / self.objective.unit
-        accuracy = self.objective.accuracy(outcomes.predictions) if self.objective.is_weighted else objective
+        accuracy = self.objective.accuracy(measured) if self.objective.is_weighted else objective
         return Assessment(accuracy, objective, room >= 0, within, chance, chance >= self._assurance, float(merit))
 
-    def unsettled(self, outcomes: Outcomes) -> list[Constraint]:
+    def unsettled(self, measured: MeasuredPredictions) -> list[Constraint]:
         """List the constraints that are not yet surely inside their targets."""
-        holds = self._holds([constraint.measure(outcomes) for constraint in self.constraints])
+        holds = self._holds([constraint.measure(measured) for constraint in self.constraints])
         return [each for each, held in zip(self.constraints, holds, strict=True) if held.mean() < self._assurance]
 
-    def row_weights(self, outcomes: Outcomes) -> Floats:
+    def row_weights(self, measured: MeasuredPredictions) -> Floats:
         """Say how much more each of the repair's rows should count in training."""
-        weights = [constraint.row_weights(outcomes) for constraint in self.unsettled(outcomes)]
+        weights = [constraint.row_weights(measured) for constraint in self.unsettled(measured)]
         return np.sum(weights, axis=0) / np.sqrt(len(weights)) if weights else np.zeros(self.rows.sample.size)
 
-    def overall(self, outcomes: Outcomes, metric: str) -> float:
-        return float(outcomes.estimates(self.rows.everyone, group_metrics()[metric]).value[0])
+    def overall(self, measured: MeasuredPredictions, metric: str) -> float:
+        return float(measured.estimates(self.rows.everyone, group_metrics()[metric]).value[0])
 
-    def _changed_share(self, outcomes: Outcomes) -> float:
-        was, now = (self.objective.losses(each.predictions) for each in (self.original, outcomes))
+    def _changed_share(self, measured: MeasuredPredictions) -> float:
+        was, now = (self.objective.losses(each) for each in (self.original, measured))
         return float(self.objective.shares @ (was != now))
 
-    def _rooms(self, outcomes: Outcomes, *, with_margin: bool) -> Iterator[tuple[float, float]]:
+    def _rooms(self, measured: MeasuredPredictions, *, with_margin: bool) -> Iterator[tuple[float, float]]:
         """Yield the share of each limit that is left, and the chance that the verification finds it kept.
 
         A model that misses its targets has no reason to risk a limit as well, so it is held to a margin.
@@ -129,9 +126,9 @@ class CandidateEvaluator:
             before = self.before[limit.metric]
             if np.isnan(was := float(before.value[0])):
                 continue
-            change = outcomes.noise_of_change(self.original, group_metrics()[limit.metric], before.value)
+            change = measured.noise_of_change(self.original, group_metrics()[limit.metric], before.value)
             noise, allowed = growth * float(change[0] * standard_errors(before)[0]), limit.allowed(was)
-            room = float(np.nan_to_num(limit.room(was, self.overall(outcomes, limit.metric)), nan=-1))
+            room = float(np.nan_to_num(limit.room(was, self.overall(measured, limit.metric)), nan=-1))
             margin = with_margin * min(1.5 * noise, limit.most_margin * allowed)
             yield (room - margin) / (allowed + 1e-3), float(special.ndtr(room / noise)) if noise else 1.0
 

@@ -23,9 +23,10 @@ from evenhand_schemas.base import as_list
 _LEAST_EXPLAINED = 0.01
 
 
-def write_exports(tables: dict[str, pa.Table], folder: Path) -> list[str]:
-    for name, table in tables.items():
-        pq.write_table(table, folder / name)
+def write_exports(tables: dict[str, list[pa.Table]], folder: Path) -> list[str]:
+    """Each file has a part for each outcome."""
+    for name, parts in tables.items():
+        pq.write_table(pa.concat_tables(parts, promote_options="permissive"), folder / name)
     return [*tables]
 
 
@@ -43,14 +44,13 @@ def export_tables(problem: RepairProblem, chosen: Candidate) -> dict[str, pa.Tab
 def _describe_rows(problem: RepairProblem, rows: Rows) -> dict[str, Any]:
     """Give each training row's number in its file, its label as the file has it, and its groups."""
     part = problem.split.training
-    spec, table_rows = problem.spec.dataset, part.rows[rows]
-    named = [
-        *filter(None, [spec.id, spec.label_column]),
-        *(name for name in problem.spec.attributes if part.table.stored.has(name)),
-    ]
+    source, table_rows, outcome = part.table.spec, part.rows[rows], problem.outcome
+    label_column = source.label_column if outcome.name is None else None
+    named = [*filter(None, [source.id, label_column]), *filter(part.table.stored.has, problem.settings.plan.attributes)]
     columns = {name: plain(part.table.column(name).cells.take(table_rows)) for name in named}
-    labels = {} if spec.label else {"label": np.array(problem.rows.task.classes)[problem.rows.labels[rows]]}
-    return {"row": part.table.stored_rows[table_rows], **columns, **labels}
+    labels = {} if label_column else {"label": np.array(problem.rows.task.classes)[problem.rows.labels[rows]]}
+    of_outcome = {} if outcome.name is None else {"label_name": [outcome.name] * len(rows)}
+    return {**of_outcome, "row": part.table.stored_rows[table_rows], **columns, **labels}
 
 
 def _sample_table(problem: RepairProblem, sample: TrainingSample) -> pa.Table:
@@ -59,14 +59,14 @@ def _sample_table(problem: RepairProblem, sample: TrainingSample) -> pa.Table:
         frame = pa.Table.from_pandas(inputs.frame(sample.inputs))
         columns = dict(zip(inputs.headings(problem.split.training.table), frame.columns, strict=True))
     elif sample.inputs.dtype == np.uint8:
-        columns = {names[0]: [png(image) for image in sample.inputs]}
+        columns = {names[0]: [_png(image) for image in sample.inputs]}
     else:
         # Images that a model's own processor has normalised cannot be given back, but the rows that they came from can.
         columns = dict(zip(names, sample.inputs.T, strict=True)) if sample.inputs.ndim == 2 else {}
     return pa.table(_describe_rows(problem, sample.rows) | columns)
 
 
-def png(pixels: Batch) -> bytes:
+def _png(pixels: Batch) -> bytes:
     file = io.BytesIO()
     Image.fromarray(pixels.transpose(1, 2, 0)).save(file, "PNG")
     return file.getvalue()

@@ -16,13 +16,10 @@ from evenhand_engine.data.names import name_key
 from evenhand_engine.models.inputs.readers import Batch, hold
 from evenhand_engine.models.model import Model
 from evenhand_engine.repair.evaluator import measures_quality
-from evenhand_engine.repair.splitting import DataSplit, LentRows, Part
+from evenhand_engine.repair.settings import Settings
+from evenhand_engine.repair.splitting import DataSplit, LentRows, Part, has_one_class_a_row
 from evenhand_engine.statistics.group_metric import group_metrics
-from evenhand_schemas.metrics import METRICS
-from evenhand_schemas.specs.remediation import RemediationSpec
 
-# The other methods need all of the training rows.
-_BORROWERS = ("samplation", "correction", "bias_shift", "auto")
 _FEWEST_ROWS, _MOST_ROWS = 1_000, 100_000
 # Two groups can be told apart from this many rows nearly as well as from any more.
 _ROWS_TO_LEARN_TWO_GROUPS = 15_000
@@ -33,31 +30,31 @@ _MOST_OVERFIT = 1.5
 _FALSE_ALARMS = 0.002
 
 
-def lend_training_rows(spec: RemediationSpec, model: Model, split: DataSplit, context: Context) -> DataSplit:
+def lend_training_rows(settings: Settings, model: Model, split: DataSplit, context: Context) -> DataSplit:
     """Return the split unchanged, unless the training rows can stand in for the evaluation rows."""
     size, attributes = len(split.training.rows), split.search.sample.attributes
-    has_two_groups = math.prod(len(attributes[name].names) for name in spec.grouping_columns) <= 2
+    has_two_groups = math.prod(len(attributes[name].names) for name in settings.plan.grouping_columns) <= 2
     count = min(max(size // 2, has_two_groups * (size - _ROWS_TO_LEARN_TWO_GROUPS)), _MOST_ROWS)
     spare = np.concatenate(split.spare) if len(split.spare[1]) >= _ENOUGH_HELD_OUT else split.spare[0]
     search = split.search.where(np.isin(split.search.rows, spare, invert=True))
     if (
-        not _may_borrow(spec, model, split)
+        not _may_borrow(settings, model, split)
         or count < max(_FEWEST_ROWS, len(split.spare[0]))
         or len(search.rows) < _FEWEST_ROWS / 2
     ):
         return split
-    positions = np.sort(np.random.default_rng(spec.seed).permutation(len(split.training.rows))[:count])
+    positions = np.sort(np.random.default_rng(settings.plan.seed).permutation(len(split.training.rows))[:count])
     positions = positions[~split.training.table.bad[split.training.rows[positions]]]
     parts = split.training.where(positions), search.labelled()
     inputs = [hold(part.inputs, part.rows, context, "comparing the tables")[1] for part in parts]
     labels = [part.sample.task.labels[part.rows] for part in parts]
-    logits = [_logits(model, spec, batch, context) for batch in inputs]
+    logits = [_logits(model, settings, batch, context) for batch in inputs]
     shift = _unseen_shift(logits, labels)
     if shift is None:
         return split
     # Both the inputs and the outcomes in each group must look alike.
     outcomes = [
-        _outcome_columns(spec, part, each, parts[1])
+        _outcome_columns(settings, part, each, parts[1])
         for part, each in zip(parts, (logits[0] + shift, logits[1]), strict=True)
     ]
     if _differ(*inputs) or _differ(*outcomes):
@@ -68,14 +65,14 @@ def lend_training_rows(spec: RemediationSpec, model: Model, split: DataSplit, co
     return replace(split, search=search, verification=verification, lent=LentRows(positions, shift))
 
 
-def _may_borrow(spec: RemediationSpec, model: Model, split: DataSplit) -> bool:
-    names = [name for target in spec.targets for name in METRICS[target.metric].group_metrics]
+def _may_borrow(settings: Settings, model: Model, split: DataSplit) -> bool:
+    names = [name for target in settings.plan.targets for name in target.info.group_metrics]
     samples = (split.training.sample, split.search.sample)
     return (
-        spec.method.name in _BORROWERS
-        and spec.method.sample_size is None
-        and spec.task == "classification"
-        and spec.evaluation_dataset is not None
+        not settings.method.info.trains_on_real_rows
+        and settings.method.sample_size is None
+        and has_one_class_a_row(split.search.sample.task)
+        and settings.training is not None
         and model.inputs.name == "numbers"
         # Whether a model has learnt more shows only on rows that it has never seen.
         and not any(measures_quality(group_metrics()[name]) for name in names)
@@ -84,8 +81,8 @@ def _may_borrow(spec: RemediationSpec, model: Model, split: DataSplit) -> bool:
     )
 
 
-def _logits(model: Model, spec: RemediationSpec, inputs: Batch, context: Context) -> Floats:
-    tuner = model.tuner(spec.method, inputs, context)
+def _logits(model: Model, settings: Settings, inputs: Batch, context: Context) -> Floats:
+    tuner = model.tuner(settings.method, inputs, context)
     return tuner.search_logits(tuner.unchanged).astype(np.float64)
 
 
@@ -105,11 +102,11 @@ def _unseen_shift(logits: list[Floats], labels: list[Codes]) -> Floats | None:
     return direction * (0.0 if excess(0) >= 0 else optimize.brentq(excess, 0, _MOST_OVERFIT, xtol=1e-3))
 
 
-def _outcome_columns(spec: RemediationSpec, part: Part, logits: Floats, held_out: Part) -> Floats:
+def _outcome_columns(settings: Settings, part: Part, logits: Floats, held_out: Part) -> Floats:
     """Give a column for each group, and for its labels and its predictions. The groups are the held-out rows'."""
     sample, columns = part.sample.take(part.rows), []
     figures = np.column_stack([np.ones(sample.size), sample.task.labels, logits.argmax(axis=1)])
-    for attribute in spec.attributes:
+    for attribute in settings.plan.attributes:
         keys = np.array([*map(name_key, sample.attributes[attribute].names), ""])[sample.attributes[attribute].codes]
         columns += [
             figures * (keys == name_key(name))[:, None] for name in held_out.sample.attributes[attribute].names[:50]

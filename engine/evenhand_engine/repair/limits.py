@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from evenhand_engine.outcomes.task import Task
-from evenhand_engine.statistics.group_metric import group_metrics
+from evenhand_engine.repair.settings import Settings
+from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.results.audit import AuditResult, TargetResult
-from evenhand_schemas.specs.remediation import RemediationSpec
 from evenhand_schemas.specs.targets import FairnessTarget
+from evenhand_schemas.tasks import TASKS
 
 # A model that finds less than this share of the rows that it used to find, in any class, no longer does its job.
 LEAST_RECALL_KEPT = 0.6
@@ -37,42 +40,48 @@ class Limit:
         return round(self.allowed(before) - self.direction * (after - before), 12)
 
 
-def accuracy_limit(spec: RemediationSpec) -> Limit:
-    if spec.task == "regression":
-        return Limit("root_mean_squared_error", 1, spec.max_accuracy_drop, is_relative=True)
-    return Limit("value_accuracy" if spec.task == "situation" else "accuracy", -1, spec.max_accuracy_drop)
+def accuracy_metric(settings: Settings) -> GroupMetric[Any]:
+    return group_metrics()[TASKS[settings.plan.task].accuracy]
 
 
-def further_limits(spec: RemediationSpec) -> list[Limit]:
+def accuracy_limit(settings: Settings) -> Limit:
+    """An error has a unit of its own, so its limit is a share of itself."""
+    metric = accuracy_metric(settings)
+    return Limit(metric.name, -metric.better, settings.max_accuracy_drop, is_relative=metric.better < 0)
+
+
+def further_limits(settings: Settings) -> list[Limit]:
     """List the limits that the spec sets, other than that on accuracy."""
-    limits = [Limit(name, 1 if group_metrics()[name].better < 0 else -1, drop) for name, drop in spec.max_drop.items()]
-    if (change := spec.max_selection_rate_change) is not None:
+    limits = [
+        Limit(name, 1 if group_metrics()[name].better < 0 else -1, drop) for name, drop in settings.max_drop.items()
+    ]
+    if (change := settings.max_selection_rate_change) is not None:
         limits += [Limit("selection_rate", direction, change, most_margin=0.8) for direction in (1, -1)]
     return limits
 
 
-def recall_limits(spec: RemediationSpec, task: Task) -> list[Limit]:
+def recall_limits(settings: Settings, task: Task) -> list[Limit]:
     """Keep the search away from the models that would raise the doubt `model_degraded`."""
-    if not task.classes or "model_degraded" in spec.accept:
+    if not task.classes or "model_degraded" in settings.plan.accept:
         return []
-    by_class = len(task.classes) == 2 and task.positive is not None and not asks_for_balance(spec.targets)
+    by_class = len(task.classes) == 2 and task.positive is not None and not asks_for_balance(settings.plan.targets)
     names = ("true_positive_rate", "true_negative_rate") if by_class else ("balanced_accuracy",)
     return [Limit(name, -1, 1 - LEAST_RECALL_KEPT, is_relative=True, most_margin=0.1) for name in names]
 
 
 def asks_for_balance(targets: Sequence[FairnessTarget | TargetResult]) -> bool:
     """Balancing the classes must cost the commonest one some recall, so only their mean recall is then watched."""
-    return any(target.metric == "prediction_ratio" for target in targets)
+    return any(METRICS[target.metric].figure == "class_balance" for target in targets)
 
 
-def check_limits(spec: RemediationSpec, before: AuditResult) -> None:
+def check_limits(settings: Settings, before: AuditResult) -> None:
     """A limit on something that cannot be measured would hold for any model, so it is refused."""
     known = [
         name for name, found in before.overall.metrics.items() if name in group_metrics() and found.value is not None
     ]
-    if unknown := [name for name in spec.max_drop if name not in known]:
+    if unknown := [name for name in settings.max_drop if name not in known]:
         raise InputError(f'max_drop names "{unknown[0]}". The overall metrics here are {", ".join(known)}.')
-    if spec.max_selection_rate_change is not None and "selection_rate" not in known:
+    if settings.max_selection_rate_change is not None and "selection_rate" not in known:
         raise InputError("max_selection_rate_change needs positive_label: the outcome that counts as selected.")
-    if spec.costs is not None and (len(before.classes) != 2 or before.positive_label is None):
+    if settings.costs is not None and (len(before.classes) != 2 or before.positive_label is None):
         raise InputError("costs needs two classes, and positive_label to say which of them is the positive one.")

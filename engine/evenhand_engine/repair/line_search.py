@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from evenhand_engine.models.abilities import Logits
+from evenhand_engine.models.abilities import Logits, are_answers
 from evenhand_engine.repair.candidates import Candidate, Origin, best
 from evenhand_engine.repair.evaluator import Rank
 from evenhand_engine.repair.problem import RepairProblem
 
 _MOST_POINTS = 8
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def search_line(
@@ -71,5 +72,8 @@ def _most_promising(knots: list[float], rank_between: Callable[[float, float, fl
 
 
 def _between(start: Logits, end: Logits, alpha: float) -> Logits:
+    if are_answers(start):
+        # Each row changes its answer at a point of its own. The points are spread evenly, so the sums move linearly.
+        return np.where(np.arange(len(start)) * _GOLDEN_RATIO % 1 < alpha, end, start)
     with np.errstate(invalid="ignore", over="ignore"):
         return start + alpha * (end - start)

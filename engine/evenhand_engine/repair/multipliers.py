@@ -9,7 +9,7 @@ import numpy as np
 from evenhand_engine.data.arrays import Floats, Rows
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.repair.evaluator import CandidateEvaluator
-from evenhand_engine.repair.outcomes import MeasuredRows, Outcomes
+from evenhand_engine.repair.measured_rows import MeasuredPredictions, MeasuredRows
 
 _LIGHTEST, _HEAVIEST = 0.02, 10.0
 
@@ -22,7 +22,7 @@ class Multipliers:
 
     def update(self, predictions: Predictions) -> None:
         """Adjust the weights, given the present predictions on the guide rows."""
-        change = self._evaluator.row_weights(Outcomes(self._guide, predictions))
+        change = self._evaluator.row_weights(MeasuredPredictions(self._guide, predictions))
         self._extra = (self._extra + self._step_size * change.clip(-1, 1)).clip(_LIGHTEST - 1, _HEAVIEST - 1)
         if not change.any():
             # Going further inside the targets than is safe costs accuracy for nothing.

@@ -2,15 +2,20 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from evenhand_engine.data.arrays import BLANK, Floats, Numbers
 from evenhand_engine.outcomes.predictions import Predictions
-from evenhand_engine.outcomes.tasks.classification import Classification
+from evenhand_engine.outcomes.task import Task
+from evenhand_engine.repair.limits import accuracy_metric, asks_for_balance
+from evenhand_engine.repair.measured_rows import MeasuredPredictions
 from evenhand_engine.repair.repair_rows import RepairRows
-from evenhand_schemas.specs.remediation import RemediationSpec
+from evenhand_engine.repair.settings import Settings
+from evenhand_engine.statistics.group_metric import GroupMetric
+from evenhand_engine.statistics.sums import ClassCounts, RowScores
+from evenhand_schemas.metrics import metric_words
 
 _RARE = 0.2
 
@@ -24,20 +29,33 @@ class Objective:
     costs: Floats
     """The same, scaled by what an error on that row costs."""
 
+    metric: GroupMetric[Any]
+    """The task's measure of accuracy."""
+
     description: str
     is_weighted: bool = False
 
-    def accuracy(self, predictions: Predictions) -> float:
-        return 1 - float(self.shares @ self.losses(predictions))
+    def accuracy(self, measured: MeasuredPredictions) -> float:
+        return 1 - float(self.shares @ self.losses(measured))
 
-    def value(self, predictions: Predictions) -> float:
-        return 1 - float(self.costs @ self.losses(predictions))
+    def value(self, measured: MeasuredPredictions) -> float:
+        return 1 - float(self.costs @ self.losses(measured))
 
-    def losses(self, predictions: Predictions) -> Floats:
-        """Give each row 1 for a wrong class, or its squared error over the variance of the labels."""
-        if self.labels.dtype.kind != "f":
-            return np.asarray(predictions.answers != self.labels, np.float64)
-        return np.nan_to_num(((predictions.answers - self.labels) / self.unit) ** 2, posinf=1e12)
+    def losses(self, measured: MeasuredPredictions) -> Floats:
+        """Give each row 1 for a wrong class, what its score lacks of 1, or its squared error."""
+        if self.metric.reads is RowScores:
+            return 1 - measured.row_scores(self.metric)
+        predictions = measured.predictions
+        if self.metric.reads is not ClassCounts:
+            return self.squared_errors(predictions)
+        wrong = np.asarray(predictions.answers != self.labels, np.float64)
+        if predictions.tied is None:
+            return wrong
+        return np.where(predictions.tied, np.abs(wrong - (1 - predictions.tied_share)), wrong)
+
+    def squared_errors(self, predictions: Predictions) -> Floats:
+        """They are shares of the labels' variance."""
+        return np.asarray(np.nan_to_num(((predictions.answers - self.labels) / self.unit) ** 2, posinf=1e12))
 
     @cached_property
     def unit(self) -> float:
@@ -45,15 +63,14 @@ class Objective:
         return float(np.nanstd(self.labels)) or 1.0 if self.labels.dtype.kind == "f" else 1.0
 
 
-def objective_of(spec: RemediationSpec, rows: RepairRows, original: Predictions, threshold: float | None) -> Objective:
-    """`original` holds the unchanged model's predictions on the search rows, which were cut at `threshold`."""
+def objective_of(settings: Settings, rows: RepairRows, original: Predictions) -> Objective:
+    """`original` holds the unchanged model's predictions on the search rows."""
     labels, weights = rows.labels[rows.search], rows.search_weights * rows.task.labelled[rows.search]
-    shares, task = weights / weights.sum(), rows.task
-    if not isinstance(task, Classification):
-        return Objective(labels, shares, shares, "The search kept the squared error as low as the targets allow.")
-    found = _cost_of_a_false_alarm(spec, task, labels, original, threshold)
+    shares, task, metric = weights / weights.sum(), rows.task, accuracy_metric(settings)
+    found = _cost_of_a_false_alarm(settings, task, labels, original)
     if found is None or found[0] == 0.5:
-        return Objective(labels, shares, shares, "The search kept accuracy as high as the targets allow.")
+        kept = "the squared error as low" if metric.better < 0 else f"{metric_words(metric.name)} as high"
+        return Objective(labels, shares, shares, metric, f"The search kept {kept} as the targets allow.")
     (false_alarm, source), scored = found, cast(int, task.scored_class)
     costs = shares * np.where(labels == scored, 1 - false_alarm, false_alarm)
     dear, ratio = (scored, 1 / false_alarm - 1) if false_alarm < 0.5 else (1 - scored, 1 / (1 / false_alarm - 1))
@@ -61,25 +78,27 @@ def objective_of(spec: RemediationSpec, rows: RepairRows, original: Predictions,
         f'The search counted an error on a row labelled "{task.classes[dear]}" as {ratio:,.3g} times as costly as '
         f"one on any other row, as {source}."
     )
-    return Objective(labels, shares, costs / costs.sum(), description, is_weighted=True)
+    return Objective(labels, shares, costs / costs.sum(), metric, description, is_weighted=True)
 
 
 def _cost_of_a_false_alarm(
-    spec: RemediationSpec, task: Classification, labels: Numbers, original: Predictions, threshold: float | None
+    settings: Settings, task: Task, labels: Numbers, original: Predictions
 ) -> tuple[float, str] | None:
     """Give the cost of wrongly predicting the scored class, where missing it costs the rest of 1, and its source."""
-    if len(task.classes) != 2:
+    # Under a quota, each false alarm comes with a miss, so their costs cannot change the choice.
+    if len(task.classes) != 2 or settings.plan.decision.top is not None:
         return None
-    if spec.costs is not None:
-        share = spec.costs.false_positive / (spec.costs.false_positive + spec.costs.false_negative)
+    if settings.costs is not None:
+        share = settings.costs.false_positive / (settings.costs.false_positive + settings.costs.false_negative)
         return share if task.scored_class == task.positive else 1 - share, "the spec's costs say"
     if original.scores is None:
         return None
+    threshold = task.threshold
     scores, is_scored = original.scores[labels != BLANK], labels[labels != BLANK] == task.scored_class
     if threshold is not None and scores.min() >= 0 and scores.max() <= 1:
         return float(np.clip(threshold, 1e-3, 1 - 1e-3)), f"the threshold of {threshold:g} implies"
     is_rare = min(is_scored.mean(), 1 - is_scored.mean()) < _RARE
-    if (threshold is None and not is_rare) or any(target.metric == "prediction_ratio" for target in spec.targets):
+    if (threshold is None and not is_rare) or asks_for_balance(settings.plan.targets):
         return None
     # A score on another scale, or a model trained with class weights, shows its costs by who lies at its cut-off.
     ranked = is_scored[np.argsort(scores, kind="stable")]

@@ -7,20 +7,18 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from scipy import special
 
-from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats, Rows
-from evenhand_engine.models.abilities import Inapplicable, Logits, Randomness
+from evenhand_engine.models.abilities import Inapplicable, Logits, Randomness, SplitsOutputs, Tuner, are_answers
 from evenhand_engine.models.inputs.readers import Batch, hold
 from evenhand_engine.models.model import Model
 from evenhand_engine.outcomes.predictions import Outputs, Predictions
 from evenhand_engine.outcomes.tasks.classification import likeliest
-from evenhand_engine.repair.candidates import ORIGINAL, Candidate, Origin, SearchLog, search_step
+from evenhand_engine.repair.candidates import ORIGINAL, Candidate, Origin, SearchLog
 from evenhand_engine.repair.evaluator import Assessment, CandidateEvaluator
-from evenhand_engine.repair.outcomes import Outcomes
-from evenhand_engine.repair.repair_rows import RepairRows
-from evenhand_engine.repair.splitting import DataSplit
+from evenhand_engine.repair.job import Job
+from evenhand_engine.repair.measured_rows import MeasuredPredictions, MeasuredRows
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.remediation import RemediationSpec
+from evenhand_schemas.methods import RULE_METHOD, method_feature
 
 AbilityT = TypeVar("AbilityT")
 ResultT = TypeVar("ResultT")
@@ -30,23 +28,23 @@ _MEMORISED = 0.05
 
 
 class RepairProblem:
-    def __init__(
-        self, spec: RemediationSpec, model: Model, split: DataSplit, rows: RepairRows, context: Context
-    ) -> None:
-        self.spec, self.model, self.split, self.rows, self.context = spec, model, split, rows, context
-        self._shared: dict[object, object] = {}
-        self.search_inputs = hold(split.search.inputs, split.search.rows, context, "reading the search rows")[1]
-        if split.lent is not None:
-            self.search_inputs = np.concatenate([self.training_inputs(rows.lent)[1], self.search_inputs])
-        self.tuner = model.tuner(spec.method, self.search_inputs, context)
+    def __init__(self, job: Job, model: Model) -> None:
+        self.settings, self.split, self.rows, self.context = job.settings, job.split, job.rows, job.context
+        self.outcome, self.model, self._shared = job.outcome, model, dict[object, object]()
+        search = job.split.search
+        self.search_inputs = hold(search.inputs, search.rows, job.context, "reading the search rows")[1]
+        if job.split.lent is not None:
+            self.search_inputs = np.concatenate([self.training_inputs(job.rows.lent)[1], self.search_inputs])
+        self.tuner = model.tuner(job.settings.method, self.search_inputs, job.context)
+        if job.outcome.column is not None:
+            self.tuner = self._tuner_of_output(job.outcome.column)
         logits = self.tuner.search_logits(self.tuner.unchanged)
-        self._unseen = np.zeros_like(logits)
-        if split.lent is not None:
-            self._unseen[: len(rows.lent)] = split.lent.unseen_shift
-        self._link = _link_of(model, self.search_inputs[:200], logits[:200]) if not rows.task.classes else None
-        original = self.predict(logits + self._unseen, with_scores=True)
-        self.evaluator = CandidateEvaluator(spec, rows, original, spec.model.threshold if spec.model else None)
-        self.log = SearchLog(objective=self.evaluator.objective.description)
+        self._unseen = None if job.split.lent is None else job.split.lent.unseen_shift.astype(logits.dtype)
+        is_quantity = not job.rows.task.classes and not are_answers(logits)
+        self._link = _link_of(model, self.search_inputs[:200], logits[:200]) if is_quantity else None
+        original = self.predict(self.as_if_unseen(logits), with_scores=True)
+        self.evaluator = CandidateEvaluator(job.settings, job.rows, original)
+        self.log = SearchLog(self.evaluator)
         self.original = self.try_candidate(self.tuner.unchanged, ORIGINAL, logits=logits)
 
     def tuner_that(self, ability: Callable[..., AbilityT]) -> AbilityT:
@@ -58,7 +56,7 @@ class RepairProblem:
     @property
     def is_paired(self) -> bool:
         """Whether a target that counts compares rows within sets."""
-        return any(not target.advisory for target in self.spec.paired_targets)
+        return any(target.info.paired for target in self.settings.plan.counting_targets)
 
     def once(self, work: Callable[["RepairProblem"], ResultT]) -> ResultT:
         """Do some work that several methods share, or return its earlier result."""
@@ -68,35 +66,43 @@ class RepairProblem:
 
     def random(self, *purpose: object) -> Randomness:
         """Each purpose has a stream of its own, so that one method's draws never depend on another's."""
-        generator = np.random.default_rng([self.spec.seed, *repr(purpose).encode()])
+        generator = np.random.default_rng([self.settings.plan.seed, *repr(purpose).encode()])
         return Randomness(int(generator.integers(2**32)), generator)
 
     def predict(self, logits: Logits, *, with_scores: bool = False) -> Predictions:
-        task = self.rows.task
+        if are_answers(logits):
+            return Predictions(logits)
         if self._link is not None:
             return Predictions(self._link(logits[:, -1].astype(np.float64)))
-        if with_scores or self.evaluator.reads_scores or task.threshold is not None:
-            return task.predictions_from(Outputs(logits))
+        if with_scores or self.evaluator.reads_scores or self.rows.task.threshold is not None:
+            return self.rows.task.predictions_from(Outputs(logits))
         return Predictions(likeliest(logits))
 
     def as_if_unseen(self, logits: Logits) -> Logits:
         """Take from the search rows' logits what the model gained by having been trained on some of them."""
-        return logits + self._unseen
+        if self._unseen is None:
+            return logits
+        return np.concatenate([logits[: len(self._unseen)] + self._unseen, logits[len(self._unseen) :]])
 
     def from_boundary(self, logits: Logits) -> Logits:
-        """Move the logits so that the highest one is the class predicted, whatever the threshold."""
-        task = self.rows.task
+        """Move the logits so that the highest one is the class predicted, whatever the threshold or the quota."""
+        task, top = self.rows.task, self.rows.quota_among(len(logits))
+        if top is not None and (positive := task.positive) is not None:
+            share = top if top < 1 else min(top / len(logits), 1)
+            cut = np.quantile(logits[:, positive] - logits[:, 1 - positive], 1 - share)
+            return np.asarray(logits - np.eye(2)[positive] * cut)
         if task.threshold is None:
             return logits
         cut = special.logit(np.clip(task.threshold, 1e-9, 1 - 1e-9))
         return np.asarray(logits - np.eye(2)[task.scored_class] * cut)
 
-    def outcomes(self, logits: Logits) -> Outcomes:
+    def measured(self, logits: Logits) -> MeasuredPredictions:
         """`logits` are a candidate's outputs on the search rows."""
-        return Outcomes(self.evaluator.search, self.predict(self.as_if_unseen(logits)))
+        is_finite = are_answers(logits) or bool(np.isfinite(logits).all())
+        return MeasuredPredictions(self.evaluator.search, self.predict(self.as_if_unseen(logits)), is_finite=is_finite)
 
     def assess(self, logits: Logits) -> Assessment:
-        return self._assess(self.outcomes(logits), logits)
+        return self.log.assess(self.measured(logits))
 
     def measure(
         self, update: Any, origin: Origin, alpha: float | None = None, *, logits: Logits | None = None
@@ -104,11 +110,13 @@ class RepairProblem:
         """Measure an update on the search rows, as the saved file would hold it."""
         update = self.tuner.as_saved(update)
         logits = self.tuner.search_logits(update) if logits is None else logits
-        outcomes = self.outcomes(logits)
-        assessment = self._assess(outcomes, logits)
-        return Candidate(
-            update, logits, assessment, search_step(self.evaluator, outcomes, assessment, origin, alpha), origin
-        )
+        return Candidate(update, logits, *self.log.describe(self.measured(logits), origin, alpha), origin)
+
+    def trace_frontier(self, chosen: Candidate) -> None:
+        """Interpolate the logits, so that no model runs."""
+        if not are_answers(start := self.original.logits):
+            change = chosen.logits - start
+            self.log.trace_frontier(chosen.origin.method, lambda alpha: self.measured(start + alpha * change))
 
     def try_candidate(
         self, update: Any, origin: Origin, alpha: float | None = None, *, logits: Logits | None = None
@@ -141,13 +149,18 @@ class RepairProblem:
     @cached_property
     def memorised(self) -> bool:
         """Whether the model does so much better on its training rows that they say little about new ones."""
-        right = self.predict(self.training_logits).answers == self.rows.labels[self.training_sample[0]]
-        return bool(right.mean() > self.original.assessment.accuracy + _MEMORISED)
+        rows = MeasuredRows(self.rows, self.training_sample[0])
+        answers = MeasuredPredictions(rows, self.predict(self.training_logits)).predictions.answers
+        return bool(np.mean(answers == rows.sample.task.labels) > self.original.assessment.accuracy + _MEMORISED)
 
-    def _assess(self, outcomes: Outcomes, logits: Logits) -> Assessment:
-        assessment = self.evaluator.assess(outcomes, finite=bool(np.isfinite(logits).all()))
-        self.log.record(assessment, self.evaluator.original_accuracy)
-        return assessment
+    def _tuner_of_output(self, column: int) -> Tuner[Any]:
+        try:
+            return self.tuner_that(SplitsOutputs).for_output(column)
+        except Inapplicable as reason:
+            raise InputError(
+                f"One label cannot be changed alone, because {reason}. Give the model without its sigmoid, if it has "
+                f"one, or use {method_feature(RULE_METHOD)}."
+            ) from reason
 
 
 def _link_of(model: Model, inputs: Batch, logits: Logits) -> Callable[[Floats], Floats]:

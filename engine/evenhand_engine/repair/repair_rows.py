@@ -21,11 +21,10 @@ from evenhand_engine.data.arrays import (
 from evenhand_engine.data.memberships import Memberships
 from evenhand_engine.data.names import name_key
 from evenhand_engine.outcomes.task import Task
-from evenhand_engine.plan.plan import Plan
+from evenhand_engine.repair.settings import Settings
 from evenhand_engine.repair.splitting import DataSplit
 from evenhand_engine.sample.groups import Grouping, find_groupings, group_by
 from evenhand_engine.sample.sample import Sample
-from evenhand_schemas.specs.remediation import RemediationSpec
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,13 @@ class RepairRows:
     lent: Rows = field(default_factory=lambda: np.arange(0))
     """The training rows that were lent to the search."""
 
+    top: float | None = None
+    """The number or the share of the verification rows that a quota selects."""
+
+    def quota_among(self, size: int) -> float | None:
+        """Give the quota that selects as large a part of this many rows."""
+        return self.top if self.top is None or self.top < 1 else max(1, self.top * size / len(self.verification))
+
     @property
     def search(self) -> Rows:
         return np.concatenate([self.lent, self.held_out])
@@ -61,7 +67,11 @@ class RepairRows:
 
     @property
     def labels(self) -> Numbers:
-        return np.asarray(self.sample.task.labels)
+        return self.task.labels
+
+    @cached_property
+    def true_classes(self) -> Numbers:
+        return self.task.true_classes
 
     @cached_property
     def weights(self) -> Floats:
@@ -87,13 +97,13 @@ class RepairRows:
         return np.where(np.arange(len(cells)) < len(self.lent), weights * factors[cells], weights)
 
 
-def gather_rows(spec: RemediationSpec, split: DataSplit, *, with_training: bool) -> RepairRows:
+def gather_rows(settings: Settings, split: DataSplit, *, with_training: bool) -> RepairRows:
     nothing = split.search.where(np.arange(0))
     trained_on = (split.training, split.extra or nothing) if with_training else (nothing, nothing)
     parts = [part.sample.take(part.rows) for part in (*trained_on, split.search, split.verification)]
     ends = np.cumsum([part.size for part in parts])
     training, extra, held_out, verification = np.split(np.arange(ends[-1]), ends[:-1])
-    attributes = {name: _united([part.attributes[name] for part in parts]) for name in spec.grouping_columns}
+    attributes = {name: _united([part.attributes[name] for part in parts]) for name in settings.plan.grouping_columns}
     task = replace(parts[-1].task, labels=np.concatenate([part.task.labels for part in parts]))
     sample = Sample(int(ends[-1]), attributes, task)
     if any(part.weights is not None for part in parts):
@@ -110,12 +120,14 @@ def gather_rows(spec: RemediationSpec, split: DataSplit, *, with_training: bool)
         sample = replace(sample, sets=np.where(sets == BLANK, BLANK, apart))
     breakdowns = [
         replace(
-            grouping, judged=row_counts(grouping.take(verification).members()[1], grouping.count) >= spec.min_group_size
+            grouping,
+            judged=row_counts(grouping.take(verification).members()[1], grouping.count) >= settings.plan.min_group_size,
         )
-        for grouping in find_groupings(Plan.of(spec), sample)
+        for grouping in find_groupings(settings.plan, sample)
     ]
     lent = np.arange(0) if split.lent is None else split.lent.positions
-    return RepairRows(sample, breakdowns, np.setdiff1d(training, lent), extra, held_out, verification, lent)
+    training = np.setdiff1d(training, lent)
+    return RepairRows(sample, breakdowns, training, extra, held_out, verification, lent, settings.plan.decision.top)
 
 
 def _united(columns: list[Categories]) -> Categories:

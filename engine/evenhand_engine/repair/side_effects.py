@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.repair.limits import LEAST_RECALL_KEPT, asks_for_balance
 from evenhand_engine.sample.groups import group_name
+from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_schemas.metrics import METRICS, metric_words
 from evenhand_schemas.results.audit import AuditResult, Breakdown
 from evenhand_schemas.results.estimate import Estimate
@@ -74,10 +75,11 @@ def over_corrections(before: AuditResult, after: AuditResult) -> Iterator[str]:
 
 def levelling_down(before: AuditResult, after: AuditResult) -> Iterator[str]:
     """Describe the gaps in accuracy or true positive rate that narrowed mostly at the best-served group's expense."""
+    quality = [before.accuracy_metric] if group_metrics()[before.accuracy_metric].better > 0 else []
     for old, new in zip(before.breakdowns, after.breakdowns, strict=True):
         # Where the positive outcome is an adverse one, a group is served by its negative rows being found.
         recall = "true_negative_rate" if before.adverse else "true_positive_rate"
-        for metric in ("accuracy", "value_accuracy", recall, "roc_auc"):
+        for metric in (*quality, recall, "roc_auc"):
             was, now = _rates(old, metric), _rates(new, metric)
             if len(was) < 2 or was.keys() != now.keys():
                 continue

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from evenhand_engine.audit.audit import PredictedTable
 from evenhand_engine.audit.requirements import check_measurable
 from evenhand_engine.audit.run import open_sample
 from evenhand_engine.context import Context
@@ -16,13 +17,13 @@ from evenhand_engine.data.table import Table
 from evenhand_engine.models.inputs.image_reader import ImageReader
 from evenhand_engine.models.inputs.readers import InputReader
 from evenhand_engine.models.model import Model
-from evenhand_engine.models.predictor import ModelInfo
+from evenhand_engine.models.predictor import ModelInfo, Predictor
+from evenhand_engine.outcomes.task import Outcome, Task
 from evenhand_engine.plan.plan import Plan
+from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import group_by
 from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.specs.dataset import DatasetSpec
-from evenhand_schemas.specs.remediation import RemediationSpec
 
 _TRAIN, _VERIFY, _SEARCH, _FIRST_SPARE, _SECOND_SPARE = range(5)
 _CARVED = [_VERIFY, _TRAIN, _SEARCH, _TRAIN]
@@ -54,6 +55,10 @@ class Part:
     def labelled(self) -> Self:
         return self.where(self.sample.task.labelled[self.rows])
 
+    def of(self, outcome: Outcome) -> Self:
+        task = next(own.task for own in self.sample.task.outcomes() if own.column == outcome.column)
+        return replace(self, sample=replace(self.sample, task=task))
+
 
 @dataclass(frozen=True)
 class LentRows:
@@ -79,21 +84,39 @@ class DataSplit:
 
     lent: LentRows | None = None
 
+    @property
+    def evaluation_rows(self) -> Rows:
+        return np.union1d(self.search.rows, self.verification.rows)
 
-def split_rows(spec: RemediationSpec, model: Model | None, trains: bool, context: Context) -> DataSplit:
-    def whole(plan: Plan, source: DatasetSpec) -> Part:
-        table, sample = open_sample(replace(plan, source=source), model.info if model else ModelInfo(), context)
+    def of(self, outcome: Outcome) -> Self:
+        """Keep one outcome's labels, and the training rows that have one."""
+        training, search, verification = (part.of(outcome) for part in (self.training, self.search, self.verification))
+        if not len(search.labelled().rows):
+            which = "" if outcome.name is None else f' for the label "{outcome.name}"'
+            raise InputError(f"There are too few labelled rows{which} to both search for a repair and verify it.")
+        return replace(self, training=training.labelled(), search=search, verification=verification)
+
+    def predicted(self, predictor: Predictor, rows: Rows, context: Context) -> PredictedTable:
+        """Run a predictor on these rows of the evaluation table."""
+        table, sample = self.search.table, self.search.sample
+        return PredictedTable(table, sample, predictor.predict(table, sample.task, rows, context), predictor)
+
+
+def split_rows(settings: Settings, model: Model | None, trains: bool, context: Context) -> DataSplit:
+    def whole(plan: Plan) -> Part:
+        table, sample = open_sample(plan, model.info if model else ModelInfo(), context)
         return Part(table, sample, model.inputs.reader(table, context) if model else None, table.good_rows)
 
-    plan = Plan.of(spec, context)
-    evaluation = whole(plan, spec.evaluation_dataset or spec.dataset)
-    check_measurable(replace(plan, source=spec.measured_dataset), evaluation.sample)
+    evaluation = whole(settings.plan)
+    check_measurable(settings.plan, evaluation.sample)
     # Quantiles of another table would be other groups.
-    same_bins = replace(plan, bins=dict(evaluation.table.cut_points))
+    same_bins = replace(settings.plan, bins=dict(evaluation.table.cut_points))
     training, extra = (
-        whole(same_bins, source) if source else None
-        for source in (spec.evaluation_dataset and spec.dataset, spec.method.dataset)
+        whole(replace(same_bins, source=source)) if source else None
+        for source in (settings.training, settings.method.dataset)
     )
+    if training and training.sample.task.names != evaluation.sample.task.names:
+        raise InputError("dataset and evaluation_dataset must name the same labels, in the same order.")
     context.progress("splitting the rows")
     marks = _identity_marks(evaluation)
     seen = {mark for part in (training, extra) if part for row in _identity_marks(part) for mark in row}
@@ -111,7 +134,11 @@ def split_rows(spec: RemediationSpec, model: Model | None, trains: bool, context
     carve = training is None and trains
     pattern = _CARVED if carve else _HALVED
     uses = _deal(
-        evaluation.sample.take(evaluation.rows), spec.attributes, marks, pattern, np.random.default_rng(spec.seed)
+        evaluation.sample.take(evaluation.rows),
+        settings.plan.attributes,
+        marks,
+        pattern,
+        np.random.default_rng(settings.plan.seed),
     )
     if training is None and model is not None:
         warnings.append(
@@ -125,6 +152,10 @@ def split_rows(spec: RemediationSpec, model: Model | None, trains: bool, context
     verification = evaluation.where(uses == _VERIFY)
     spare = evaluation.rows[uses == _FIRST_SPARE], evaluation.rows[uses == _SECOND_SPARE]
     return DataSplit(training, extra and extra.labelled(), search, verification, repeated, warnings, spare)
+
+
+def has_one_class_a_row(task: Task) -> bool:
+    return bool(task.classes) and not task.names
 
 
 def _identity_marks(part: Part) -> list[list[Hashable]]:
@@ -156,9 +187,7 @@ def _deal(
 
     groups = group_by(sample, attributes).codes[leaders]
     # Quantities are dealt at random. Sorting them would make the parts more alike than the margin assumes.
-    labels = (
-        sample.task.labels[leaders] if sample.task.classes and not sample.task.names else sample.task.labelled[leaders]
-    )
+    labels = sample.task.labels[leaders] if has_one_class_a_row(sample.task) else sample.task.labelled[leaders]
     order = np.lexsort((random.random(len(leaders)), labels, groups))
     # Each group starts the pattern afresh, so that even a group of one is verified.
     turn = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])

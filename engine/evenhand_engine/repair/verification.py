@@ -1,30 +1,37 @@
 """Whether a repair met its targets on the verification rows and, if not, why."""
 
+from evenhand_engine.outcomes.task import Outcome
 from evenhand_engine.repair.candidates import SearchLog
 from evenhand_engine.repair.limits import Limit, accuracy_limit, further_limits
+from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import group_name
+from evenhand_schemas.methods import AUTO_METHOD, METHODS
 from evenhand_schemas.metrics import METRICS, metric_words
 from evenhand_schemas.results.audit import AuditResult, TargetResult
-from evenhand_schemas.results.remediation import SearchStep
-from evenhand_schemas.specs.remediation import RemediationSpec
+from evenhand_schemas.results.doubts import Doubt
 
 
-def succeeds(spec: RemediationSpec, audit: AuditResult) -> bool:
+def succeeds(settings: Settings, audit: AuditResult) -> bool:
     """Whether an audit shows what the repair aims for."""
-    return not _missed_targets(audit) and (spec.method.aim != "pass" or audit.verdict == "pass")
+    return not missed_targets(audit) and (settings.method.aim != "pass" or audit.verdict == "pass")
 
 
-def why_not_met(
-    spec: RemediationSpec, before: AuditResult, after: AuditResult, chosen: SearchStep, log: SearchLog
-) -> str | None:
-    """Return None where the repair met its targets."""
-    limits = [accuracy_limit(spec), *further_limits(spec)]
-    misses = [*_missed_targets(after), *filter(None, (_exceeded(limit, before, after) for limit in limits))]
-    if not misses and after.doubts:
-        return f"The figures meet the targets, but they are in doubt. {after.doubts[0].detail} {after.doubts[0].remedy}"
+def audit_of(outcome: Outcome, audit: AuditResult) -> AuditResult:
+    return audit if outcome.name is None else audit.of_label(outcome.name)
+
+
+def in_doubt(doubts: list[Doubt]) -> str | None:
+    reasons = (f"The figures meet the targets, but they are in doubt. {each.detail} {each.remedy}" for each in doubts)
+    return next(reasons, None)
+
+
+def why_missed(settings: Settings, before: AuditResult, after: AuditResult, log: SearchLog) -> str | None:
+    """Return None where the figures meet the targets within the limits."""
+    limits, chosen = [accuracy_limit(settings), *further_limits(settings)], log.chosen
+    misses = [*missed_targets(after), *filter(None, (_exceeded(limit, before, after) for limit in limits))]
     if not misses:
         return None
-    if spec.method.sample_size is not None:
+    if settings.method.sample_size is not None:
         cause = "sample_size is fixed, so there was no search; leave it out to have the strength found for you."
     elif chosen.meets_targets:
         cause = (
@@ -32,30 +39,34 @@ def why_not_met(
             "hold. More evaluation rows, looser limits or a higher method.assurance would make a miss rarer."
         )
     else:
-        cause = _out_of_reach(spec, chosen, log)
+        cause = _out_of_reach(settings, log)
     return " ".join([f"On the verification rows, {'; '.join(misses)}.", cause, *log.notes])
 
 
-def _out_of_reach(spec: RemediationSpec, chosen: SearchStep, log: SearchLog) -> str:
-    kept = "the original came closest" if chosen.method == "original" else "this one came closest"
-    if spec.task == "regression":
-        allowed, unit = f"a rise of at most {spec.max_accuracy_drop:.1%} in error", "explained variance"
+def _out_of_reach(settings: Settings, log: SearchLog) -> str:
+    kept = "this one came closest" if log.method else "the original came closest"
+    if is_of_error := accuracy_limit(settings).is_relative:
+        allowed, unit = f"a rise of at most {settings.max_accuracy_drop:.1%} in error", "explained variance"
     else:
-        allowed, unit = f"a loss of at most {100 * spec.max_accuracy_drop:g} points of accuracy", "accuracy"
-    others = " and within the other limits" if further_limits(spec) else ""
+        allowed, unit = f"a loss of at most {100 * settings.max_accuracy_drop:g} points of accuracy", "accuracy"
+    others = " and within the other limits" if further_limits(settings) else ""
     sentences = [f"No candidate met the targets for {allowed}{others}, and {kept}."]
     if log.price_to_meet is None:
         sentences.append("None that was tried met them at any cost.")
-    elif spec.task == "regression" or log.price_to_meet > 0.6 * spec.max_accuracy_drop:
+    elif is_of_error or log.price_to_meet > 0.6 * settings.max_accuracy_drop:
         sentences.append(f"Meeting them would cost about {100 * log.price_to_meet:.1f} points of {unit}.")
     elif not others:
         sentences.append("Those that met them found far fewer of one class's rows than the original does.")
-    if spec.method.name not in ("auto", "threshold") and spec.task != "situation":
-        sentences.append('The method "auto" tries others too.')
+    method = settings.method.info
+    has_others = any(
+        settings.plan.task in each.tasks for each in METHODS.values() if each is not method and not each.tries_others
+    )
+    if has_others and not (method.tries_others or method.gives_a_rule):
+        sentences.append(f'The method "{AUTO_METHOD}" tries others too.')
     return " ".join(sentences)
 
 
-def _missed_targets(audit: AuditResult) -> list[str]:
+def missed_targets(audit: AuditResult) -> list[str]:
     return [miss for target in audit.targets if not target.advisory and (miss := _miss(target))]
 
 
@@ -78,7 +89,7 @@ def _exceeded(limit: Limit, before: AuditResult, after: AuditResult) -> str | No
         return f"{metric_words(limit.metric)} is now undefined"
     moved = f"{metric_words(limit.metric)} {'rose' if limit.direction > 0 else 'fell'}"
     change, allowed = abs(now - was), limit.allowed(was)
-    if limit.metric in ("accuracy", "value_accuracy"):
+    if limit.metric == before.accuracy_metric and not limit.is_relative:
         return (
             f"{moved} {_apart_from(100 * change, 100 * allowed, 1)} points, past the {100 * allowed:g} points allowed"
         )

@@ -10,7 +10,7 @@ from evenhand_schemas.results.doubts import Doubt
 from evenhand_schemas.specs.policy import PolicyVersion
 
 # In a multi-label repair, each entry of these fields of the result names its label.
-LISTED_BY_LABEL = ("changes", "search", "candidates", "frontier", "decision_changes")
+LISTED_BY_LABEL = ("changes", "search", "candidates", "frontier", "decision_changes", "sweep")
 
 
 class RepairedModel(Document):

@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from evenhand_schemas.methods import METHODS, RULE_METHOD, method_feature
+
 
 class Conflict(NamedTuple):
     feature: str
@@ -61,6 +63,40 @@ CONFLICTS = [
     Conflict("a monitor", ("stop_early",), "A batch that stops because of its own rates would give biased counts."),
     Conflict("a monitor", ("quantiles",), "They would give each batch other groups, so give bins as cut points."),
     Conflict("a monitor", ("amplification",), "It measures how a model was trained, which no batch changes."),
+]
+
+_FIXED_SAMPLES = ("sample_size", "sweep")
+_SKEWED_CLASSES = "The paper's sample reverses the skew of the classes, and a quantity has none."
+
+TASK_LIMITS += [
+    *(TaskLimit(method_feature(name), method.tasks, method.why_no_other_task) for name, method in METHODS.items()),
+    TaskLimit("a repair without a model", METHODS[RULE_METHOD].tasks, "It can only cut a score between two classes."),
+    *(TaskLimit(name, ("classification", "multilabel", "situation"), _SKEWED_CLASSES) for name in _FIXED_SAMPLES),
+    TaskLimit("costs", ("classification", "multilabel"), "They are those of a false positive and a false negative."),
+    TaskLimit("max_selection_rate_change", ("classification", "multilabel"), "Only a class can count as selected."),
+    TaskLimit("method.dataset", _ONE_ANSWER, "Its rows train the whole network on one answer a row."),
+    TaskLimit(
+        "training an adapter",
+        (*_ONE_ANSWER, "situation"),
+        f"It would move every label. Use {method_feature(RULE_METHOD)}.",
+    ),
+]
+
+CONFLICTS += [
+    Conflict("a repair", ("group_probabilities", "bisg"), "A repair learns from rows whose group is known."),
+    Conflict(
+        "select_top",
+        (
+            *(method_feature(name) for name, method in METHODS.items() if not method.changes_ranking),
+            "a repair without a model",
+        ),
+        "A quota selects the highest scores, and that repair leaves their order as it is.",
+    ),
+    Conflict(
+        "a repair of a paired target",
+        (*(method_feature(name) for name, method in METHODS.items() if not method.repairs_pairs), *_FIXED_SAMPLES),
+        "That works on single rows, and nothing in it makes the rows of a set agree.",
+    ),
 ]
 
 

@@ -1,38 +1,21 @@
 """The request for a repair."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from evenhand_schemas.base import Name, Share, Spec
+from evenhand_schemas.methods import DEFAULT_METHOD, METHODS, RULE_METHOD, MethodInfo, method_feature
 from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.specs.audit import MeasurementSpec
 from evenhand_schemas.specs.dataset import DatasetSpec
 
-MethodName = Literal[
-    "samplation",
-    "correction",
-    "oversample",
-    "extra_data",
-    "gradient_penalty",
-    "reweight",
-    "last_layer",
-    "bias_shift",
-    "threshold",
-    "auto",
-]
-REGRESSION_METHODS = ("samplation", "correction", "auto")
-MULTILABEL_METHODS = ("samplation", "correction", "last_layer", "bias_shift", "threshold", "auto")
-SampleSize = Annotated[int, Field(ge=1, le=1_000_000)]
+if TYPE_CHECKING:
+    MethodName = str
+else:
+    MethodName = Literal[*METHODS]
 
-_OWNERS = {
-    "sample_size": ("samplation",),
-    "sweep": ("samplation",),
-    "max_samples": ("samplation", "auto"),
-    "factor": ("oversample", "auto"),
-    "dataset": ("extra_data", "auto"),
-    "per_group": ("threshold", "auto"),
-}
+SampleSize = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
 class Augmentation(Spec):
@@ -61,7 +44,7 @@ class NewAdapter(Spec):
 class Method(Spec):
     """How to repair. Every option has a default that the search makes work."""
 
-    name: MethodName = "samplation"
+    name: MethodName = DEFAULT_METHOD
     """The method. `auto` tries those that apply and returns the most accurate that meets the targets."""
 
     assurance: float = Field(default=0.9, ge=0.5, le=0.99)
@@ -109,14 +92,18 @@ class Method(Spec):
     per_group: bool = False
     """For `threshold`: allow one threshold a group. The rule then needs each person's group when it is used."""
 
+    @property
+    def info(self) -> MethodInfo:
+        return METHODS[self.name]
+
     @model_validator(mode="after")
     def _options_fit_the_method(self) -> Self:
-        for option, owners in _OWNERS.items():
-            default = type(self).model_fields[option].get_default(call_default_factory=True)
-            if self.name not in owners and getattr(self, option) != default:
+        for option in self.model_dump(exclude_defaults=True):
+            owners = [name for name, method in METHODS.items() if option in method.options]
+            if owners and self.name not in owners:
                 raise ValueError(f"{option} belongs to {' and '.join(owners)}, not to {self.name}")
-        if self.name == "extra_data" and self.dataset is None:
-            raise ValueError("extra_data needs dataset: the rows to add")
+        if "dataset" in self.info.options and not self.info.tries_others and self.dataset is None:
+            raise ValueError(f"{self.name} needs dataset: the rows to add")
         return self
 
 
@@ -136,7 +123,7 @@ class RemediationSpec(MeasurementSpec):
     evaluation_dataset: DatasetSpec | None = None
     """Rows that the model was not trained on. Some guide the search; the rest verify. Default: part of `dataset`."""
 
-    method: Method = Field(default_factory=Method)
+    method: Method = Field(default_factory=dict, validate_default=True)
     """How to repair."""
 
     max_accuracy_drop: Share = 0.03
@@ -162,98 +149,66 @@ class RemediationSpec(MeasurementSpec):
     def measured_dataset(self) -> DatasetSpec:
         return self.evaluation_dataset or self.dataset
 
-    @model_validator(mode="after")
-    def _situations_can_be_repaired(self) -> Self:
-        if self.task != "situation":
-            return self
-        if self.model is None or self.method.name not in ("samplation", "auto"):
-            raise ValueError('the task "situation" is repaired by samplation, which needs a model')
-        counting = [target for target in self.targets if not target.advisory]
-        if [(target.metric, target.max, target.class_groups) for target in counting] != [
-            ("prediction_ratio", None, None)
-        ]:
-            raise ValueError(
-                "a repair of situations takes one target that counts: prediction_ratio, with min and no class_groups"
-            )
-        given = self.model_dump(include={"max_drop", "max_selection_rate_change", "costs"}, exclude_defaults=True)
-        given |= self.method.model_dump(include={"aim", "dataset", "per_group", "factor"}, exclude_defaults=True)
-        if given:
-            raise ValueError(f'{next(iter(given))} cannot go with a repair of the task "situation"')
-        return self
+    @property
+    def features(self) -> set[str]:
+        model, method = self.model, self.method
+        used = {
+            "a repair without a model": model is None,
+            "a repair of a paired target": self._repairs_pairs,
+            "training an adapter": (method.adapter or (model and model.adapter)) and not method.info.gives_a_rule,
+            "sample_size": method.sample_size,
+            "sweep": method.sweep,
+            "method.dataset": method.dataset,
+            "max_selection_rate_change": self.max_selection_rate_change is not None,
+        }
+        return super().features | {"a repair", method_feature(method.name), *filter(used.get, used)}
+
+    @property
+    def _repairs_pairs(self) -> bool:
+        return any(not target.advisory for target in self.paired_targets)
+
+    @field_validator("method", mode="before")
+    @classmethod
+    def _name_the_default_method(cls, method: object, info: ValidationInfo) -> object:
+        """An endpoint or a prompt cannot be trained, so the usual default could only be refused."""
+        model = info.data.get("model")
+        if isinstance(method, dict) and model and (model.is_endpoint or model.prompt):
+            return {"name": RULE_METHOD} | method
+        return method
 
     @model_validator(mode="after")
     def _method_fits_the_model(self) -> Self:
         model, method = self.model, self.method
-        if model and (model.is_endpoint or model.prompt) and "name" not in method.model_fields_set:
-            # Such a model cannot be trained, so the usual default could only be refused.
-            self.method = method.model_copy(update={"name": "threshold"})
+        if model is None and not (method.info.gives_a_rule or method.info.tries_others):
+            raise ValueError(f"{method.name} needs a model; for a table of scores, use {method_feature(RULE_METHOD)}")
         if method.adapter is not None:
-            if model is None or model.architecture != "transformers" or model.prompt or method.name == "threshold":
+            if model is None or model.architecture != "transformers" or model.prompt or method.info.gives_a_rule:
                 raise ValueError(
                     "method.adapter trains a transformers classifier, so it needs one and a method that trains"
                 )
             if model.adapter is not None:
                 raise ValueError("the model has an adapter already, which a repair trains; leave method.adapter out")
-        if (
-            self.task == "multilabel"
-            and self.method.name != "threshold"
-            and (method.adapter or (model and model.adapter))
-        ):
-            raise ValueError('for multilabel, a model with an adapter can be repaired only by the method "threshold"')
         return self
 
     @model_validator(mode="after")
-    def _pairs_can_be_repaired(self) -> Self:
-        if all(target.advisory for target in self.paired_targets):
-            return self
-        method = self.method
-        if method.name not in ("samplation", "auto", "threshold") or method.sample_size or method.sweep:
-            raise ValueError(
-                "a paired target is repaired by samplation, auto or threshold, with no sample_size or sweep"
-            )
-        if self.task == "multilabel":
-            raise ValueError("for multilabel, a paired target can be audited and not repaired")
-        if not self.dataset.has_sets:
-            raise ValueError("to repair a paired target, the training rows need dataset.pair_by or dataset.swap too")
-        return self
-
-    @model_validator(mode="after")
-    def _can_be_repaired(self) -> Self:
-        if self.task == "multilabel":
-            if self.method.name not in MULTILABEL_METHODS:
-                raise ValueError(
-                    f"{self.method.name} trains the whole network, which would move every label; "
-                    f"for multilabel, use one of {', '.join(MULTILABEL_METHODS)}"
-                )
-            if self.method.sample_size or self.method.sweep or self.method.dataset:
-                raise ValueError(
-                    "sample_size, sweep and method.dataset are for one label a row, and not for multilabel"
-                )
+    def _targets_can_be_repaired(self) -> Self:
         if not self.targets:
             raise ValueError("a remediation needs a fairness_target")
         if all(target.advisory for target in self.targets):
             raise ValueError("every target is advisory, so there is nothing to repair")
-        repairable = [name for name, metric in METRICS.items() if metric.repairable]
-        if others := [target.metric for target in self.targets if target.metric not in repairable]:
-            raise ValueError(f"{others[0]} can be audited, not repaired; a repair takes {', '.join(repairable)}")
-        if self.task == "regression":
-            if self.model is None or self.method.name not in REGRESSION_METHODS:
-                raise ValueError(f"a regression needs a model, and one of the methods {', '.join(REGRESSION_METHODS)}")
-            if self.costs or self.max_selection_rate_change is not None or self.method.sample_size or self.method.sweep:
-                raise ValueError("costs, max_selection_rate_change, sample_size and sweep are for classification")
-        if self.model is None and self.method.name not in ("threshold", "auto"):
-            raise ValueError(f'{self.method.name} needs a model; for a table of scores, use the method "threshold"')
+        for target in self.targets:
+            is_only_measured = target.advisory and target.info.figure != "training_runs"
+            if not target.info.repairable and not is_only_measured:
+                repairable = ", ".join(name for name, metric in METRICS.items() if metric.repairable)
+                raise ValueError(f"{target.metric} can be audited, not repaired; a repair takes {repairable}")
+        if self._repairs_pairs and not self.dataset.has_sets:
+            raise ValueError("to repair a paired target, the training rows need dataset.pair_by or dataset.swap too")
         return self
 
     @model_validator(mode="after")
-    def _uses_no_option_of_audits(self) -> Self:
-        used = {
-            "group_probabilities": self.group_probabilities,
-            "bisg": self.bisg,
-            "select_top": any(dataset.select_top for dataset in self.datasets),
-        }
-        if names := [name for name, value in used.items() if value]:
-            raise ValueError(f"{names[0]} is for audits; a repair cannot take it")
+    def _quota_is_on_the_verified_rows(self) -> Self:
+        if any(dataset.select_top not in (None, self.measured_dataset.select_top) for dataset in self.datasets):
+            raise ValueError("a repair is judged on evaluation_dataset, so give select_top there")
         return self
 
     @model_validator(mode="after")

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import special
@@ -57,6 +58,9 @@ class Addition:
     scales: dict[_Term, float]
     bias: Floats
 
+    def __add__(self, other: Self) -> Self:
+        return replace(self, scales=self.scales | other.scales, bias=self.bias + other.bias)
+
 
 # Each way to fine-tune, with the depth of its trees.
 _WAYS = {"added shallow terms": 2, "added deeper terms": 4}
@@ -65,10 +69,19 @@ _WAYS = {"added shallow terms": 2, "added deeper terms": 4}
 class AdditiveTuner:
     is_linear = True
 
-    def __init__(self, model: TakesTerms, search_inputs: Batch) -> None:
+    def __init__(self, model: TakesTerms, search_inputs: Batch, column: int | None = None) -> None:
+        """With a `column`, it changes that raw score alone, which is one class's logit against another's."""
+        self._column = 0 if model.width == 1 else column
+        self._own = slice(None) if self._column is None else slice(self._column, self._column + 1)
         self._model, self._search_inputs = model, search_inputs
-        self._search_scores = model.raw_scores(search_inputs)
         self.unchanged = Addition({}, np.zeros(model.width))
+
+    @cached_property
+    def _search_scores(self) -> Floats:
+        return self._model.raw_scores(self._search_inputs)
+
+    def for_output(self, column: int) -> "AdditiveTuner":
+        return AdditiveTuner(self._model, self._search_inputs, column)
 
     def search_logits(self, update: Addition) -> Logits:
         return self._logits(self._search_scores, update, lambda term: term.search_scores)
@@ -133,9 +146,11 @@ class AdditiveTuner:
         return replace(start, scales=start.scales | {term: 1.0})
 
     def _per_score(self, change: Logits) -> Floats:
-        """A binary model has a single score, which is the second class's logit minus the first's."""
-        return np.asarray(change[:, 1:] - change[:, :1] if self._model.width == 1 else change, np.float64)
+        if self._column is not None:
+            change = (change[:, 1:] - change[:, :1]) * (np.arange(self._model.width) == self._column)
+        return np.asarray(change, np.float64)
 
     def _logits(self, scores: Floats, update: Addition, term_scores: Callable[[_Term], Floats]) -> Logits:
-        scores = sum((scale * term_scores(term) for term, scale in update.scales.items()), scores + update.bias)
-        return np.hstack([np.zeros_like(scores), scores]) if self._model.width == 1 else scores
+        terms = (scale * term_scores(term)[:, self._own] for term, scale in update.scales.items())
+        scores = sum(terms, scores[:, self._own] + update.bias[self._own])
+        return scores if self._column is None else np.hstack([np.zeros_like(scores), scores])

@@ -8,7 +8,7 @@ from evenhand_engine.data.arrays import BLANK, Floats, Numbers, Rows, combined_c
 from evenhand_engine.models.abilities import Inapplicable, Logits
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.repair.correction.learners import indicators
-from evenhand_engine.repair.outcomes import MeasuredRows, Outcomes
+from evenhand_engine.repair.measured_rows import MeasuredPredictions, MeasuredRows
 from evenhand_engine.repair.problem import RepairProblem
 from evenhand_engine.sample.groups import Grouping
 
@@ -16,7 +16,7 @@ from evenhand_engine.sample.groups import Grouping
 _NUDGE = 0.01
 _MOST_MEASUREMENTS = 4_000
 
-Figure = Callable[[Outcomes], Floats]
+Figure = Callable[[MeasuredPredictions], Floats]
 
 
 class Cells:
@@ -62,7 +62,7 @@ class Cells:
     def choice_effects(self, figures: list[Figure], logits: Logits) -> list[Floats]:
         """Give values × cells × classes: what one more unit of weight, predicted as that class, adds to each value."""
         rows, classes = self._problem.rows, self.outcome_count
-        predicted = self._problem.outcomes(logits).predictions.answers
+        predicted = self._problem.measured(logits).predictions.answers
         weights = self.totals(np.eye(classes)[predicted]).ravel()
         nudges = _NUDGE * weights.reshape(-1, classes).sum(axis=1).repeat(classes) + 1e-9
         # One weighted row stands for all the rows of a cell that are predicted as one class.
@@ -70,8 +70,8 @@ class Cells:
         predictions = Predictions(np.tile(np.arange(classes, dtype=np.int32), self.count))
 
         def values(weights: Floats) -> list[Floats]:
-            outcomes = Outcomes(MeasuredRows(rows, stand_ins, weights, clustered=False), predictions)
-            return [figure(outcomes) for figure in figures]
+            measured = MeasuredPredictions(MeasuredRows(rows, stand_ins, weights, clustered=False), predictions)
+            return [figure(measured) for figure in figures]
 
         moved = [values(weights + nudges * (np.arange(len(weights)) == at)) for at in range(len(weights))]
         return self._slopes(values(weights), moved, nudges)
@@ -80,8 +80,8 @@ class Cells:
         """Give values × cells × classes: what raising that logit by 1, on one unit of weight, adds to each value."""
 
         def values(logits: Logits) -> list[Floats]:
-            outcomes = self._problem.outcomes(logits)
-            return [figure(outcomes) for figure in figures]
+            measured = self._problem.measured(logits)
+            return [figure(measured) for figure in figures]
 
         nudge, classes = 10 * _NUDGE * logit_spread(logits), np.eye(logits.shape[1])
         moved = [

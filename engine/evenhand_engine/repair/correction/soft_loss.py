@@ -17,7 +17,7 @@ from evenhand_engine.repair.constraints import GroupValues, chance_to_miss
 from evenhand_engine.repair.correction.effects import Cells, Figure, logit_spread
 from evenhand_engine.repair.evaluator import CandidateEvaluator
 from evenhand_engine.repair.limits import further_limits
-from evenhand_engine.repair.outcomes import Outcomes
+from evenhand_engine.repair.measured_rows import MeasuredPredictions
 from evenhand_engine.repair.problem import RepairProblem
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_engine.statistics.sums import ClassCounts
@@ -40,7 +40,7 @@ class _Watched:
 
 class SoftLoss:
     def __init__(self, problem: RepairProblem, cells: Cells) -> None:
-        self._problem, self._cells, self._limits = problem, cells, further_limits(problem.spec)
+        self._problem, self._cells, self._limits = problem, cells, further_limits(problem.settings)
         evaluator, logits = problem.evaluator, problem.original.logits
         self.spread = logit_spread(logits)
         # A model that is sure of nearly every row, as a single tree is, needs more softening to show any slope.
@@ -59,10 +59,10 @@ class SoftLoss:
     def around(self, base: Logits, start: Logits, price: float) -> Loss:
         """Make the loss of changes to `base`. Its figures equal the exact ones at the change `start`."""
         problem, cells = self._problem, self._cells
-        outcomes, unseen = problem.outcomes(base + start), problem.as_if_unseen(base).astype(np.float32)
+        measured, unseen = problem.measured(base + start), problem.as_if_unseen(base).astype(np.float32)
         centred = problem.from_boundary(unseen).astype(np.float32)
-        exact = [each.figure(outcomes) for each in self._watched]
-        measured = [constraint.measure(outcomes) for constraint in problem.evaluator.constraints]
+        exact = [each.figure(measured) for each in self._watched]
+        found = [constraint.measure(measured) for constraint in problem.evaluator.constraints]
         first_choices = cells.totals(self._choices(centred + start))
         reads_scores = not all(each.reads_choices for each in self._watched)
 
@@ -74,7 +74,7 @@ class SoftLoss:
                 value + np.tensordot(each.effects, moved_choices if each.reads_choices else moved_scores, 2)
                 for value, each in zip(exact, self._watched, strict=True)
             ]
-            risks, slopes = zip(*self._risks(values, measured, price), strict=True)
+            risks, slopes = zip(*self._risks(values, found, price), strict=True)
             by_choice, by_score = np.zeros((2, *first_choices.shape))
             for slope, each in zip(slopes, self._watched, strict=True):
                 total = by_choice if each.reads_choices else by_score
@@ -88,6 +88,8 @@ class SoftLoss:
         return loss
 
     def _choices(self, logits: Logits) -> Numbers:
+        if self._problem.rows.top is not None:
+            logits = self._problem.from_boundary(logits)
         if logits.shape[1] > 2:
             return special.softmax(logits / self._softness, axis=1)
         # For two classes this is the same, and several times quicker.
@@ -99,11 +101,17 @@ class SoftLoss:
         slopes = risk_slopes - self._rewards
         # This is the chain rule through the softmax.
         by_logit = choices * (slopes - np.einsum("ik,ik->i", choices, slopes)[:, None]) / self._softness
+        if self._problem.rows.top is not None:
+            # The cut-off moves so that as many rows are selected, which undoes any change that all rows share.
+            nearness = self._problem.rows.search_weights * choices.prod(axis=1)
+            by_logit -= np.outer(nearness / nearness.sum(), by_logit.sum(axis=0))
         return 1 - float(np.einsum("ik,ik->", choices, self._rewards)), by_logit
 
     def _squared_error(self, logits: Logits) -> tuple[float, Numbers]:
         objective, step = self._problem.evaluator.objective, 1e-3 * self.spread
-        low, high = (objective.losses(self._problem.predict(logits.astype(float) + side)) for side in (-step, step))
+        low, high = (
+            objective.squared_errors(self._problem.predict(logits.astype(float) + side)) for side in (-step, step)
+        )
         slopes = objective.costs * (high - low) / (2 * step)
         return float(objective.costs @ (low + high)) / 2, np.outer(slopes, [0, 1])
 
@@ -131,5 +139,5 @@ def _measure_effects(cells: Cells, figures: list[tuple[Figure, GroupMetric[Any]]
     return [_Watched(figure, figure in on_choices, effects[figure]) for figure, _ in figures]
 
 
-def _overall(evaluator: CandidateEvaluator, metric: str, outcomes: Outcomes) -> Floats:
-    return np.array([evaluator.overall(outcomes, metric)])
+def _overall(evaluator: CandidateEvaluator, metric: str, measured: MeasuredPredictions) -> Floats:
+    return np.array([evaluator.overall(measured, metric)])

@@ -77,8 +77,7 @@ class Correction:
         weights = np.zeros(self._whiten.shape[1]) if start is None else start.weights
         loss_of_change = self._loss.around(base, self._search_change(weights), price)
 
-        has_own_cut_off = self._problem.evaluator.objective.is_weighted and self._problem.spec.costs is None
-        ridge = _RIDGE_AT_OWN_CUT_OFF if has_own_cut_off else _RIDGE
+        ridge = _RIDGE_AT_OWN_CUT_OFF if self._problem.evaluator.keeps_cut_off else _RIDGE
 
         def loss(weights: Floats) -> tuple[float, Floats]:
             value, by_logit = loss_of_change(self._search_change(weights))

@@ -13,12 +13,14 @@ from evenhand_engine.repair.problem import RepairProblem
 
 def bias_shift(problem: RepairProblem, steps: int) -> Candidate:
     if not (shifts := _shifts(problem, problem.original.logits)):
-        raise Inapplicable("with several classes it needs a positive_label or a prediction_ratio target")
+        raise Inapplicable("with several classes it needs a positive_label or a target on the balance of the classes")
     return _search(problem, problem.original, Origin("bias_shift"), shifts)
 
 
 def then_shift_bias(problem: RepairProblem, start: Candidate) -> Candidate:
     """Shift the bias of another method's best candidate. Two gaps that trade against each other may both shrink."""
+    if problem.rows.top is not None:
+        return start
     step = start.origin
     origin = Origin(step.method, ", ".join(filter(None, [step.setting, "then bias"])), step.round + 1, step.samples)
     try:
@@ -58,7 +60,7 @@ def _balancing_shift(problem: RepairProblem, logits: Logits, balance: BalanceCon
     shift, last = np.zeros((2, logits.shape[1]))
     step_size = np.full(logits.shape[1], 0.1 * _spread(logits))
     for _ in range(150):
-        lag = balance.lag(problem.outcomes(logits + shift)).clip(-1, 1)
+        lag = balance.lag(problem.measured(logits + shift)).clip(-1, 1)
         step_size *= np.where(lag * last < 0, 0.6, 1.05)
         shift, last = shift + step_size * lag, lag
     return np.asarray(shift, logits.dtype)

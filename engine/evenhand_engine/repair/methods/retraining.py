@@ -1,7 +1,7 @@
 """Train the whole model further on real rows. The methods differ by which rows count more, or by a penalty."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -9,16 +9,15 @@ from evenhand_engine.data.arrays import Floats, Mask, Rows
 from evenhand_engine.models.abilities import Inapplicable, Logits, Retraining, Retrains, TrainingSample
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.candidates import Candidate, Origin
-from evenhand_engine.repair.constraints import GroupConstraint, constraints_of
+from evenhand_engine.repair.constraints import GroupConstraint
 from evenhand_engine.repair.line_search import search_line
 from evenhand_engine.repair.multipliers import Multipliers
 from evenhand_engine.repair.problem import RepairProblem
 from evenhand_engine.sample.groups import group_name
-from evenhand_schemas.specs.targets import FairnessTarget
 
 
 def oversample(problem: RepairProblem, steps: int) -> Candidate:
-    (worst, name), factor = _worst_group(problem, problem.rows.training), problem.spec.method.factor
+    (worst, name), factor = _worst_group(problem, problem.rows.training), problem.settings.method.factor
     rows, inputs = problem.training_inputs(problem.rows.training)
     origin = Origin("oversample", f"{name} × {factor:g}")
     return _retrain(problem, origin, rows, inputs, steps, draw_weights=np.where(worst[rows], factor, 1.0))
@@ -33,7 +32,7 @@ def extra_data(problem: RepairProblem, steps: int) -> Candidate:
 
 
 def gradient_penalty(problem: RepairProblem, steps: int) -> Candidate:
-    method = problem.spec.method
+    method = problem.settings.method
     origin = Origin("gradient_penalty", f"λ = {method.penalty_weight:g}, C = {method.lipschitz:g}")
     return _retrain(problem, origin, *problem.training_inputs(problem.rows.training), steps, gradient_penalty=True)
 
@@ -63,17 +62,17 @@ def _retrain(
 
 def _worst_group(problem: RepairProblem, available: Rows) -> tuple[Mask, str]:
     """Mark the rows of the group that does worst on the first unmet target's rate, and give its name."""
-    outcomes = problem.evaluator.original
-    unsettled = (each for each in problem.evaluator.unsettled(outcomes) if type(each) is GroupConstraint)
-    any_accuracy = FairnessTarget(metric="worst_group_accuracy", min=0)
-    constraint = next(
-        unsettled, cast(GroupConstraint, constraints_of(any_accuracy, problem.spec, problem.rows, outcomes)[-1][0])
-    )
-    rates = constraint.values(outcomes)
+    evaluator, grouping = problem.evaluator, problem.rows.breakdowns[-1]
+    unsettled = (each for each in evaluator.unsettled(evaluator.original) if type(each) is GroupConstraint)
+    if (constraint := next(unsettled, None)) is not None:
+        grouping, metric, rates = constraint.grouping, constraint.metric, constraint.values(evaluator.original)
+    else:
+        metric = evaluator.objective.metric
+        rates = np.where(grouping.judged, evaluator.original.estimates(grouping, metric).value, np.nan)
     if np.isnan(rates).all():
         raise Inapplicable("no group has enough search rows to tell which does worst")
-    group = int(np.nanargmin(rates * (constraint.metric.better or 1)))
-    members, name = constraint.grouping.codes == group, group_name(constraint.grouping.values[group])
+    group = int(np.nanargmin(rates * (metric.better or 1)))
+    members, name = grouping.codes == group, group_name(grouping.values[group])
     if not members[available].any():
         raise Inapplicable(f"its data has no labelled example of {name}, the group that does worst")
     return members, name

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from evenhand_engine.data.arrays import Floats, Numbers
+from evenhand_engine.data.arrays import Floats, Numbers, divide
 from evenhand_engine.models.abilities import FineTunes, Inapplicable, TrainingSample
 from evenhand_engine.repair.candidates import Candidate, Origin, best
 from evenhand_engine.repair.constraints import BalanceConstraint
@@ -21,18 +21,18 @@ _ROUND_SHARES = (0.5, 0.3, 0.2)
 def samplation(problem: RepairProblem, steps: int) -> Candidate:
     if problem.is_paired:
         return on_swapped_copies(problem, steps)
-    method, rows = problem.spec.method, problem.rows
+    method, rows = problem.settings.method, problem.rows
     problem.log.sweep += [_as_in_the_paper(problem, size).step for size in sorted(set(method.sweep))]
     if method.sample_size is not None:
         fixed = _as_in_the_paper(problem, method.sample_size)
         problem.log.search.append(fixed.step)
         return fixed
     allowance = method.max_samples or max(200, len(rows.all_training) * 3 // 100)
-    if problem.model.inputs.name == "numbers":
+    if problem.model.inputs.name == "numbers" or not rows.task.balanced_classes:
         try:
             return _guided(problem, allowance, problem.log.training_steps + steps)
         except Inapplicable:
-            if not rows.task.classes:
+            if not rows.task.balanced_classes:
                 raise
     return _in_rounds(problem, allowance, steps)
 
@@ -89,7 +89,7 @@ def _in_rounds(problem: RepairProblem, allowance: int, steps: int) -> Candidate:
 
 
 def _all_reserves(problem: RepairProblem) -> Reserves:
-    return Reserves(problem, problem.rows.training, problem.rows.labels[problem.rows.training])
+    return Reserves(problem, problem.rows.training, problem.rows.true_classes[problem.rows.training])
 
 
 def _as_in_the_paper(problem: RepairProblem, size: int) -> Candidate:
@@ -116,14 +116,15 @@ def _class_balance(problem: RepairProblem) -> BalanceConstraint | None:
 
 def _reverse_bias(problem: RepairProblem, reserves: Reserves, start: Candidate) -> Floats:
     """Give each reserve its share of the draw."""
-    rows, outcomes, constraint = problem.rows, problem.outcomes(start.logits), _class_balance(problem)
+    rows, measured, constraint = problem.rows, problem.measured(start.logits), _class_balance(problem)
     if constraint is None:
         # The root keeps a large cell from drowning a small one.
-        return np.sqrt(reserves.totals(problem.evaluator.row_weights(outcomes)[rows.training].clip(min=0)))
-    predicted, wanted = constraint.shares(outcomes)
+        return np.sqrt(reserves.totals(problem.evaluator.row_weights(measured)[rows.training].clip(min=0)))
+    predicted, wanted = constraint.shares(measured)
     inverse = wanted**2 / (predicted + 1 / len(rows.search))
-    of_row = constraint.balance.of_class[rows.labels[rows.training]]
-    sizes = np.bincount(of_row, minlength=len(wanted))
+    classes = rows.true_classes[rows.training]
+    sizes = constraint.balance.totals(classes, np.ones(len(classes)))
     if not sizes[inverse.argmax()]:
         raise Inapplicable(f"the training data has no example of {constraint.balance.names[inverse.argmax()]}")
-    return reserves.totals(inverse[of_row] / sizes[of_row])
+    # A row whose label names none of the classes is never drawn.
+    return reserves.totals(np.append(divide(inverse, sizes, 0)[constraint.balance.of_class], 0)[classes])

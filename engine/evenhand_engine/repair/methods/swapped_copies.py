@@ -23,7 +23,7 @@ def on_swapped_copies(problem: RepairProblem, steps: int) -> Candidate:
     sets = Sets.of(rows.sample.take(rows.training), every_group)
     if not sets.count:
         raise Inapplicable("no set of the training rows holds two groups")
-    allowance = problem.spec.method.max_samples or max(_FEWEST_SAMPLES, len(rows.all_training) * 3 // 100)
+    allowance = problem.settings.method.max_samples or max(_FEWEST_SAMPLES, len(rows.all_training) * 3 // 100)
     if isinstance(problem.tuner, TunesOnPairs) and rows.task.classes:
         return _fine_tuned(problem, problem.tuner, sets, allowance, steps)
     return _distilled(problem, _draw(problem, sets, allowance, 1), steps)

@@ -1,124 +1,83 @@
 """A decision rule on scores, for a model that cannot be trained."""
 
+import itertools
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from evenhand_engine.data.arrays import Codes, Floats, Mask
-from evenhand_engine.data.names import name_key
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.classification import thresholded
-from evenhand_engine.repair.candidates import ORIGINAL, Origin, SearchLog, search_step
-from evenhand_engine.repair.evaluator import Assessment, CandidateEvaluator, Rank
-from evenhand_engine.repair.outcomes import Outcomes
-from evenhand_engine.repair.repair_rows import RepairRows
-from evenhand_engine.repair.trade_offs import FRONTIER
-from evenhand_engine.sample.groups import group_by
-from evenhand_engine.sample.sample import Sample
+from evenhand_engine.repair.candidates import ORIGINAL, Origin, SearchLog
+from evenhand_engine.repair.evaluator import CandidateEvaluator, Rank
+from evenhand_engine.repair.job import Job
+from evenhand_engine.repair.measured_rows import MeasuredPredictions
+from evenhand_engine.sample.groups import require_one_group_a_row
+from evenhand_schemas.errors import InputError
+from evenhand_schemas.methods import RULE_METHOD
 from evenhand_schemas.results.remediation import DecisionRule, GroupThreshold
-from evenhand_schemas.specs.remediation import RemediationSpec
+from evenhand_schemas.specs.dataset import USUAL_THRESHOLD
 
 _MOST_GROUPS_TO_REFINE = 30
+_PER_GROUP = Origin(RULE_METHOD, "one threshold a group")
 
 
-def apply_rule(rule: DecisionRule, sample: Sample, predictions: Predictions) -> Predictions:
-    assert predictions.scores is not None
-    by_group = {tuple(map(name_key, group.values)): group.threshold for group in rule.groups}
-    grouping = group_by(sample, rule.attributes)
-    cuts = [by_group.get(tuple(map(name_key, values)), rule.threshold) for values in grouping.values]
-    row_cuts = np.array([*cuts, rule.threshold])[grouping.codes]
-    return replace(
-        predictions, answers=thresholded(predictions.scores, row_cuts, sample.task.classes.index(rule.positive_label))
-    )
+def threshold(job: Job, original: Predictions) -> tuple[DecisionRule, SearchLog]:
+    """`original` covers the evaluation table. If nothing beats its present threshold, the rule holds that one."""
+    task, grouping, search = job.rows.task, job.rows.breakdowns[-1], original.take(job.split.search.rows)
+    if job.settings.method.per_group:
+        require_one_group_a_row(job.split.search.sample, job.settings.plan.attributes, "per_group")
+    if len(task.classes) != 2 or (scored := task.scored_class) is None:
+        raise InputError(f"A threshold chooses between two classes, and there are {len(task.classes)}.")
+    if (scores := search.scores) is None:
+        raise InputError("A threshold cuts a score, and this model gives only classes. Have it give probabilities.")
+    job.context.progress(f"searching: {RULE_METHOD}")
+    log, groups = SearchLog(CandidateEvaluator(job.settings, job.rows, search)), grouping.codes[job.rows.search]
 
-
-def describe_rule(rule: DecisionRule, positive_label: str | None) -> str:
-    cut = "its group's threshold" if rule.groups else f"{rule.threshold:g}"
-    side = "at or above" if positive_label in (None, rule.positive_label) else "below"
-    return f'A row counts as selected where its score for "{rule.positive_label}" is {side} {cut}.'
-
-
-def find_rule(
-    spec: RemediationSpec,
-    rows: RepairRows,
-    search: Predictions,
-    current: DecisionRule,
-    *,
-    given_threshold: float | None,
-    needed: bool,
-) -> tuple[DecisionRule, SearchLog]:
-    """`search` holds the search rows' scores and present predictions. If nothing beats `current`, it is returned."""
-    assert search.scores is not None
-    scores, scored = search.scores, rows.task.classes.index(current.positive_label)
-    grouping, evaluator, log = rows.breakdowns[-1], CandidateEvaluator(spec, rows, search, given_threshold), SearchLog()
-    groups = grouping.codes[rows.search]
+    def decided(cuts: Floats) -> MeasuredPredictions:
+        """`cuts` has a threshold for each group, then one for rows in none."""
+        answers = thresholded(scores, cuts[groups], scored)
+        return MeasuredPredictions(log.evaluator.search, replace(search, answers=answers))
 
     def rank(cuts: Floats) -> Rank:
-        """`cuts` has a threshold for each group, then one for rows in none."""
-        return assess(thresholded(scores, cuts[groups], scored))[1].rank
+        return log.assess(decided(cuts)).rank
 
-    def assess(predicted: Codes) -> tuple[Outcomes, Assessment]:
-        outcomes = Outcomes(evaluator.search, replace(search, answers=predicted))
-        assessment = evaluator.assess(outcomes)
-        log.record(assessment, evaluator.original_accuracy)
-        return outcomes, assessment
-
-    def note(origin: Origin, predicted: Codes) -> Rank:
-        outcomes, assessment = assess(predicted)
-        log.search.append(search_step(evaluator, outcomes, assessment, origin, None))
-        log.candidates.append(log.search[-1])
-        return assessment.rank
-
-    options = _between_scores(scores, 400)
-    rules, ranks = [current], [note(ORIGINAL, search.answers)]
-    if needed:
-        single = float(max(options, key=lambda cut: rank(np.full(grouping.count + 1, cut))))
-        rules.append(current.model_copy(update={"threshold": single}))
-        ranks.append(
-            note(
-                Origin("threshold", f"one threshold, {single:g}"),
-                apply_rule(rules[-1], rows.sample.take(rows.search), search).answers,
-            )
-        )
-    if needed and spec.method.per_group:
-        selected = rows.labels[rows.search] == scored
+    present = np.full(grouping.count + 1, USUAL_THRESHOLD if task.threshold is None else task.threshold)
+    options, tried = _between_scores(scores, 400), {ORIGINAL: present}
+    if job.needs_repair:
+        single = max((np.full_like(present, cut) for cut in options), key=rank)
+        tried[Origin(RULE_METHOD, f"one threshold, {single[0]:g}")] = single
+    if job.needs_repair and job.settings.method.per_group:
+        selected = job.rows.labels[job.rows.search] == scored
         families = (
             _equalising(scores, groups, among, grouping.count, options) for among in (selected | True, selected)
         )
-        cuts = max((cuts for family in families for cuts in family), key=rank)
-        # Free thresholds fit the search rows' noise, so they are a last resort.
-        for group in list(range(min(grouping.count, _MOST_GROUPS_TO_REFINE))) * 2:
-            if not rank(cuts)[1]:
-                own = np.arange(len(cuts)) == group
-                cuts = max([cuts, *(np.where(own, cut, cuts) for cut in options[:: len(options) // 40 + 1])], key=rank)
-        each = [
-            GroupThreshold(values=values, threshold=cut) for values, cut in zip(grouping.values, cuts, strict=False)
-        ]
-        rules.append(
-            current.model_copy(update={"threshold": float(cuts[-1]), "attributes": grouping.attributes, "groups": each})
-        )
-        ranks.append(
-            note(
-                Origin("threshold", "one threshold a group"),
-                apply_rule(rules[-1], rows.sample.take(rows.search), search).answers,
-            )
-        )
-    chosen = ranks.index(max(ranks))
-    log.search[chosen].chosen, log.objective = True, evaluator.objective.description
-    final = {tuple(group.values): group.threshold for group in rules[chosen].groups}
-    moves = (
-        np.array(
-            [
-                *(final.get(tuple(values), rules[chosen].threshold) for values in grouping.values),
-                rules[chosen].threshold,
-            ]
-        )
-        - current.threshold
-    )
-    for alpha in FRONTIER if chosen else ():
-        outcomes, assessment = assess(thresholded(scores, (current.threshold + alpha * moves)[groups], scored))
-        log.frontier.append(search_step(evaluator, outcomes, assessment, Origin("threshold"), alpha))
-    return rules[chosen], log
+        tried[_PER_GROUP] = _refined(max(itertools.chain(*families), key=rank), options, rank)
+    ranks = []
+    for origin, cuts in tried.items():
+        assessment, step = log.describe(log.evaluator.original if origin is ORIGINAL else decided(cuts), origin)
+        ranks.append(assessment.rank)
+        log.search.append(step)
+    place = ranks.index(max(ranks))
+    (origin, cuts), log.search[place].chosen, log.candidates = [*tried.items()][place], True, [*log.search]
+    if origin is not ORIGINAL:
+        log.trace_frontier(RULE_METHOD, lambda alpha: decided(present + alpha * (cuts - present)))
+    rule = DecisionRule(positive_label=task.classes[scored], threshold=cuts[-1])
+    if origin is _PER_GROUP:
+        own = zip(grouping.values, cuts[:-1], strict=True)
+        rule.attributes, rule.groups = grouping.attributes, [GroupThreshold(values=v, threshold=cut) for v, cut in own]
+        log.note("This rule treats people differently by group, and needs their group when it is used.")
+    return rule, log
+
+
+def _refined(cuts: Floats, options: Floats, rank: Callable[[Floats], Rank]) -> Floats:
+    """Move each group's threshold alone. Free thresholds fit the search rows' noise, so they are a last resort."""
+    for group in list(range(min(len(cuts) - 1, _MOST_GROUPS_TO_REFINE))) * 2:
+        if not rank(cuts)[1]:
+            own = np.arange(len(cuts)) == group
+            cuts = max([cuts, *(np.where(own, cut, cuts) for cut in options[:: len(options) // 40 + 1])], key=rank)
+    return cuts
 
 
 def _between_scores(scores: Floats, most: int) -> Floats:

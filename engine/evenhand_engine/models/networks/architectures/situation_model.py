@@ -23,11 +23,13 @@ from evenhand_engine.models.networks.checkpoint import Checkpoint, read_checkpoi
 from evenhand_engine.models.networks.network import Network, NetworkBatch
 from evenhand_engine.models.networks.network_model import NetworkModel, image_model
 from evenhand_engine.models.networks.running.parallel_batches import run_in_parallel
+from evenhand_engine.models.networks.training.situation_tuner import SituationTuner
 from evenhand_engine.models.networks.weights import with_weights
 from evenhand_engine.models.plugins import build_plugin
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.specs.remediation import Method
 
 _BUILT_IN = {f"builtin:crf_{name}": name for name in ("resnet18", "resnet34", "resnet50")}
 _TORCHVISION = "torchvision:"
@@ -58,6 +60,19 @@ class SituationModel(NetworkModel):
 
     def run(self, batches: Iterator[tuple[Rows, Batch]], rows: int, keep: Callable[[Rows, Outputs], None]) -> None:
         run_in_parallel(self.network, batches, rows, self._decode, keep)
+
+    @property
+    def can_be_tuned(self) -> bool:
+        return super().can_be_tuned and self.why_not_tunable is None
+
+    @property
+    def why_not_tunable(self) -> str | None:
+        return None if self.inputs.name == "image" else "its samples would be new images, and it reads none"
+
+    def tuner(self, method: Method, search_inputs: Batch, context: Context) -> SituationTuner:
+        assert self.save is not None
+        running = self.network, self.inputs.name, self.precision, self.save, self.batch_size(context)
+        return SituationTuner(*running, method, search_inputs, context, criterion=self.crf.loss, crf=self.crf)
 
     def _decode(self, network: Network, batch: NetworkBatch) -> Outputs:
         potentials = network.outputs(network.encode(batch))

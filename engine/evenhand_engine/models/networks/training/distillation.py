@@ -1,9 +1,8 @@
-"""Teach a network to give set logits: by training all of it, or by solving for its head."""
+"""Teach a network to give set logits, by training all of it."""
 
 from typing import Any
 
 import torch
-from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 
 from evenhand_engine.context import Context
@@ -16,7 +15,6 @@ _BATCH, _STEPS, _LATER_STEPS = 192, 500, 250
 _LEARNING_RATE = 0.012
 # Each step draws the weights back toward the original's, and more so where few inputs pin them down.
 _MOST_PULL, _ROWS_FOR_MOST_PULL = 0.03, 2_000
-_RIDGE = 1e-3
 
 
 def distil_network(
@@ -68,15 +66,3 @@ def _parameter_groups(network: Network, inputs: Tensor, rate: float) -> list[dic
         {"params": [weight.requires_grad_()], "lr": rate / max(1, sizes.get(id(weight), 0) / 3)}
         for weight in network.parameters()
     ]
-
-
-def fit_head(
-    weights: Logits, bias: Logits | None, features: Logits, plan: Distillation
-) -> tuple[Logits, Logits | None]:
-    """Add the ridge regression of the change on the features to a linear head."""
-    change = plan.change[:, 1:] - plan.change[:, :1] if len(weights) == 1 else plan.change
-    penalty = _RIDGE * float(features.var(axis=0).sum()) * features.shape[1] / 10 + 1e-9
-    fitted = Ridge(penalty, fit_intercept=bias is not None).fit(
-        features, change, plan.row_weights / plan.row_weights.mean()
-    )
-    return weights + fitted.coef_.reshape(weights.shape), None if bias is None else bias + fitted.intercept_

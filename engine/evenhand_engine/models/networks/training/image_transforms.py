@@ -5,7 +5,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from evenhand_engine.models.inputs.readers import Batch
 from evenhand_schemas.specs.remediation import Augmentation
+
+
+def augmented(images: Batch, settings: Augmentation, random: np.random.Generator) -> Batch:
+    """Transform any number of images, a few at a time."""
+    parts = torch.split(torch.from_numpy(images), 256)
+    return torch.cat([transform_images(part, settings, random) for part in parts]).numpy()
 
 
 def transform_images(images: Tensor, settings: Augmentation, random: np.random.Generator) -> Tensor:

@@ -32,6 +32,7 @@ def retrain_network(
     input_kind: str,
     plan: Retraining,
     method: Method,
+    rate: float | None,
     context: Context,
     logits: Callable[[Batch], Logits],
 ) -> int:
@@ -58,7 +59,7 @@ def retrain_network(
             context.progress(f"training: {plan.name}", step + 1, steps)
 
     put_channels_last(network, inputs[:2])
-    rate = method.learning_rate or _LEARNING_RATE.get(input_kind) or _image_learning_rate(network)
+    rate = rate or _LEARNING_RATE.get(input_kind) or _image_learning_rate(network)
     optimizer = torch.optim.Adam(network.parameters(), rate, fused=True)
     # A short warm-up spares the trained weights, and the decay lets them settle.
     schedule = torch.optim.lr_scheduler.LambdaLR(

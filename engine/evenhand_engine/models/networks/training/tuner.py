@@ -8,17 +8,29 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from evenhand_engine.context import Context
-from evenhand_engine.models.abilities import Distillation, Inapplicable, Logits, Randomness, Retraining, TrainingSample
+from evenhand_engine.data.arrays import Numbers
+from evenhand_engine.models.abilities import (
+    Distillation,
+    Head,
+    Inapplicable,
+    Logits,
+    Randomness,
+    Retraining,
+    TrainingSample,
+)
+from evenhand_engine.models.head_regression import HeadRegression
+from evenhand_engine.models.head_tuner import HeadTuner, LinearModel
 from evenhand_engine.models.inputs.readers import Batch, chunks
 from evenhand_engine.models.networks.network import Network, NetworkBatch, widened
 from evenhand_engine.models.networks.running.device import seeded
 from evenhand_engine.models.networks.running.parallel_batches import run_in_parallel
-from evenhand_engine.models.networks.training.distillation import distil_network, fit_head
+from evenhand_engine.models.networks.training.distillation import distil_network
 from evenhand_engine.models.networks.training.head import find_head, head_inputs
-from evenhand_engine.models.networks.training.image_transforms import transform_images
+from evenhand_engine.models.networks.training.image_transforms import augmented
 from evenhand_engine.models.networks.training.retraining import retrain_network
 from evenhand_engine.models.networks.training.training_loop import train
 from evenhand_schemas.specs.remediation import Method
@@ -33,7 +45,7 @@ _BIAS_LEAD, _BIAS_TRAVEL = 30, 2.5
 
 
 @dataclass(frozen=True)
-class _FineTuning:
+class FineTuning:
     passes: int = 1
     head_alone: bool = False
     bias_leads: bool = False
@@ -41,9 +53,9 @@ class _FineTuning:
 
 
 # Where the attribute is the label, the bias can take up the skew, and the layers below keep what they know.
-_FOR_CLASSES = {"all layers": _FineTuning(), "the head's bias leads": _FineTuning(bias_leads=True)}
+_FOR_CLASSES = {"all layers": FineTuning(), "the head's bias leads": FineTuning(bias_leads=True)}
 # Where it is not, the network must first learn what marks the groups, and one pass only moves them all together.
-_FOR_GROUPS = {"all layers, 5 passes": _FineTuning(5), "head alone, 5 passes": _FineTuning(5, head_alone=True)}
+_FOR_GROUPS = {"all layers, 5 passes": FineTuning(5), "head alone, 5 passes": FineTuning(5, head_alone=True)}
 
 
 @dataclass
@@ -57,6 +69,8 @@ class NetworkTuner:
     search_inputs: Batch
     context: Context
     has_adapter: bool = False
+    criterion: Callable[[Tensor, Tensor], Tensor] | None = None
+    """The loss to fine-tune on, where it is not the cross-entropy."""
 
     def __post_init__(self) -> None:
         self.unchanged: Weights = {}
@@ -103,10 +117,10 @@ class NetworkTuner:
             self._bias_name: bias + torch.as_tensor(shift[1] - shift[0] if len(bias) == 1 else shift).to(bias)
         }
 
-    def head(self) -> tuple[Logits, Logits | None]:
+    def head(self) -> Head:
         self._require_head()
         bias = self._original.get(self._bias_name)
-        return self._original[self._weight_name].cpu().numpy(), None if bias is None else bias.cpu().numpy()
+        return Head(self._original[self._weight_name].cpu().numpy(), None if bias is None else bias.cpu().numpy())
 
     def features(self, inputs: Batch | None) -> Logits:
         if inputs is None:
@@ -114,32 +128,31 @@ class NetworkTuner:
         head = self._require_head()
         return self._run(self.network, inputs, lambda network, batch: head_inputs(network, head, batch).cpu())
 
-    def with_head(self, weights: Logits, bias: Logits | None) -> Weights:
-        head = {self._weight_name: weights, self._bias_name: bias}
-        return {
-            name: torch.as_tensor(values).to(self._original[name])
-            for name, values in head.items()
-            if values is not None
-        }
+    def with_head(self, head: Head) -> Weights:
+        parts = zip((self._weight_name, self._bias_name), head, strict=True)
+        return {name: torch.as_tensor(values).to(self._original[name]) for name, values in parts if values is not None}
+
+    def for_output(self, column: int) -> HeadTuner:
+        if (head := self.head()).bias is None:
+            raise Inapplicable("the model's last layer has no bias")
+        model = LinearModel(head, self.features, self.augment, lambda new, to: self.save(self.with_head(new), to))
+        return HeadTuner(model, self.search_inputs).for_output(column)
 
     def fine_tunings(self, *, by_class: bool) -> list[str]:
-        return [*(_FOR_CLASSES if by_class else _FOR_GROUPS)][: 2 if self._bias_name in self._original else 1]
+        return [*self._ways(by_class)][: 2 if self._bias_name in self._original else 1]
 
     def augment(self, inputs: Batch, random: np.random.Generator) -> Batch:
-        if self.input_kind != "image":
-            return inputs
-        parts = torch.split(torch.from_numpy(inputs), 256)
-        return torch.cat([transform_images(part, self.method.augmentation, random) for part in parts]).numpy()
+        return augmented(inputs, self.method.augmentation, random) if self.input_kind == "image" else inputs
 
     def most_samples(self, steps: int, *, by_class: bool) -> int:
         # Each of samplation's three rounds may end in a part of a batch.
-        return max(1, steps // (1 if by_class else 5) - 3) * _FINE_TUNING_BATCH
+        return max(1, steps // max(way.passes for way in self._ways(by_class).values()) - 3) * _FINE_TUNING_BATCH
 
     def fine_tune(
         self, start: Weights, sample: TrainingSample, way: str | None, random: Randomness
     ) -> tuple[Weights, int]:
-        tuning = (_FOR_CLASSES | _FOR_GROUPS)[way or "all layers"]
-        network, count, labels = self._network_with(start), len(sample.labels), torch.from_numpy(sample.labels)
+        tuning = (self._ways(True) | self._ways(False))[way] if way else FineTuning()
+        network, count, labels = self._network_with(start), len(sample.labels), self._encoded(sample.labels)
         for name, parameter in network.named_parameters():
             is_tuned = name.startswith(f"{self._head}.") if tuning.head_alone else name not in self._frozen
             parameter.requires_grad_(is_tuned)
@@ -162,6 +175,7 @@ class NetworkTuner:
                 torch.optim.Adam(groups, fused=True),
                 fine_tuning=True,
                 after_step=lambda step: self.context.progress("fine-tuning: samplation", step, len(parts)),
+                criterion=self.criterion,
             )
         return self._changed(network), 0 if tuning.head_alone else len(parts)
 
@@ -195,7 +209,10 @@ class NetworkTuner:
     def distil(self, plan: Distillation) -> tuple[Weights, int]:
         """A network that reads numbers is small, so all of it learns. Any other changes only its head."""
         if self.is_linear:
-            return self.with_head(*fit_head(*self.head(), self.features(plan.inputs), plan)), 0
+            head, row_weights = self.head(), plan.row_weights / plan.row_weights.mean()
+            change = plan.change[:, 1:] - plan.change[:, :1] if len(head.weights) == 1 else plan.change
+            regression = HeadRegression(self.features(plan.inputs), row_weights, has_bias=head.bias is not None)
+            return self.with_head(head.plus(regression.fit(change))), 0
         wanted = self.logits({}, plan.inputs) + plan.change
         start = plan.earlier or {}
         if not start and self._bias_name in self._original:
@@ -206,8 +223,9 @@ class NetworkTuner:
 
     def retrain(self, plan: Retraining) -> tuple[Weights, int]:
         network = self._network_with({})
-        method = self.method.model_copy(update={"learning_rate": self._fine_tuning_rate} if self.has_adapter else {})
-        steps = retrain_network(network, self.input_kind, plan, method, self.context, partial(self._logits_of, network))
+        rate = self._fine_tuning_rate if self.has_adapter else self.method.learning_rate
+        run_model = partial(self._logits_of, network)
+        steps = retrain_network(network, self.input_kind, plan, self.method, rate, self.context, run_model)
         return self._changed(network), steps
 
     @property
@@ -217,6 +235,12 @@ class NetworkTuner:
     @cached_property
     def _search_features(self) -> Logits:
         return self.features(self.search_inputs)
+
+    def _ways(self, by_class: bool) -> dict[str, FineTuning]:
+        return _FOR_CLASSES if by_class else _FOR_GROUPS
+
+    def _encoded(self, labels: Numbers) -> Tensor:
+        return torch.from_numpy(labels)
 
     def _require_head(self) -> str:
         if self._head is None:
@@ -238,11 +262,11 @@ class NetworkTuner:
     def _logits_of(self, network: Network, inputs: Batch) -> Logits:
         return self._run(network.eval(), inputs, lambda network, batch: network(network.encode(batch)).cpu())
 
-    def _run(self, network: Network, inputs: Batch, read: Callable[[Network, NetworkBatch], Tensor]) -> Logits:
+    def _run(self, network: Network, inputs: Batch, read: Callable[[Network, NetworkBatch], ArrayLike]) -> Logits:
         batches = ((rows, inputs[rows[0] : rows[-1] + 1]) for rows in chunks(np.arange(len(inputs)), self.batch_size))
-        parts: list[Tensor] = []
-        run_in_parallel(network, batches, len(inputs), read, lambda _, part: parts.append(part))
-        return torch.cat(parts).numpy()
+        parts: list[Logits] = []
+        run_in_parallel(network, batches, len(inputs), read, lambda _, part: parts.append(np.asarray(part)))
+        return np.concatenate(parts)
 
 
 def _paired_loss(logits: Tensor, labels: Tensor, pairing_weight: float) -> Tensor:

@@ -1,1 +1,0 @@
-"""Repair a multi-label model. Each failing label is a binary repair that can change only its own output."""

@@ -1,0 +1,186 @@
+"""Describe the repair of each outcome, and join those into one result."""
+
+import itertools
+from collections import Counter
+from typing import Any, NamedTuple
+
+from evenhand_engine.audit.audit import TableAudit
+from evenhand_engine.audit.outcomes import about_labels, gather_notes
+from evenhand_engine.audit.sections.model import review_model
+from evenhand_engine.audit.sections.provenance import provenance_of
+from evenhand_engine.data.names import listed
+from evenhand_engine.data.notes import Notes
+from evenhand_engine.files.hashes import file_sha256
+from evenhand_engine.outcomes.task import Outcome
+from evenhand_engine.repair import side_effects
+from evenhand_engine.repair.candidates import SearchLog
+from evenhand_engine.repair.conditions import check_conditions, training_sizes
+from evenhand_engine.repair.decision_changes import decision_changes
+from evenhand_engine.repair.job import Job, Repair
+from evenhand_engine.repair.saved_rules import describe_rules
+from evenhand_engine.repair.settings import Settings
+from evenhand_engine.repair.verification import audit_of, in_doubt, missed_targets, why_missed
+from evenhand_engine.verdicts.gate import record_notes
+from evenhand_schemas.methods import DEFAULT_METHOD
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.remediation import (
+    Condition,
+    DecisionRule,
+    LabelRepair,
+    LabelRules,
+    RemediationResult,
+    RepairedModel,
+    RowUse,
+)
+
+_MOST_REASONS = 3
+_UNCHANGED = "The model already meets the targets, so it is unchanged."
+
+
+class Verified(NamedTuple):
+    """A model's decisions on the verification rows, and their audit."""
+
+    audit: TableAudit
+    result: AuditResult
+
+
+def describe_repair(
+    settings: Settings, jobs: list[Job], repair: Repair, before: Verified, after: Verified
+) -> RemediationResult:
+    split, rows, original = jobs[0].split, jobs[0].rows, before.audit.predicted
+    # A doubt about which model was loaded still stands after that model is repaired.
+    loaded, shared = Notes(), [*split.warnings, *_quota_warnings(after.audit)]
+    review_model(original.predictor.info, before.result.prediction_check, original.table.spec.prediction, loaded)
+    tables = [part.table for part in (split.training, split.extra) if part and part.table is not original.table]
+    of_training = [text for table in tables for text in table.summary().notes.texts()]
+    parts, noticed, lists = [], {}, dict[str, Any]()
+    for job, log in zip(jobs, repair.logs, strict=True):
+        was, now = (audit_of(job.outcome, each.result) for each in (before, after))
+        notes = loaded + side_effects.degradation(was, now)
+        parts.append(_describe_outcome(job, log, was, now, notes, shared))
+        parts[-1].warnings += of_training
+        noticed[parts[-1].name] = notes
+        for field, entries in _listed_by_outcome(job.outcome, log, before, after).items():
+            lists.setdefault(field, []).extend(entries)
+    record_notes(after.result, _merged(noticed), settings.plan.accept)
+    methods = Counter(part.method for part in parts if part.method)
+    if repair.rules is not None and methods:
+        describe_rules(repair.rules, after.result)
+    reason = _why_not_met(parts, after.result)
+    labels, name = [part for part in parts if part.name], repair.file.name
+    hashes = {uri: digest for table in (*tables, original.table) for uri, digest in table.summary().hashes.items()}
+    return RemediationResult(
+        target_met=reason is None,
+        reason=reason or (None if methods else _UNCHANGED),
+        method=methods.most_common(1)[0][0] if methods else None,
+        samples_used=sum(part.samples_used for part in parts),
+        training_steps=sum(log.training_steps for log in repair.logs),
+        rows=RowUse(
+            training=len(rows.all_training) + len(rows.extra),
+            search=len(rows.held_out),
+            training_in_search=len(rows.lent),
+            verification=len(rows.verification),
+            also_in_training=split.also_in_training,
+        ),
+        before=before.result,
+        after=after.result,
+        over_corrected=any(part.over_corrected for part in parts),
+        levelled_down=any(part.levelled_down for part in parts),
+        objective=None if labels else parts[0].objective,
+        conditions=[] if labels else parts[0].conditions,
+        rule=repair.rules if isinstance(repair.rules, DecisionRule) else None,
+        label_rules=repair.rules if isinstance(repair.rules, LabelRules) else None,
+        labels=labels,
+        model=RepairedModel(
+            uri=name, file_name=name, sha256=file_sha256(repair.file), size_bytes=repair.file.stat().st_size
+        ),
+        files=repair.exports,
+        doubts=after.result.doubts,
+        accepted_doubts=after.result.accepted_doubts,
+        warnings=_merged({part.name: Notes(part.warnings) for part in parts}).warnings,
+        provenance=provenance_of(settings.plan.recorded, hashes, original.predictor.info),
+        **lists,
+    )
+
+
+def _describe_outcome(
+    job: Job, log: SearchLog, before: AuditResult, after: AuditResult, notes: Notes, shared: list[str]
+) -> LabelRepair:
+    """`notes` are what casts doubt on this outcome's figures, and `shared` the warnings that hold for any."""
+    settings = job.settings
+    if job.is_tuned and (absent := [name for name, size in training_sizes(settings, job.rows).items() if not size]):
+        log.note(f"The training data has no labelled example of {listed(absent)}.")
+    standing = [doubt for doubt in notes.doubts if doubt.code not in settings.plan.accept]
+    reason = why_missed(settings, before, after, log) or in_doubt(standing)
+    flipped, levelled = [*side_effects.over_corrections(before, after)], [*side_effects.levelling_down(before, after)]
+    conditions, unmet = list[Condition](), list[str]()
+    if DEFAULT_METHOD in (settings.method.name, log.method):
+        conditions, unmet = check_conditions(settings, job.rows, before, unfair=job.needs_repair)
+    worse = side_effects.worsened(side_effects.changes(before, after))
+    return LabelRepair(
+        name=job.outcome.name or "",
+        target_met=reason is None,
+        reason=reason or (None if log.method else _UNCHANGED),
+        method=log.method,
+        samples_used=log.chosen.samples,
+        over_corrected=bool(flipped),
+        levelled_down=bool(levelled),
+        objective=log.evaluator.objective.description,
+        conditions=conditions,
+        warnings=[*flipped, *levelled, *worse, *shared, *log.notes, *(unmet if log.method else [])],
+    )
+
+
+def _listed_by_outcome(outcome: Outcome, log: SearchLog, before: Verified, after: Verified) -> dict[str, list[Any]]:
+    """Give one outcome's entries in the result's lists, each with the outcome's name."""
+    lists: dict[str, list[Any]] = {
+        "changes": side_effects.changes(audit_of(outcome, before.result), audit_of(outcome, after.result)),
+        "decision_changes": decision_changes(outcome, before.audit, after.audit),
+        "search": log.search,
+        "candidates": log.candidates,
+        "frontier": log.frontier,
+        "sweep": log.sweep,
+    }
+    for entry in itertools.chain(*lists.values()):
+        entry.label = outcome.name
+    return lists
+
+
+def _quota_warnings(audit: TableAudit) -> list[str]:
+    if (top := audit.plan.decision.top) is None or top < 1:
+        return []
+    return [
+        f"select_top took {top:,.0f} of the {audit.sample.size:,} verification rows, and the repair is for that rate. "
+        "To repair for another rate, give select_top as a share."
+    ]
+
+
+def _merged(noticed: dict[str, Notes]) -> Notes:
+    """What holds for every repaired outcome is said as it is, and the rest with the labels that it concerns."""
+    first, *others = noticed.values()
+    shared = Notes(
+        [text for text in first.warnings if all(text in each.warnings for each in others)],
+        [doubt for doubt in first.doubts if all(doubt in each.doubts for each in others)],
+    )
+    rest = {
+        name: Notes(
+            [text for text in own.warnings if text not in shared.warnings],
+            [doubt for doubt in own.doubts if doubt not in shared.doubts],
+        )
+        for name, own in noticed.items()
+    }
+    gather_notes(rest, shared)
+    return shared
+
+
+def _why_not_met(parts: list[LabelRepair], after: AuditResult) -> str | None:
+    """A label that was left alone is verified too, since only the saved file can show that it has not moved."""
+    missed = {part.name: str(part.reason) for part in parts if not part.target_met}
+    repaired = {part.name for part in parts}
+    for name in (label.name for label in after.labels if label.name not in repaired):
+        if missed_targets(after.of_label(name)):
+            missed[name] = "It met its targets before the repair, and misses them in the saved file."
+    reasons = [f"{about_labels([name])} {reason}" if name else reason for name, reason in missed.items()]
+    if len(reasons) > _MOST_REASONS:
+        reasons[_MOST_REASONS:] = [f"These labels missed too: {listed([*missed][_MOST_REASONS:])}."]
+    return " ".join(reasons) or in_doubt(after.doubts)
