@@ -21,8 +21,9 @@ from benchmarks.checkpoints import INCOMES, MAJORITY_SHARES, skewed_checkpoint
 from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.models.loading import load_model
-from evenhand_engine.repair.lent_rows import lend_training_rows
-from evenhand_engine.repair.splitting import split_rows
+from evenhand_engine.repair.rows.lent_rows import lend_training_rows
+from evenhand_engine.repair.rows.splitting import split_rows
+from evenhand_engine.repair.settings import Settings
 from evenhand_schemas.specs.remediation import RemediationSpec
 from tests.harness.api import ACTIVE
 from tests.harness.processes import ROOT, serve
@@ -126,7 +127,9 @@ def verification_rows(fields):
     with tempfile.TemporaryDirectory() as folder:
         context = Context(LocalFiles(), Path(folder), Path(folder), Path)
         model = load_model(spec.model, [], context)
-        return lend_training_rows(spec, model, split_rows(spec, model, True, context), context).verification.rows
+        settings = Settings.of(spec, context)
+        split = split_rows(settings, model, True, context)
+        return lend_training_rows(settings, model, split, context).verification.rows
 
 
 def oxonfair_frontier(chances, group_chances, labels, groups, verification):

@@ -6,10 +6,10 @@ from pathlib import Path
 from evenhand_engine.audit.audit import PredictedTable
 from evenhand_engine.context import Context
 from evenhand_engine.outcomes.task import Outcome
-from evenhand_engine.repair.candidates import SearchLog
-from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.rows.repair_rows import RepairRows
+from evenhand_engine.repair.rows.splitting import DataSplit
+from evenhand_engine.repair.search.candidates import SearchLog
 from evenhand_engine.repair.settings import Settings
-from evenhand_engine.repair.splitting import DataSplit
 from evenhand_schemas.results.remediation import DecisionRule, LabelRules
 
 

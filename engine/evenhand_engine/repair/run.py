@@ -14,16 +14,16 @@ from evenhand_engine.models.predictor import ColumnPredictor
 from evenhand_engine.outcomes.task import Outcome
 from evenhand_engine.plan.plan import Baseline, Plan
 from evenhand_engine.repair.job import Job
-from evenhand_engine.repair.lent_rows import lend_training_rows
-from evenhand_engine.repair.limits import check_limits
-from evenhand_engine.repair.model_card import model_card
-from evenhand_engine.repair.repair_rows import gather_rows
-from evenhand_engine.repair.result import Verified, describe_repair
-from evenhand_engine.repair.saved_model import repair_model
-from evenhand_engine.repair.saved_rules import repair_rules
+from evenhand_engine.repair.results.model_card import model_card
+from evenhand_engine.repair.results.result import Verified, describe_repair
+from evenhand_engine.repair.results.verification import audit_of, succeeds
+from evenhand_engine.repair.rows.lent_rows import lend_training_rows
+from evenhand_engine.repair.rows.repair_rows import gather_rows
+from evenhand_engine.repair.rows.splitting import DataSplit, split_rows
+from evenhand_engine.repair.saving.saved_model import repair_model
+from evenhand_engine.repair.saving.saved_rules import repair_rules
+from evenhand_engine.repair.search.limits import check_limits
 from evenhand_engine.repair.settings import Settings
-from evenhand_engine.repair.splitting import DataSplit, split_rows
-from evenhand_engine.repair.verification import audit_of, succeeds
 from evenhand_engine.steps import Finished, Step
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from evenhand_engine.repair.outcomes import Outcomes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evenhand_engine.repair.candidates import ORIGINAL, search_step
-from evenhand_engine.repair.evaluator import CandidateEvaluator
-from evenhand_engine.repair.outcomes import Outcomes
-from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.rows.repair_rows import RepairRows
+from evenhand_engine.repair.search.candidates import ORIGINAL, search_step
+from evenhand_engine.repair.search.evaluator import CandidateEvaluator
 from evenhand_engine.sample.groups import find_groupings
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.rate import Rate

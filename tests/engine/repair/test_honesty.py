@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 from pydantic import ValidationError
 
-from evenhand_engine.repair import run, side_effects
+from evenhand_engine.repair import run
+from evenhand_engine.repair.results import side_effects
 from evenhand_schemas.errors import InputError
 from tests.engine.repair.applicants import COLUMNS, applicants
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 import evenhand
 from evenhand.errors import EvenhandError
-from evenhand_engine.repair.side_effects import levelling_down
+from evenhand_engine.repair.results.side_effects import levelling_down
 from tests.engine.situations.scenes import compose, write_scenes
 
 COLUMNS = {"task": "situation", "input": "image", "label": "situation", "group": "agent"}

@@ -11,8 +11,8 @@ from evenhand_engine.models.inputs.raw_columns import category_mask
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.correction.effects import Cells
 from evenhand_engine.repair.correction.learners import ClassLearner, Design, Encoder, learn_quantity, with_class
-from evenhand_engine.repair.evaluator import measures_quality
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.evaluator import measures_quality
+from evenhand_engine.repair.search.problem import RepairProblem
 
 _MOST_NUMBERS = 200_000_000
 

@@ -8,8 +8,8 @@ from evenhand_engine.data.arrays import BLANK, Floats, Numbers, Rows, combined_c
 from evenhand_engine.models.abilities import Inapplicable, Logits
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.repair.correction.learners import indicators
-from evenhand_engine.repair.measured_rows import MeasuredPredictions, MeasuredRows
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions, MeasuredRows
+from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_engine.sample.groups import Grouping
 
 # Each effect is measured by moving this share of a cell's rows, or its scores by this share of their spread.

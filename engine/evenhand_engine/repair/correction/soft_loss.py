@@ -13,12 +13,12 @@ from scipy import special
 
 from evenhand_engine.data.arrays import Floats, Numbers
 from evenhand_engine.models.abilities import Logits
-from evenhand_engine.repair.constraints import GroupValues, chance_to_miss
 from evenhand_engine.repair.correction.effects import Cells, Figure, logit_spread
-from evenhand_engine.repair.evaluator import CandidateEvaluator
-from evenhand_engine.repair.limits import further_limits
-from evenhand_engine.repair.measured_rows import MeasuredPredictions
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.constraints import GroupValues, chance_to_miss
+from evenhand_engine.repair.search.evaluator import CandidateEvaluator
+from evenhand_engine.repair.search.limits import further_limits
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
+from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_engine.statistics.sums import ClassCounts
 

@@ -13,8 +13,8 @@ from evenhand_engine.models.abilities import Logits
 from evenhand_engine.repair.correction.directions import Directions
 from evenhand_engine.repair.correction.effects import Cells
 from evenhand_engine.repair.correction.soft_loss import SoftLoss
-from evenhand_engine.repair.evaluator import Assessment
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.evaluator import Assessment
+from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_engine.statistics.sums import ClassCounts
 
 _PRICES = np.geomspace(1e-5, 3, 12)

@@ -4,10 +4,10 @@ import importlib
 from collections.abc import Callable
 
 from evenhand_engine.models.abilities import Diverged, Inapplicable, Retrains
-from evenhand_engine.repair.candidates import Candidate, best
-from evenhand_engine.repair.evaluator import measures_quality
 from evenhand_engine.repair.methods.bias_shift import then_shift_bias
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.candidates import Candidate, best
+from evenhand_engine.repair.search.evaluator import measures_quality
+from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.methods import METHODS, MethodInfo
 

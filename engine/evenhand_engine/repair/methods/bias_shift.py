@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand_engine.models.abilities import Inapplicable, Logits, ShiftsBias
-from evenhand_engine.repair.candidates import Candidate, Origin, best
-from evenhand_engine.repair.constraints import BalanceConstraint
-from evenhand_engine.repair.line_search import search_line
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.candidates import Candidate, Origin, best
+from evenhand_engine.repair.search.constraints import BalanceConstraint
+from evenhand_engine.repair.search.line_search import search_line
+from evenhand_engine.repair.search.problem import RepairProblem
 
 
 def bias_shift(problem: RepairProblem, steps: int) -> Candidate:

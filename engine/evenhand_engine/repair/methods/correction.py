@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from evenhand_engine.data.arrays import Floats, Numbers
 from evenhand_engine.models.abilities import Distillation, Distils
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.repair.candidates import Candidate, Origin, best
 from evenhand_engine.repair.correction.solver import Correction, Solution
-from evenhand_engine.repair.line_search import search_line
 from evenhand_engine.repair.methods.bias_shift import then_shift_bias
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.candidates import Candidate, Origin, best
+from evenhand_engine.repair.search.line_search import search_line
+from evenhand_engine.repair.search.problem import RepairProblem
 
 _ROUNDS = 3
 # A model that comes this close to the correction's own merit has taken it up well enough.

@@ -8,10 +8,10 @@ from scipy import special
 from evenhand_engine.data.arrays import Rows
 from evenhand_engine.models.abilities import HasLinearHead, Head, Logits
 from evenhand_engine.models.head_regression import HeadRegression
-from evenhand_engine.repair.candidates import Candidate, Origin, best
-from evenhand_engine.repair.line_search import search_line
-from evenhand_engine.repair.multipliers import Multipliers
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.candidates import Candidate, Origin, best
+from evenhand_engine.repair.search.line_search import search_line
+from evenhand_engine.repair.search.multipliers import Multipliers
+from evenhand_engine.repair.search.problem import RepairProblem
 
 _STAGES, _CORRECTIONS, _STEPS = 4, 6, 8
 _STEP_SIZE, _MOMENTUM = 1.5, 0.6

@@ -9,7 +9,7 @@ from evenhand_engine.models.abilities import FineTunes, Inapplicable, TrainingSa
 from evenhand_engine.models.inputs.raw_columns import category_mask
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.methods.smote import Smote
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.problem import RepairProblem
 
 _COPIES = 4
 

@@ -8,11 +8,11 @@ import numpy as np
 from evenhand_engine.data.arrays import Floats, Mask, Rows
 from evenhand_engine.models.abilities import Inapplicable, Logits, Retraining, Retrains, TrainingSample
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.repair.candidates import Candidate, Origin
-from evenhand_engine.repair.constraints import GroupConstraint
-from evenhand_engine.repair.line_search import search_line
-from evenhand_engine.repair.multipliers import Multipliers
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.candidates import Candidate, Origin
+from evenhand_engine.repair.search.constraints import GroupConstraint
+from evenhand_engine.repair.search.line_search import search_line
+from evenhand_engine.repair.search.multipliers import Multipliers
+from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_engine.sample.groups import group_name
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from evenhand_engine.data.arrays import Floats, Numbers, divide
 from evenhand_engine.models.abilities import FineTunes, Inapplicable, TrainingSample
-from evenhand_engine.repair.candidates import Candidate, Origin, best
-from evenhand_engine.repair.constraints import BalanceConstraint
-from evenhand_engine.repair.line_search import search_line
 from evenhand_engine.repair.methods.correction import Examples, fold_in, solved_correction, teach
 from evenhand_engine.repair.methods.reserves import Reserves, apportion
 from evenhand_engine.repair.methods.swapped_copies import on_swapped_copies
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.candidates import Candidate, Origin, best
+from evenhand_engine.repair.search.constraints import BalanceConstraint
+from evenhand_engine.repair.search.line_search import search_line
+from evenhand_engine.repair.search.problem import RepairProblem
 
 # The first round does most of the work. Later ones correct what it missed.
 _ROUND_SHARES = (0.5, 0.3, 0.2)

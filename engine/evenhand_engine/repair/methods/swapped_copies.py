@@ -6,9 +6,9 @@ import numpy as np
 
 from evenhand_engine.data.arrays import Rows
 from evenhand_engine.models.abilities import Distillation, Distils, Inapplicable, TrainingSample, TunesOnPairs
-from evenhand_engine.repair.candidates import Candidate, Origin, best
-from evenhand_engine.repair.line_search import search_line
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.candidates import Candidate, Origin, best
+from evenhand_engine.repair.search.line_search import search_line
+from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_engine.sample.paired_sets import Sets
 
 # A model must meet each group in many sets before it treats them alike in sets that it has not seen.

@@ -9,10 +9,10 @@ import numpy as np
 from evenhand_engine.data.arrays import Codes, Floats, Mask
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.classification import thresholded
-from evenhand_engine.repair.candidates import ORIGINAL, Origin, SearchLog
-from evenhand_engine.repair.evaluator import CandidateEvaluator, Rank
 from evenhand_engine.repair.job import Job
-from evenhand_engine.repair.measured_rows import MeasuredPredictions
+from evenhand_engine.repair.search.candidates import ORIGINAL, Origin, SearchLog
+from evenhand_engine.repair.search.evaluator import CandidateEvaluator, Rank
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
 from evenhand_engine.sample.groups import require_one_group_a_row
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.methods import RULE_METHOD

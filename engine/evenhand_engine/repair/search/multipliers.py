@@ -8,8 +8,8 @@ import numpy as np
 
 from evenhand_engine.data.arrays import Floats, Rows
 from evenhand_engine.outcomes.predictions import Predictions
-from evenhand_engine.repair.evaluator import CandidateEvaluator
-from evenhand_engine.repair.measured_rows import MeasuredPredictions, MeasuredRows
+from evenhand_engine.repair.search.evaluator import CandidateEvaluator
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions, MeasuredRows
 
 _LIGHTEST, _HEAVIEST = 0.02, 10.0
 

@@ -9,9 +9,9 @@ import numpy as np
 from evenhand_engine.data.arrays import BLANK, Floats, Numbers
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Task
-from evenhand_engine.repair.limits import accuracy_metric, asks_for_balance
-from evenhand_engine.repair.measured_rows import MeasuredPredictions
-from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.rows.repair_rows import RepairRows
+from evenhand_engine.repair.search.limits import accuracy_metric, asks_for_balance
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.statistics.group_metric import GroupMetric
 from evenhand_engine.statistics.sums import ClassCounts, RowScores

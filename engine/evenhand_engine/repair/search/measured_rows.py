@@ -10,7 +10,7 @@ from scipy import special
 from evenhand_engine.data.arrays import Floats, Rows
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Task
-from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.rows.repair_rows import RepairRows
 from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.top_selection import select_top
 from evenhand_engine.statistics.estimates import TAIL, GroupEstimates

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from evenhand_engine.models.abilities import Logits, TrainingSample
-from evenhand_engine.repair.constraints import Constraint
-from evenhand_engine.repair.evaluator import Assessment, CandidateEvaluator
-from evenhand_engine.repair.measured_rows import MeasuredPredictions
+from evenhand_engine.repair.search.constraints import Constraint
+from evenhand_engine.repair.search.evaluator import Assessment, CandidateEvaluator
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
 from evenhand_engine.statistics.estimates import finite
 from evenhand_schemas.results.remediation import SearchStep, TargetValue
 

@@ -13,10 +13,10 @@ from evenhand_engine.models.inputs.readers import Batch, hold
 from evenhand_engine.models.model import Model
 from evenhand_engine.outcomes.predictions import Outputs, Predictions
 from evenhand_engine.outcomes.tasks.classification import likeliest
-from evenhand_engine.repair.candidates import ORIGINAL, Candidate, Origin, SearchLog
-from evenhand_engine.repair.evaluator import Assessment, CandidateEvaluator
 from evenhand_engine.repair.job import Job
-from evenhand_engine.repair.measured_rows import MeasuredPredictions, MeasuredRows
+from evenhand_engine.repair.search.candidates import ORIGINAL, Candidate, Origin, SearchLog
+from evenhand_engine.repair.search.evaluator import Assessment, CandidateEvaluator
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions, MeasuredRows
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.methods import RULE_METHOD, method_feature
 

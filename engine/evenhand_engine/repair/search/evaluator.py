@@ -9,11 +9,11 @@ from scipy import special
 
 from evenhand_engine.data.arrays import Floats, Mask
 from evenhand_engine.outcomes.predictions import Predictions
-from evenhand_engine.repair.constraints import BalanceConstraint, Constraint, GroupValues, constraints_of
-from evenhand_engine.repair.limits import accuracy_limit, further_limits, recall_limits
-from evenhand_engine.repair.measured_rows import MeasuredPredictions, MeasuredRows, standard_errors
-from evenhand_engine.repair.objective import objective_of
-from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.rows.repair_rows import RepairRows
+from evenhand_engine.repair.search.constraints import BalanceConstraint, Constraint, GroupValues, constraints_of
+from evenhand_engine.repair.search.limits import accuracy_limit, further_limits, recall_limits
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions, MeasuredRows, standard_errors
+from evenhand_engine.repair.search.objective import objective_of
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_engine.statistics.sums import ClassCounts

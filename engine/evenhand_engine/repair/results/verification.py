@@ -1,8 +1,8 @@
 """Whether a repair met its targets on the verification rows and, if not, why."""
 
 from evenhand_engine.outcomes.task import Outcome
-from evenhand_engine.repair.candidates import SearchLog
-from evenhand_engine.repair.limits import Limit, accuracy_limit, further_limits
+from evenhand_engine.repair.search.candidates import SearchLog
+from evenhand_engine.repair.search.limits import Limit, accuracy_limit, further_limits
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import group_name
 from evenhand_schemas.methods import AUTO_METHOD, METHODS

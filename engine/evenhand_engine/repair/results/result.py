@@ -12,14 +12,14 @@ from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.files.hashes import file_sha256
 from evenhand_engine.outcomes.task import Outcome
-from evenhand_engine.repair import side_effects
-from evenhand_engine.repair.candidates import SearchLog
-from evenhand_engine.repair.conditions import check_conditions, training_sizes
-from evenhand_engine.repair.decision_changes import decision_changes
 from evenhand_engine.repair.job import Job, Repair
-from evenhand_engine.repair.saved_rules import describe_rules
+from evenhand_engine.repair.results import side_effects
+from evenhand_engine.repair.results.conditions import check_conditions, training_sizes
+from evenhand_engine.repair.results.decision_changes import decision_changes
+from evenhand_engine.repair.results.verification import audit_of, in_doubt, missed_targets, why_missed
+from evenhand_engine.repair.saving.saved_rules import describe_rules
+from evenhand_engine.repair.search.candidates import SearchLog
 from evenhand_engine.repair.settings import Settings
-from evenhand_engine.repair.verification import audit_of, in_doubt, missed_targets, why_missed
 from evenhand_engine.verdicts.gate import record_notes
 from evenhand_schemas.methods import DEFAULT_METHOD
 from evenhand_schemas.results.audit import AuditResult

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.repair.limits import LEAST_RECALL_KEPT, asks_for_balance
+from evenhand_engine.repair.search.limits import LEAST_RECALL_KEPT, asks_for_balance
 from evenhand_engine.sample.groups import group_name
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_schemas.metrics import METRICS, metric_words

@@ -15,8 +15,8 @@ from evenhand_engine.data.cells import plain
 from evenhand_engine.models.abilities import TrainingSample
 from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.repair.candidates import Candidate
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.candidates import Candidate
+from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_schemas.base import as_list
 
 # A change that says less than this about the groups is treated as the same for all of them.

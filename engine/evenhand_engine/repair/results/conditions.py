@@ -4,8 +4,8 @@ import numpy as np
 
 from evenhand_engine.data.arrays import row_counts
 from evenhand_engine.figures.prediction_ratio import wanted_balance
-from evenhand_engine.repair.limits import asks_for_balance
-from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.rows.repair_rows import RepairRows
+from evenhand_engine.repair.search.limits import asks_for_balance
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import group_name
 from evenhand_schemas.results.audit import AuditResult

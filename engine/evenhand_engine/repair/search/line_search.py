@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from evenhand_engine.models.abilities import Logits, are_answers
-from evenhand_engine.repair.candidates import Candidate, Origin, best
-from evenhand_engine.repair.evaluator import Rank
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.candidates import Candidate, Origin, best
+from evenhand_engine.repair.search.evaluator import Rank
+from evenhand_engine.repair.search.problem import RepairProblem
 
 _MOST_POINTS = 8
 _GOLDEN_RATIO = (1 + 5**0.5) / 2

@@ -14,12 +14,12 @@ from evenhand_engine.data.names import listed
 from evenhand_engine.models.loading import load_model
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import files_of, local_model_files
-from evenhand_engine.repair.candidates import Candidate
-from evenhand_engine.repair.exports import export_tables, write_exports
 from evenhand_engine.repair.job import Job, Repair
 from evenhand_engine.repair.methods.auto import find_repair
-from evenhand_engine.repair.problem import RepairProblem
-from evenhand_engine.repair.splitting import DataSplit
+from evenhand_engine.repair.rows.splitting import DataSplit
+from evenhand_engine.repair.saving.exports import export_tables, write_exports
+from evenhand_engine.repair.search.candidates import Candidate
+from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_schemas.base import as_list
 
 

@@ -13,9 +13,9 @@ from evenhand_engine.figures.counterfactual import CounterfactualGap, FlipRate
 from evenhand_engine.figures.disparities import compare
 from evenhand_engine.figures.prediction_ratio import Balance, PredictionRatio, wanted_balance
 from evenhand_engine.plan.targets import Target
-from evenhand_engine.repair.limits import accuracy_metric
-from evenhand_engine.repair.measured_rows import MeasuredPredictions, standard_errors
-from evenhand_engine.repair.repair_rows import RepairRows
+from evenhand_engine.repair.rows.repair_rows import RepairRows
+from evenhand_engine.repair.search.limits import accuracy_metric
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions, standard_errors
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.paired_sets import Sets

@@ -15,9 +15,9 @@ from evenhand_engine.data.arrays import Codes, Floats
 from evenhand_engine.data.names import name_key
 from evenhand_engine.models.inputs.readers import Batch, hold
 from evenhand_engine.models.model import Model
-from evenhand_engine.repair.evaluator import measures_quality
+from evenhand_engine.repair.rows.splitting import DataSplit, LentRows, Part, has_one_class_a_row
+from evenhand_engine.repair.search.evaluator import measures_quality
 from evenhand_engine.repair.settings import Settings
-from evenhand_engine.repair.splitting import DataSplit, LentRows, Part, has_one_class_a_row
 from evenhand_engine.statistics.group_metric import group_metrics
 
 _FEWEST_ROWS, _MOST_ROWS = 1_000, 100_000

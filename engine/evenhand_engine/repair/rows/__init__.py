@@ -1,0 +1,1 @@
+"""Which rows a repair trains on, searches on and verifies on."""

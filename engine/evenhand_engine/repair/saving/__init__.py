@@ -1,0 +1,1 @@
+"""Put what the searches found into files, and predict from what was saved."""

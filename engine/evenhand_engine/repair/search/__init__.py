@@ -1,0 +1,1 @@
+"""How candidates are measured and ranked. Every method works through these."""
