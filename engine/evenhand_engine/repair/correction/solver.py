@@ -13,8 +13,8 @@ from evenhand_engine.models.abilities import Logits
 from evenhand_engine.repair.correction.directions import Directions
 from evenhand_engine.repair.correction.effects import Cells
 from evenhand_engine.repair.correction.soft_loss import SoftLoss
-from evenhand_engine.repair.evaluator import Assessment
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.evaluator import Assessment
+from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_engine.statistics.sums import ClassCounts
 
 _PRICES = np.geomspace(1e-5, 3, 12)
@@ -77,8 +77,7 @@ class Correction:
         weights = np.zeros(self._whiten.shape[1]) if start is None else start.weights
         loss_of_change = self._loss.around(base, self._search_change(weights), price)
 
-        has_own_cut_off = self._problem.evaluator.objective.is_weighted and self._problem.spec.costs is None
-        ridge = _RIDGE_AT_OWN_CUT_OFF if has_own_cut_off else _RIDGE
+        ridge = _RIDGE_AT_OWN_CUT_OFF if self._problem.evaluator.keeps_cut_off else _RIDGE
 
         def loss(weights: Floats) -> tuple[float, Floats]:
             value, by_logit = loss_of_change(self._search_change(weights))

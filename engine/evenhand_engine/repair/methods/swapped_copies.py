@@ -6,9 +6,9 @@ import numpy as np
 
 from evenhand_engine.data.arrays import Rows
 from evenhand_engine.models.abilities import Distillation, Distils, Inapplicable, TrainingSample, TunesOnPairs
-from evenhand_engine.repair.candidates import Candidate, Origin, best
-from evenhand_engine.repair.line_search import search_line
-from evenhand_engine.repair.problem import RepairProblem
+from evenhand_engine.repair.search.candidates import Candidate, Origin, best
+from evenhand_engine.repair.search.line_search import search_line
+from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_engine.sample.paired_sets import Sets
 
 # A model must meet each group in many sets before it treats them alike in sets that it has not seen.
@@ -23,7 +23,7 @@ def on_swapped_copies(problem: RepairProblem, steps: int) -> Candidate:
     sets = Sets.of(rows.sample.take(rows.training), every_group)
     if not sets.count:
         raise Inapplicable("no set of the training rows holds two groups")
-    allowance = problem.spec.method.max_samples or max(_FEWEST_SAMPLES, len(rows.all_training) * 3 // 100)
+    allowance = problem.settings.method.max_samples or max(_FEWEST_SAMPLES, len(rows.all_training) * 3 // 100)
     if isinstance(problem.tuner, TunesOnPairs) and rows.task.classes:
         return _fine_tuned(problem, problem.tuner, sets, allowance, steps)
     return _distilled(problem, _draw(problem, sets, allowance, 1), steps)

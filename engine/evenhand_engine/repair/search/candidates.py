@@ -1,0 +1,135 @@
+"""The models that a search has tried."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evenhand_engine.models.abilities import Logits, TrainingSample
+from evenhand_engine.repair.search.constraints import Constraint
+from evenhand_engine.repair.search.evaluator import Assessment, CandidateEvaluator
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
+from evenhand_engine.statistics.estimates import finite
+from evenhand_schemas.results.remediation import SearchStep, TargetValue
+
+
+@dataclass(frozen=True)
+class Origin:
+    method: str
+    setting: str = ""
+    round: int = 1
+    samples: tuple[TrainingSample, ...] = ()
+    """The generated samples that the model has been tuned on, round by round."""
+
+
+ORIGINAL = Origin("original", round=0)
+# Shares of the chosen change. At 0 the model is the original, and at 1 it is the one returned.
+_FRONTIER = [step / 8 for step in range(13)]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    update: Any
+    """The change to the model, in the form that its tuner reads."""
+
+    logits: Logits
+    """Its outputs on the search rows."""
+
+    assessment: Assessment
+    step: SearchStep
+    origin: Origin
+
+
+def best(*candidates: Candidate) -> Candidate:
+    """Pick the candidate of highest rank. The first wins a tie."""
+    return max(candidates, key=lambda candidate: candidate.assessment.rank)
+
+
+def search_step(
+    evaluator: CandidateEvaluator,
+    measured: MeasuredPredictions,
+    assessment: Assessment,
+    origin: Origin,
+    alpha: float | None,
+) -> SearchStep:
+    """Describe a candidate for the result."""
+    objective, finest = evaluator.objective, evaluator.rows.breakdowns[-1]
+    change = objective.losses(measured) - objective.losses(evaluator.original)
+    worst = np.array(np.nan)
+    if evaluator.rows.task.classes:
+        accuracies = measured.estimates(finest, objective.metric).value
+        worst = np.fmin.reduce(np.where(finest.judged, accuracies, np.nan))
+    return SearchStep(
+        **vars(origin) | {"samples": sum(len(sample.labels) for sample in origin.samples)},
+        alpha=alpha,
+        accuracy=assessment.accuracy,
+        weighted_accuracy=assessment.objective if objective.is_weighted else None,
+        accuracy_noise=float(np.linalg.norm(objective.costs * change)),
+        worst_group_accuracy=finite(float(worst)),
+        targets=[_target_value(constraints, measured) for constraints in evaluator.by_target],
+        meets_targets=assessment.meets_targets,
+        chance_to_hold=assessment.chance_to_hold,
+    )
+
+
+def _target_value(constraints: list[Constraint], measured: MeasuredPredictions) -> TargetValue:
+    first = constraints[0]
+    found = max(
+        (each.measure(measured) for each in constraints),
+        key=lambda each: np.nan_to_num(first.disparity(each.values), nan=-1),
+    )
+    value, noise = float(first.disparity(found.values)), None
+    if not np.isnan(value):
+        # Move each of the two extreme groups by its error, and see what that does to the disparity.
+        ends = {int(np.nanargmin(found.values)), int(np.nanargmax(found.values))}
+        moved = [
+            first.disparity(found.values + found.errors * (np.arange(len(found.values)) == end) / 100) for end in ends
+        ]
+        noise = 100 * float(np.linalg.norm(np.subtract(moved, value)))
+    return TargetValue(metric=first.target.metric, attributes=first.attributes, value=finite(value), noise=noise)
+
+
+@dataclass
+class SearchLog:
+    """Has each candidate assessed, and keeps what the result tells of the search."""
+
+    evaluator: CandidateEvaluator
+    search: list[SearchStep] = field(default_factory=list)
+    candidates: list[SearchStep] = field(default_factory=list)
+    sweep: list[SearchStep] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    frontier: list[SearchStep] = field(default_factory=list)
+    training_steps: int = 0
+    price_to_meet: float | None = None
+    """The least accuracy that any candidate lost while it met the targets, affordable or not."""
+
+    @property
+    def chosen(self) -> SearchStep:
+        return next(step for step in self.search if step.chosen)
+
+    @property
+    def method(self) -> str | None:
+        """What made the chosen candidate. It is None for the original."""
+        return None if self.chosen.method == ORIGINAL.method else self.chosen.method
+
+    def assess(self, measured: MeasuredPredictions) -> Assessment:
+        assessment = self.evaluator.assess(measured)
+        if assessment.within_targets:
+            price = self.evaluator.original_accuracy - assessment.accuracy
+            self.price_to_meet = price if self.price_to_meet is None else min(price, self.price_to_meet)
+        return assessment
+
+    def describe(
+        self, measured: MeasuredPredictions, origin: Origin, alpha: float | None = None
+    ) -> tuple[Assessment, SearchStep]:
+        assessment = self.assess(measured)
+        return assessment, search_step(self.evaluator, measured, assessment, origin, alpha)
+
+    def trace_frontier(self, method: str, measured_at: Callable[[float], MeasuredPredictions]) -> None:
+        """Going on past the chosen model shows what more would cost."""
+        self.frontier = [self.describe(measured_at(alpha), Origin(method), alpha)[1] for alpha in _FRONTIER]
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
