@@ -97,7 +97,7 @@ def test_a_new_task_is_audited_monitored_and_reported(tmp_path):
         job = finished("/audits", spec | more | {"dataset": columns | uri})
         [target] = job["result"]["targets"]
         assert (target["value"], target["verdict"]) == (pytest.approx(nearness[0] - nearness[1]), "fail")
-        for form in ("html", "md", "csv"):
+        for form in ("html", "markdown", "csv"):
             report = api.get(f"/audits/{job['id']}/report", params={"format": form}).text
             assert "nearness" in report
             assert form == "csv" or f"{nearness[1]:.1%}" in report

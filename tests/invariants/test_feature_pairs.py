@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from evenhand_engine.audit import run as stages
 from evenhand_engine.audit.steps import run as steps
 from evenhand_report.csv_table import to_csv
 from evenhand_report.pages import to_html
@@ -130,6 +131,28 @@ def a_batch_equals_its_plain_audit_with_or_without_its_labels(case):
         assert found.targets[0].verdict == case.result.targets[0].verdict
         assert read_rates(found, found.targets[:1]).targets
         assert not due or found.verdict != "pass"
+
+
+@invariant(given="model", unless=["baseline", "stop_early", "slices", "local_law_144", "compare", "explain"])
+def a_repairs_before_equals_the_plain_audit_of_its_rows(case):
+    audited, start_audit = [], stages.start_audit
+
+    def spy(plan, predicted, rows, context):
+        audited.append(rows)
+        return start_audit(plan, predicted, rows, context)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(stages, "start_audit", spy)
+        try:
+            before = case.run(case.spec() | {"method": {"name": "correction"}}, "remediation").before
+        except ValidationError as error:
+            if is_listed(error):
+                return
+            raise
+    kept = case.table[case.table.split == "test"] if case.has("filter") else case.table
+    plain = case.run(case.spec(kept.iloc[audited[0]]))
+    assert_same(figures(before), figures(plain))
+    assert judgement(before) == judgement(plain)
 
 
 @invariant()

@@ -52,7 +52,7 @@ def test_the_start_of_a_change_is_found_with_the_counts_since():
 
 @pytest.mark.parametrize("groups", [2, 12])
 def test_all_comparisons_and_batches_together_start_with_less_than_the_whole_chance_of_error(groups, monkeypatch):
-    """Where no batch is evidence either way, the sums are the shares themselves. Ville's inequality needs them below 1."""
+    """With no evidence either way, the sums are the shares themselves. Ville's inequality needs them below 1."""
     monkeypatch.setattr(EProcess, "log_e_values", lambda *_: [0.0] * 6)
     process, names = EProcess(), list(map(str, range(groups)))
     for _ in range(300):
