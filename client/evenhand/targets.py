@@ -18,7 +18,8 @@ def parse_target(text: str) -> dict[str, Any]:
             "80%, and in quotes so that the shell leaves it alone: 'impact_ratio>=0.8'."
         )
     metric, sign, bound = match.groups()
-    if metric in METRICS and metric != "amplification_factor" and (sign == ">=") != METRICS[metric].higher_is_fairer:
+    info = METRICS.get(metric)
+    if info and info.figure != "training_runs" and (sign == ">=") != info.higher_is_fairer:
         fairer, right = ("higher", ">=") if sign == "<=" else ("lower", "<=")
         raise EvenhandError(f'"{text}" would pass unfair models, since a {fairer} {metric} is fairer. Use {right}.')
     return {"metric": metric, "min" if sign == ">=" else "max": float(bound)}

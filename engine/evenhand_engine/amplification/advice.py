@@ -3,7 +3,6 @@
 from pydantic import JsonValue
 
 from evenhand_engine.data.names import find_name
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.results.amplification import Advice, Difficulty, GroupDifficulty
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.estimate import Estimate
@@ -98,7 +97,7 @@ def remediation_for(spec: AuditSpec, audit: AuditResult, advice: list[Advice]) -
     repairable = [
         target
         for target in spec.targets
-        if METRICS[target.metric].repairable and target.metric != "group_accuracy_drop" and not target.advisory
+        if target.info.repairable and target.info.figure != "drop" and not target.advisory
     ]
     targets: list[JsonValue] = [target.model_dump(mode="json", exclude_unset=True) for target in repairable]
     if not targets:

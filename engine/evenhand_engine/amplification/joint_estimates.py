@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from evenhand_engine.data.arrays import Codes, Floats, Mask, Numbers
+from evenhand_engine.statistics.variance import by_unit, covariance
 from evenhand_schemas.results.estimate import Estimate
 
 # One model on one group in one run: each test row's independent unit, and whether the model got it right.
@@ -78,8 +79,7 @@ def estimate_accuracies(accuracies: Sequence[Sequence[Trial]], tasks: Sequence[i
     unit, run, figure, influence = (np.concatenate(column) for column in zip(*entries, strict=True))
 
     def covariance_by(key: Codes) -> Floats:
-        sums = sparse.csr_array((influence, (key, figure)), shape=(int(key.max()) + 1, len(value)))
-        return np.asarray((sums.T @ sums).toarray())
+        return covariance(by_unit(key, figure, influence, len(value)))
 
     same_task = np.equal.outer(tasks, tasks)
     from_rows = covariance_by(unit)

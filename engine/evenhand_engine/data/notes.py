@@ -25,5 +25,5 @@ class Notes:
         return Notes(list(dict.fromkeys(self.warnings + other.warnings)), self.doubts + doubts)
 
     def texts(self) -> list[str]:
-        """List everything as sentences. Programs written before doubts had a field look for them among the warnings."""
+        """List everything as sentences, doubts first, for a reader who is shown only warnings."""
         return [*(f"{doubt.detail} {doubt.remedy}" for doubt in self.doubts), *self.warnings]

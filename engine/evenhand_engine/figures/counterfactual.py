@@ -25,10 +25,7 @@ class FlipRate(Figure):
 
     rate: Proportions
     reason: str | None
-
-    @property
-    def is_a_maximum(self) -> bool:
-        return True
+    is_a_maximum = True
 
     @classmethod
     def of(cls, sets: Sets, grouping: Grouping, task: Task, predictions: Predictions) -> Self | None:
@@ -97,10 +94,7 @@ class CounterfactualGap(Figure):
     grouping: Grouping
     reason: str | None
     ceiling: float
-
-    @property
-    def is_a_maximum(self) -> bool:
-        return True
+    is_a_maximum = True
 
     @classmethod
     def of(cls, sets: Sets, grouping: Grouping, task: Task, predictions: Predictions) -> Self | None:

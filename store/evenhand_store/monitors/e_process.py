@@ -18,6 +18,8 @@ _EDGE = 0.005
 _LARGEST_LOG = 200.0
 # A batch's variance is itself an estimate, and too low more often than not where a quantity is skewed.
 _CAUTION = 1.25
+# It takes many batches of a small group to meet the rare, large values that make its variance.
+_KEPT_OF_MEANS = 0.98
 _CERTAIN_LOG = 2.0
 
 
@@ -58,7 +60,7 @@ class EProcess(BaseModel):
     """For each comparison and each excess, the sum of the products that have been started so far."""
 
     recent: dict[str, Count] = Field(default_factory=dict)
-    """Each rate's counts, in which a batch weighs half as much as the next."""
+    """Each rate's counts, in which a batch weighs half as much as the next. A mean's fade more slowly."""
 
     def add(self, counts: Mapping[str, Count], comparisons: Sequence[Comparison]) -> None:
         self.looks += 1
@@ -72,9 +74,9 @@ class EProcess(BaseModel):
                 for total, log_value in zip(sums, self.log_e_values(comparison, counts), strict=True)
             ]
         for name, count in counts.items():
-            earlier = self.recent.get(name, Count(0, 0))
-            hits, rows, squares = earlier.hits / 2 + count.hits, earlier.rows / 2 + count.rows, count.squares
-            self.recent[name] = Count(hits, rows, None if squares is None else (earlier.squares or 0) / 2 + squares)
+            earlier, kept = self.recent.get(name, Count(0, 0)), 0.5 if count.squares is None else _KEPT_OF_MEANS
+            squares = None if count.squares is None else kept * (earlier.squares or 0) + count.squares
+            self.recent[name] = Count(kept * earlier.hits + count.hits, kept * earlier.rows + count.rows, squares)
 
     def breached(self, comparisons: Sequence[Comparison], alpha: float) -> list[Comparison]:
         """Returns the comparisons that surely miss their targets, the surest first."""

@@ -1,6 +1,7 @@
 """Stopping early: an audit looks at more and more rows, in a seeded random order, until its verdict is decided."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,37 +23,31 @@ _FEWEST_UNITS, _FEW_UNITS = 100, 1_000
 _UNDECIDED = "The audit stopped before this target was decided. To decide it, leave out stop_early."
 
 
-@dataclass(frozen=True)
-class Look:
+class Look(NamedTuple):
     rows: Rows
     """Its rows, ascending. They include those of every earlier look."""
 
-    error_share: float = 1.0
-    """The share of each target's chance of error that it may spend."""
-
-    is_early: bool = False
-
-    def plan(self, whole: Plan) -> Plan:
-        """The rule `point` asks about the whole table's estimate, which some of its rows can only bound."""
-        targets = [each.model_copy(update={"rule": "interval"}) if self.is_early else each for each in whole.targets]
-        return replace(whole, targets=targets, error_share=self.error_share, is_early=self.is_early)
+    plan: Plan
 
 
 def plan_looks(plan: Plan, sample: Sample, rows: Rows, notes: Notes) -> list[Look]:
     """Each look has twice the rows or clusters of the one before, and the last has all of `rows`."""
     if not plan.stops_early:
-        return [Look(rows)]
+        return [Look(rows, plan)]
     if reason := _why_all_rows(plan):
         notes.warn(f"stop_early had no effect, because {reason}.")
-        return [Look(rows)]
+        return [Look(rows, plan)]
     unit = np.arange(len(rows)) if sample.clusters is None else np.unique_inverse(sample.clusters[rows])[1]
     count = int(unit.max()) + 1
     place = np.random.default_rng(plan.seed).permutation(count)[unit]
     sizes: list[int] = []
     while (count := count // 2) >= (_FEWEST_UNITS if len(sizes) < _USUAL_EARLY_LOOKS else _FEW_UNITS):
         sizes.insert(0, count)
-    early = [Look(rows[place < size], _EARLY_SHARE / len(sizes), is_early=True) for size in sizes]
-    return [*early, Look(rows, 1 - _EARLY_SHARE * bool(early))]
+    # The rule `point` asks about the whole table's estimate, which some of its rows can only bound.
+    targets = [target.model_copy(update={"rule": "interval"}) for target in plan.targets]
+    early = replace(plan, targets=targets, error_share=_EARLY_SHARE / max(len(sizes), 1), is_early=True)
+    last = replace(plan, error_share=1 - _EARLY_SHARE * bool(sizes))
+    return [*(Look(rows[place < size], early) for size in sizes), Look(rows, last)]
 
 
 def _why_all_rows(plan: Plan) -> str | None:

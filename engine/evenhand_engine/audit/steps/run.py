@@ -127,7 +127,7 @@ class _Run:
         else:
             part = PredictedRows.of(predictor, table, task, rows, self.context)
         self._parts = [PredictedRows.merged([*self._parts, part])]
-        if self._parts[0].predictions is None and self._looks[look].is_early:
+        if self._parts[0].predictions is None and self._looks[look].plan.is_early:
             return None
         return self._parts[0].for_table(table)
 
@@ -156,9 +156,9 @@ class _Run:
         """Give the result, unless this is an early look that decides nothing."""
         if predictions is None:
             return None
-        plan, table, predicted = look.plan(self.plan), self._table, self._with(predictions)
+        plan, table, predicted = look.plan, self._table, self._with(predictions)
         rows = look.rows[~table.bad[look.rows]] if self._own is None else look.rows
-        if not look.is_early:
+        if not plan.is_early:
             return audit_rows(plan, predicted, rows, self.context)
 
         def look_early(plan: Plan) -> AuditResult | None:

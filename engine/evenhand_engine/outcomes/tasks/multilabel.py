@@ -136,9 +136,6 @@ class Multilabel(Task):
             )
         review_order(self.names, self.labels, predictions, notes)
 
-    def describe_constant(self, predictions: Predictions) -> str | None:
-        return super().describe_constant(predictions) and "Every row is predicted to have the same labels."
-
     def describe_selection(self, decision: Decision, source: DatasetSpec) -> str:
         has_model = decision.made_by == "model"
         selected = "For each label, a row counts as selected where that label is predicted"

@@ -61,8 +61,5 @@ class Regression(Task):
     def compared_values(self, predictions: Predictions) -> ComparedValues:
         return ComparedValues(predictions.answers, "prediction", are_shares=False)
 
-    def describe_constant(self, predictions: Predictions) -> str | None:
-        return super().describe_constant(predictions) and f'Every prediction is "{predictions.answers[0]}".'
-
 
 TASK = Regression

@@ -142,9 +142,6 @@ class SituationRecognition(Task):
                 raise InputError(f"The model was built for other verbs or roles: {error}") from error
         _review_nouns(situations, self.space, "the predictions", notes)
 
-    def describe_constant(self, predictions: Predictions) -> str | None:
-        return super().describe_constant(predictions) and "Every row is predicted to have the same situation."
-
 
 TASK = SituationRecognition
 # Every breakdown reads the same predictions again.
