@@ -5,7 +5,7 @@ import numpy as np
 from evenhand_engine.data.names import listed, name_key
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.figures.drops import Drops, earlier_groups, name_keys
-from evenhand_engine.figures.measured_outcome import MeasuredOutcome
+from evenhand_engine.figures.measured_outcome import MeasuredOutcome, earlier_label
 from evenhand_engine.outcomes.task import Task
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import group_name
@@ -38,7 +38,7 @@ def review_baseline(plan: Plan, whole: MeasuredOutcome, notes: Notes) -> None:
         return
     if not _has_same_positive(whole.earlier, whole.sample.task):
         notes.warn("The baseline has another positive label, so only accuracy is compared with it.")
-    if not {*name_keys(list(whole.sample.task.names))} <= {name_key(label.name) for label in whole.earlier.labels}:
+    if not all(earlier_label(whole.earlier, name) for name in whole.sample.task.names):
         notes.warn("The baseline lacks some of the labels, and those were not compared with it.")
     for grouping in whole.groupings:
         earlier, now = earlier_groups(whole.earlier, grouping.attributes), list(map(name_keys, grouping.values))

@@ -4,8 +4,8 @@ from evenhand_engine.audit.baseline import check_baseline
 from evenhand_engine.audit.outcomes import LEAVE_OUT
 from evenhand_engine.audit.reference_group import reference_values
 from evenhand_engine.audit.sections.section import sections_of
-from evenhand_engine.data.names import find_name
 from evenhand_engine.figures.kinds import KINDS, Asker
+from evenhand_engine.figures.measured_outcome import earlier_label
 from evenhand_engine.outcomes.task import Task, judged_columns
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import find_groupings, require_one_group_a_row
@@ -34,12 +34,16 @@ def check_request(plan: Plan, sample: Sample) -> None:
 
 def _check_targets(plan: Plan, task: Task) -> None:
     judged = [(target, set(judged_columns(target, task))) for target in plan.targets]
-    earlier = [label.name for label in plan.baseline.result.labels] if plan.baseline else []
     for outcome in task.outcomes() if judged else ():
         which = "" if outcome.name is None else f', for the label "{outcome.name}",'
         for target in (target for target, columns in judged if outcome.column in columns):
             KINDS[target.info.figure].check(target, Asker(f"The target {target.metric}{which}", plan, outcome.task))
-            if target.info.figure == "drop" and earlier and find_name(outcome.name or "", earlier) is None:
+            if (
+                target.info.figure == "drop"
+                and outcome.name
+                and plan.baseline
+                and not earlier_label(plan.baseline.result, outcome.name)
+            ):
                 raise InputError(
                     f'{target.metric} cannot be judged for "{outcome.name}", which the baseline lacks. {LEAVE_OUT}'
                 )

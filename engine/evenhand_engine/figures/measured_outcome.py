@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 from evenhand_engine.data.names import find_name
+from evenhand_engine.data.table import JOINED
 from evenhand_engine.figures.measured_groups import MeasuredGroups
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Outcome
@@ -43,11 +44,14 @@ class MeasuredOutcome:
         """Narrow the whole task to one of its outcomes."""
         if outcome.name is None:
             return self
-        names = [label.name for label in self.earlier.labels] if self.earlier else []
-        place = find_name(outcome.name, names)
         return replace(
             self,
             sample=replace(self.sample, task=outcome.task),
             predictions=outcome.predictions_in(self.predictions),
-            earlier=self.earlier.of_label(names[place]) if self.earlier and place is not None else None,
+            earlier=self.earlier and earlier_label(self.earlier, outcome.name),
         )
+
+
+def earlier_label(earlier: AuditResult, name: str) -> AuditResult | None:
+    place = find_name(name, [label.name.removeprefix(JOINED) for label in earlier.labels])
+    return None if place is None else earlier.of_label(earlier.labels[place].name)
