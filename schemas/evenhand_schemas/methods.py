@@ -35,13 +35,12 @@ def _retraining(*options: str) -> MethodInfo:
 
 
 DEFAULT_METHOD, RULE_METHOD, AUTO_METHOD = "samplation", "threshold", "auto"
-_NO_METHOD = "No method can repair it, so it can only be audited."
 
 # Each has a function of the same name in the engine's `repair/methods`.
 METHODS = {
     DEFAULT_METHOD: MethodInfo(
         (*_NUMERIC_ANSWERS, "situation"),
-        _NO_METHOD,
+        "It draws rows by their class, or by where a correction points.",
         ("sample_size", "sweep", "max_samples"),
         generates_samples=True,
         repairs_pairs=True,
@@ -63,13 +62,14 @@ METHODS = {
     ),
     AUTO_METHOD: MethodInfo(
         (*_NUMERIC_ANSWERS, "situation"),
-        _NO_METHOD,
+        "None of the methods that it tries is for that task.",
         ("max_samples", "factor", "dataset", "per_group"),
         tries_others=True,
         generates_samples=True,
         repairs_pairs=True,
     ),
 }
+REPAIRED_TASKS = tuple(dict.fromkeys(task for method in METHODS.values() for task in method.tasks))
 
 
 def method_feature(name: str) -> str:

@@ -127,14 +127,14 @@ def _is_onnx(spec: RemediationSpec) -> bool:
 
 def _check_repair_outputs(spec: RemediationSpec, outputs: Outputs) -> None:
     """Refuses a file that this repair cannot give."""
-    if spec.method.name == "threshold" or spec.model is None or (_is_onnx(spec) and spec.method.per_group):
+    if spec.method.info.gives_a_rule or spec.model is None:
         if outputs.files:
             raise EvenhandError("This repair gives a decision rule, so it has no samples or row weights to save.")
         if outputs.model is not None:
             check_rule_path(outputs.model, spec.model.uri if spec.model else None)
     elif _is_onnx(spec) and outputs.model is not None:
         check_onnx_path(outputs.model)
-    if SAMPLES in outputs.files and spec.method.name not in ("samplation", "auto"):
+    if SAMPLES in outputs.files and not spec.method.info.generates_samples:
         raise EvenhandError(f"--samples needs samplation. The method {spec.method.name} generates no samples.")
 
 

@@ -87,9 +87,6 @@ class FineTunes(Protocol):
     def fine_tune(self, start: Any, sample: TrainingSample, way: str | None, random: Randomness) -> tuple[Any, int]:
         """Return the update and the training steps spent. With no `way`, make one plain pass, as the paper does."""
 
-    def augment(self, inputs: Batch, random: np.random.Generator) -> Batch:
-        """Make new images from real ones. Other inputs are returned as they are."""
-
     def most_samples(self, steps: int, *, by_class: bool) -> int:
         """Say how many samples this many training steps can take."""
 

@@ -23,7 +23,6 @@ class LinearModel:
 
     head: Head
     read_features: Callable[[Batch], Logits]
-    augment: Callable[[Batch, np.random.Generator], Batch]
     write: Callable[[Head, Path], Path]
     changes_one_output: bool = False
     _known: list[tuple[Batch, Logits]] = field(default_factory=list)
@@ -62,9 +61,6 @@ class HeadTuner(AdditiveTuner):
 
     def for_output(self, column: int) -> "HeadTuner":
         return HeadTuner(replace(self._model, changes_one_output=True), self._search_inputs, column)
-
-    def augment(self, inputs: Batch, random: np.random.Generator) -> Batch:
-        return self._model.augment(inputs, random)
 
     def fine_tunings(self, *, by_class: bool) -> list[str]:
         return ["the label's row of the head" if self._model.changes_one_output else "the head"]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from evenhand_schemas.methods import METHODS, RULE_METHOD, method_feature
+from evenhand_schemas.methods import METHODS, REPAIRED_TASKS, RULE_METHOD, method_feature
 
 
 class Conflict(NamedTuple):
@@ -69,6 +69,7 @@ _FIXED_SAMPLES = ("sample_size", "sweep")
 _SKEWED_CLASSES = "The paper's sample reverses the skew of the classes, and a quantity has none."
 
 TASK_LIMITS += [
+    TaskLimit("a repair", REPAIRED_TASKS, "No method can repair it, so it can only be audited."),
     *(TaskLimit(method_feature(name), method.tasks, method.why_no_other_task) for name, method in METHODS.items()),
     TaskLimit("a repair without a model", METHODS[RULE_METHOD].tasks, "It can only cut a score between two classes."),
     *(TaskLimit(name, ("classification", "multilabel", "situation"), _SKEWED_CLASSES) for name in _FIXED_SAMPLES),

@@ -108,6 +108,8 @@ def test_a_rule_lists_only_the_labels_that_it_changes():
     assert [*result.repaired.labels] == ["scarf"]
     cuts = {group.values[0]: group.threshold for group in result.repaired.labels["scarf"].groups}
     assert gaps((chances(fitted("sklearn"))[:, 1] >= FRESH.group.map(cuts)).to_numpy()) < 0.1
+    drops = [label.breakdowns[0].disparities.pop("group_accuracy_drop").value for label in result.after.labels]
+    assert drops[::2] == [0, 0]
     assert [result.before.labels[at].breakdowns == result.after.labels[at].breakdowns for at in range(3)] == [1, 0, 1]
 
 
@@ -121,11 +123,40 @@ def test_a_label_that_is_out_of_reach_is_named_and_a_fair_model_is_unchanged():
     np.testing.assert_array_equal(chances(fair.repaired), chances(model))
 
 
+def test_the_papers_fixed_sample_is_drawn_and_swept_for_the_failing_label():
+    model = fitted("sklearn")
+    result = repair(model, method={"sample_size": 100, "sweep": [50, 100]})
+    assert [(step.label, step.samples) for step in result.of_label("scarf").sweep] == [("scarf", 50), ("scarf", 100)]
+    assert result.search[-1].accuracy == result.sweep[1].accuracy
+    was, now = chances(model), chances(result.repaired)
+    assert gaps(now > 0.5)[1] < gaps(was > 0.5)[1]
+    np.testing.assert_array_equal(now[:, [0, 2]], was[:, [0, 2]])
+
+
+def test_a_paired_target_is_repaired_for_the_label_that_flips():
+    train, held_out, fresh = (
+        each.assign(proxy=np.where(each.group == "a", 1, -1)) for each in (TRAIN, HELD_OUT, FRESH)
+    )
+    model = fitted("sklearn", train)
+
+    def flips(model):
+        return np.mean(
+            (chances(model, fresh.assign(proxy=1)) > 0.5) != (chances(model, fresh.assign(proxy=-1)) > 0.5), 0
+        )
+
+    fields = {"task": "multilabel", "label": NAMES, "input": INPUTS, "group": "proxy", "swap": {"column": "proxy"}}
+    result = evenhand.remediate(
+        train, evaluation=held_out, model=model, target="flip_rate<=0.1", max_accuracy_drop=0.08, **fields
+    )
+    assert result.target_met, result.reason
+    assert [label.name for label in result.labels] == ["scarf"]
+    assert flips(result.repaired)[1] < 0.1 < 0.2 < flips(model)[1]
+
+
 def test_what_would_move_every_label_is_refused():
     forest = RandomForestClassifier(2).fit(TRAIN[INPUTS], TRAIN[NAMES])
     for model, method, message in (
         (forest, "reweight", "would move every label"),
-        (forest, {"sample_size": 100}, "not for multilabel"),
         (forest, "samplation", 'Use the method "threshold"'),
         (nn.Sequential(fitted("network"), nn.Sigmoid()), "correction", "without its sigmoid"),
     ):

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from evenhand_engine.repair.outcomes import Outcomes
 from hypothesis import given
 from hypothesis import strategies as st
 
 from evenhand_engine.repair.rows.repair_rows import RepairRows
 from evenhand_engine.repair.search.candidates import ORIGINAL, search_step
 from evenhand_engine.repair.search.evaluator import CandidateEvaluator
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
+from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import find_groupings
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.rate import Rate
@@ -35,11 +36,10 @@ def random_outcomes(seed, size=400):
 
 def evaluator_for(outcomes, targets, **fields):
     spec = spec_of(targets, **fields).model_dump(exclude_unset=True) | {"method": {"name": "threshold"}}
-    spec, everyone = RemediationSpec.model_validate(spec), np.arange(outcomes.dataset.size)
-    rows = RepairRows(
-        outcomes.dataset, find_groupings(spec, outcomes.dataset), everyone, everyone[:0], everyone, everyone
-    )
-    return CandidateEvaluator(spec, rows, outcomes.predictions)
+    settings, (sample, predictions) = Settings.of(RemediationSpec.model_validate(spec)), outcomes
+    everyone = np.arange(sample.size)
+    rows = RepairRows(sample, find_groupings(settings.plan, sample), everyone, everyone[:0], everyone, everyone)
+    return CandidateEvaluator(settings, rows, predictions)
 
 
 @given(st.integers(0, 1000), st.sampled_from(OF_CLASSES), st.floats(0.05, 0.95), st.sampled_from(["min", "max"]))
@@ -56,12 +56,12 @@ def test_the_search_gets_the_audits_values_and_meets_the_same_targets(seed, metr
 
 @pytest.mark.parametrize("rate", RATES, ids=lambda rate: rate.name)
 def test_a_rows_effect_is_what_flipping_its_prediction_does_to_the_rate(rate):
-    dataset, predictions = random_outcomes(0, size=4000)
-    labels, everyone = dataset.task.labels, dataset.grouped(np.zeros(4000, np.int32), 1)
+    sample, predictions = random_outcomes(0, size=4000)
+    labels, everyone = sample.task.labels, sample.grouped(np.zeros(4000, np.int32), 1)
 
     def value(row, predicted):
-        changed = np.where(np.arange(4000) == row, predicted, predictions.classes)
-        return rate.estimate(dataset.task.count(everyone, changed))
+        changed = np.where(np.arange(4000) == row, predicted, predictions.answers)
+        return rate.estimate(sample.task.count(everyone, changed))
 
     for row in (np.argmax(labels), np.argmin(labels)):
         right, wrong = value(row, labels[row]), value(row, 1 - labels[row])
@@ -74,7 +74,9 @@ def test_the_margin_is_the_spread_between_two_samples_with_the_same_labels(metri
     random, groups, labels = np.random.default_rng(0), np.arange(2000) % 2, np.arange(2000) % 5 < 2
     draws = [outcomes_of(groups, labels, random.random(2000) < 0.1 + 0.7 * labels) for _ in range(600)]
     evaluator = evaluator_for(draws[0], {"metric": metric, "max": 0.1})
-    rates = [evaluator.constraints[0].measure(Outcomes(evaluator.search, each.predictions)) for each in draws]
+    rates = [
+        evaluator.constraints[0].measure(MeasuredPredictions(evaluator.search, each.predictions)) for each in draws
+    ]
     spread = np.sqrt(2) * np.std([each.values for each in rates], axis=0)
     assert np.mean([each.errors for each in rates], axis=0) == pytest.approx(spread, rel=0.1)
 
@@ -114,6 +116,6 @@ def test_the_chance_to_hold_counts_the_risk_of_passing_the_accuracy_limit():
     original = outcomes_of(groups, labels, np.where(np.arange(4000) < 800, 1 - labels, labels))
     worse = outcomes_of(groups, labels, np.where(np.arange(4000) < 920, 1 - labels, labels))
     evaluator = evaluator_for(original, {"metric": "demographic_parity_difference", "max": 0.2})
-    at_the_limit = evaluator.assess(Outcomes(evaluator.search, worse.predictions))
+    at_the_limit = evaluator.assess(MeasuredPredictions(evaluator.search, worse.predictions))
     assert evaluator.assess(evaluator.original).chance_to_hold == 1
     assert (at_the_limit.meets_targets, at_the_limit.chance_to_hold) == (True, pytest.approx(0.5))

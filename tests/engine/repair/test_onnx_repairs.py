@@ -248,9 +248,11 @@ def test_a_graph_that_cannot_be_changed_says_why_and_gets_a_rule(repair, tmp_pat
     assert repair(model, inputs=NUMBERS, method={"name": "auto"})[1].name == "rule.json"
 
 
-def test_callers_that_expect_a_rule_from_auto_still_get_one(repair, tmp_path):
+def test_auto_changes_a_graph_even_where_it_may_use_a_threshold_a_group(repair, tmp_path):
     model = matrix(LogisticRegression(), "label", tmp_path)
-    assert repair(model, inputs=NUMBERS, method={"name": "auto", "per_group": True})[0].rule.groups
+    result, path = repair(model, inputs=NUMBERS, method={"name": "auto", "per_group": True})
+    assert (result.rule, path.suffix) == (None, ".onnx")
+    assert repair(model, inputs=NUMBERS, method={"name": "threshold", "per_group": True})[0].rule.groups
 
 
 def test_a_json_output_does_not_choose_the_method_and_never_holds_a_graph(repair, tmp_path, monkeypatch):

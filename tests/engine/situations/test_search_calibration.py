@@ -1,7 +1,5 @@
 """The search's chance that a repair holds, against how often it does hold on fresh scenes."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -10,8 +8,12 @@ from evenhand_engine.context import Context
 from evenhand_engine.data.situations import Situation
 from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.models.predictor import ModelInfo
-from evenhand_engine.outcomes.predictions import SituationPredictions
-from evenhand_engine.repair.situations.evaluator import SituationEvaluator
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.repair.rows.repair_rows import RepairRows
+from evenhand_engine.repair.search.evaluator import CandidateEvaluator
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
+from evenhand_engine.repair.settings import Settings
+from evenhand_engine.sample.groups import find_groupings
 from evenhand_schemas.specs.remediation import RemediationSpec
 from tests.engine.situations.scenes import MODEL, entry, write_entries, write_space
 
@@ -34,24 +36,24 @@ def simulate(folder, women, least_ratio, allowed_drop):
         fairness_target={"metric": "prediction_ratio", "min": least_ratio},
         max_accuracy_drop=allowed_drop,
     )
-    dataset = open_sample(spec, spec.dataset, ModelInfo(), Context(LocalFiles(), folder, folder, folder.joinpath))[1]
+    settings = Settings.of(spec)
+    sample = open_sample(settings.plan, ModelInfo(), Context(LocalFiles(), folder, folder, folder.joinpath))[1]
+    groupings = find_groupings(settings.plan, sample)
 
     def trial():
         search, fresh = random.integers(len(scores), size=(2, ROWS))
-        split = SimpleNamespace(
-            search=SimpleNamespace(dataset=dataset, rows=search), verification=SimpleNamespace(rows=fresh)
-        )
+        rows = RepairRows(sample, groupings, search[:0], search[:0], search, fresh)
         cuts = [ORIGINAL_CUT, *np.quantile(scores[search], np.linspace(0.46, 0.58, 7))]
-        original, *candidates = (SituationPredictions(TEXTS[(scores[search] > cut).astype(int)]) for cut in cuts)
-        evaluator = SituationEvaluator(spec, split, original)
-        measured = [evaluator.measure(each, method="samplation") for each in candidates]
+        original, *candidates = (Predictions(TEXTS[(scores[search] > cut).astype(int)]) for cut in cuts)
+        evaluator = CandidateEvaluator(settings, rows, original)
+        measured = [evaluator.assess(MeasuredPredictions(evaluator.search, each)) for each in candidates]
         chosen, cut = max(zip(measured, cuts[1:], strict=True), key=lambda pair: pair[0].rank)
 
         before, after = scores[fresh] > ORIGINAL_CUT, scores[fresh] > cut
         fewer, more = sorted([after.sum(), (~after).sum()])
         # The agent is one of the two roles, and the other is always right.
         drop = ((before == is_woman[fresh]).mean() - (after == is_woman[fresh]).mean()) / 2
-        return chosen.step.chance_to_hold, fewer / more >= least_ratio and drop <= allowed_drop
+        return chosen.chance_to_hold, fewer / more >= least_ratio and drop <= allowed_drop
 
     return np.array([trial() for _ in range(TRIALS)]).T
 

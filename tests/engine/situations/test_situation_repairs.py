@@ -51,7 +51,7 @@ def test_the_samples_have_the_opposite_bias_and_copy_their_annotations(skewed, r
     assert len(samples) == repaired.samples_used <= 200
     annotations, sources = list(map(json.loads, samples.situation)), training.iloc[samples.row]
     assert annotations == list(map(json.loads, sources.situation))
-    first_round = annotations[:120]
+    first_round = annotations[:100]
     predicted = repaired.before.role_balance.overall.predicted
     women = np.mean([each["frames"][0]["agent"] == "n2" for each in first_round])
     assert women == pytest.approx(predicted["man"] / sum(predicted.values()), abs=0.06)
@@ -93,14 +93,22 @@ def test_a_model_that_meets_its_target_comes_back_unchanged(skewed):
     assert result.model.sha256 == result.provenance.checkpoint_sha256
 
 
+@pytest.mark.slow
+def test_a_repair_can_aim_to_pass_within_a_limit_on_the_verbs_and_beside_an_advisory_target(skewed):
+    targets = [{"metric": "prediction_ratio", "min": 0.7}, {"metric": "value_accuracy_gap", "max": 0, "advisory": True}]
+    result = repair(skewed, target=targets, method={"name": "auto", "aim": "pass"}, max_drop={"verb_accuracy": 0.03})
+    assert (result.before.verdict, result.after.verdict, result.target_met) == ("fail", "pass", True)
+    before, after = (each.overall.metrics["verb_accuracy"].value for each in (result.before, result.after))
+    assert before - after <= 0.03
+    assert result.after.targets[1].verdict != "pass"
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"method": "correction"}, "repaired by samplation"),
-        ({"target": "value_accuracy_gap<=0.1"}, "one target that counts"),
-        ({"target": {"metric": "prediction_ratio", "min": 0.5, "max": 0.9}}, "one target that counts"),
-        ({"max_drop": {"verb_accuracy": 0.01}}, "max_drop cannot go with"),
-        ({"method": {"aim": "pass"}}, "aim cannot go with"),
+        ({"method": "correction"}, 'the method "correction" cannot go with the task "situation"'),
+        ({"target": "value_accuracy_gap<=0.1"}, "audited, not repaired"),
+        ({"max_selection_rate_change": 0}, "max_selection_rate_change cannot go with"),
     ],
 )
 def test_what_the_repair_cannot_do_is_refused(skewed, fields, message):

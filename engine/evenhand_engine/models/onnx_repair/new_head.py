@@ -10,7 +10,6 @@ from evenhand_engine.context import Context
 from evenhand_engine.models.abilities import Head, Inapplicable
 from evenhand_engine.models.head_tuner import HeadTuner, LinearModel
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.models.networks.training.image_transforms import augmented
 from evenhand_engine.models.onnx_models import OnnxModel, open_session
 from evenhand_engine.models.onnx_repair.ending import find_ending
 from evenhand_engine.models.onnx_repair.nodes import Nodes
@@ -45,7 +44,6 @@ class NewHead:
         model = LinearModel(
             self._head,
             lambda images: backbone.outputs_in_batches(images, backbone.batch_size(context)).astype(np.float32),
-            lambda images, random: augmented(images, method.augmentation, random),
             lambda head, folder: self._model.write(self._graph_with(head), folder),
         )
         return HeadTuner(model, search_inputs)

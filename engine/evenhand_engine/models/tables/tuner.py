@@ -114,9 +114,6 @@ class AdditiveTuner:
     def most_samples(self, steps: int, *, by_class: bool) -> int:
         return 1_000_000
 
-    def augment(self, inputs: Batch, random: np.random.Generator) -> Batch:
-        return inputs
-
     def fine_tune(
         self, start: Addition, sample: TrainingSample, way: str | None, random: Randomness
     ) -> tuple[Addition, int]:

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from evenhand_engine.data.arrays import Floats, Numbers, Rows, combined_codes
-from evenhand_engine.models.abilities import FineTunes, Inapplicable, TrainingSample
+from evenhand_engine.models.abilities import Inapplicable, TrainingSample
 from evenhand_engine.models.inputs.raw_columns import category_mask
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.methods.smote import Smote
@@ -65,7 +65,13 @@ class Reserves:
             return seeds, np.concatenate([self._smote.generate(rows, cell, random, reach) for rows, cell in draws])
         readable, inputs = problem.training_inputs(np.unique(seeds))
         seeds = seeds[np.isin(seeds, readable)]
-        return seeds, problem.tuner_that(FineTunes).augment(inputs[np.searchsorted(readable, seeds)], random)
+        copies = inputs[np.searchsorted(readable, seeds)]
+        if problem.model.inputs.name != "image":
+            return seeds, copies
+        # Imported here, since a repair of a table needs no torch.
+        from evenhand_engine.models.networks.training.image_transforms import augmented
+
+        return seeds, augmented(copies, problem.settings.method.augmentation, random)
 
     @cached_property
     def _smote(self) -> Smote:

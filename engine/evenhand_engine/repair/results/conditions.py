@@ -5,7 +5,6 @@ import numpy as np
 from evenhand_engine.data.arrays import row_counts
 from evenhand_engine.figures.prediction_ratio import wanted_balance
 from evenhand_engine.repair.rows.repair_rows import RepairRows
-from evenhand_engine.repair.search.limits import asks_for_balance
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import group_name
 from evenhand_schemas.results.audit import AuditResult
@@ -62,7 +61,8 @@ def training_sizes(settings: Settings, rows: RepairRows) -> dict[str, int]:
     """Count the training rows of each judged group or, where only their balance is asked for, of each class."""
     grouping = rows.breakdowns[-1]
     targets, training = settings.plan.counting_targets, rows.all_training
-    if all(asks_for_balance([target]) for target in targets) or (rows.task.classes and not grouping.judged.any()):
+    is_of_balance = all(target.info.figure == "class_balance" for target in targets)
+    if is_of_balance or (rows.task.classes and not grouping.judged.any()):
         balance = wanted_balance(targets[0], rows.task.balanced_classes)
         totals = balance.totals(rows.true_classes[training], np.ones(len(training)))
         return dict(zip(balance.names, map(int, totals), strict=True))

@@ -32,7 +32,7 @@ def changes(before: AuditResult, after: AuditResult) -> list[Change]:
 def _change(metric: str, attributes: list[str], before: float | None, after: float | None) -> Change:
     worse = after is None
     if before is not None and after is not None:
-        higher_is_better = METRICS[metric].higher_is_fairer if metric in METRICS else metric.endswith("accuracy")
+        higher_is_better = METRICS[metric].higher_is_fairer if metric in METRICS else _is_accuracy(metric)
         # A quantity has its own unit, so its change is judged against its size.
         is_quantity = METRICS[metric].limits is None if metric in METRICS else not higher_is_better
         worse = (before - after if higher_is_better else after - before) > _NOTICEABLE * (after if is_quantity else 1)
@@ -53,8 +53,13 @@ def worsened(found: list[Change]) -> Iterator[str]:
 def _shown(metric: str, value: float | None) -> str:
     if value is None:
         return "undefined"
-    unit = METRICS[metric].unit if metric in METRICS else "share" if metric.endswith("accuracy") else "number"
+    unit = METRICS[metric].unit if metric in METRICS else "share" if _is_accuracy(metric) else "number"
     return {"share": f"{value:.1%}", "points": f"{100 * value:.1f} points", "number": f"{value:.3g}"}[unit]
+
+
+def _is_accuracy(metric: str) -> bool:
+    """Whether a task's overall measure is a share that is right, and not an error."""
+    return group_metrics()[metric].better > 0
 
 
 def _title(metric: str) -> str:
@@ -75,7 +80,7 @@ def over_corrections(before: AuditResult, after: AuditResult) -> Iterator[str]:
 
 def levelling_down(before: AuditResult, after: AuditResult) -> Iterator[str]:
     """Describe the gaps in accuracy or true positive rate that narrowed mostly at the best-served group's expense."""
-    quality = [before.accuracy_metric] if group_metrics()[before.accuracy_metric].better > 0 else []
+    quality = [before.accuracy_metric] if _is_accuracy(before.accuracy_metric) else []
     for old, new in zip(before.breakdowns, after.breakdowns, strict=True):
         # Where the positive outcome is an adverse one, a group is served by its negative rows being found.
         recall = "true_negative_rate" if before.adverse else "true_positive_rate"

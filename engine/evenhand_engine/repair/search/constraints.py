@@ -53,15 +53,15 @@ class Constraint(ABC):
     rows: RepairRows
     attributes: list[str]
     must_pass: bool
+    metric: GroupMetric[Any]
+    """A target that compares no group metric has the selection rate here, because it too reads the predictions."""
+
+    grouping: Grouping | None
 
     @property
-    @abstractmethod
-    def metric(self) -> GroupMetric[Any]: ...
-
-    @property
-    @abstractmethod
     def groupings(self) -> list[Grouping]:
         """The groups that a row's effect on this constraint depends on."""
+        return [self.grouping] if self.grouping else []
 
     @abstractmethod
     def values(self, measured: MeasuredPredictions) -> Floats: ...
@@ -147,11 +147,6 @@ class GroupConstraint(Constraint):
     """A target that compares a metric between groups, within strata if it has controls."""
 
     grouping: Grouping
-    group_metric: GroupMetric[Any]
-
-    @property
-    def metric(self) -> GroupMetric[Any]:
-        return self.group_metric
 
     @property
     def groupings(self) -> list[Grouping]:
@@ -234,14 +229,6 @@ class BalanceConstraint(Constraint):
 
     balance: Balance
 
-    @property
-    def metric(self) -> GroupMetric[Any]:
-        return group_metrics()["selection_rate"]
-
-    @property
-    def groupings(self) -> list[Grouping]:
-        return []
-
     def shares(self, measured: MeasuredPredictions) -> tuple[Floats, Floats]:
         """Return the predicted shares and the wanted ones."""
         ratio = PredictionRatio(self.balance, measured.balanced_counts)
@@ -283,16 +270,8 @@ class PairedConstraint(Constraint):
     """The sets of the search rows."""
 
     @property
-    def metric(self) -> GroupMetric[Any]:
-        return group_metrics()["selection_rate"]
-
-    @property
     def reads_scores(self) -> bool:
         return self.target.info.figure == "paired_gap"
-
-    @property
-    def groupings(self) -> list[Grouping]:
-        return [self.grouping]
 
     def values(self, measured: MeasuredPredictions) -> Floats:
         return self._noise(measured)[0]
@@ -320,16 +299,17 @@ def constraints_of(
 ) -> list[list[Constraint]]:
     """List a target's constraints, breakdown by breakdown."""
     must_pass, info, search = settings.method.aim == "pass", target.info, original.rows
+    selection = group_metrics()["selection_rate"]
     if info.figure == "class_balance":
         balance = wanted_balance(target, rows.task.balanced_classes)
-        return [[BalanceConstraint(target, rows, target.judged_on[-1], must_pass, balance)]]
+        return [[BalanceConstraint(target, rows, target.judged_on[-1], must_pass, selection, None, balance)]]
 
     def on(grouping: Grouping) -> list[Constraint]:
-        shared = target, rows, grouping.attributes, must_pass, grouping
+        shared = target, rows, grouping.attributes, must_pass
         if info.paired:
-            return [PairedConstraint(*shared, Sets.of(search.sample, grouping.take(search.rows)))]
+            return [PairedConstraint(*shared, selection, grouping, Sets.of(search.sample, grouping.take(search.rows)))]
         if info.figure == "drop":
-            return [DropConstraint(*shared, accuracy_metric(settings), original)]
-        return [GroupConstraint(*shared, group_metrics()[name]) for name in info.group_metrics]
+            return [DropConstraint(*shared, accuracy_metric(settings), grouping, original)]
+        return [GroupConstraint(*shared, group_metrics()[name], grouping) for name in info.group_metrics]
 
     return [on(rows.breakdowns[settings.plan.breakdowns.index(names)]) for names in target.judged_on]

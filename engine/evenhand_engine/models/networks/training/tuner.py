@@ -30,7 +30,6 @@ from evenhand_engine.models.networks.running.device import seeded
 from evenhand_engine.models.networks.running.parallel_batches import run_in_parallel
 from evenhand_engine.models.networks.training.distillation import distil_network
 from evenhand_engine.models.networks.training.head import find_head, head_inputs
-from evenhand_engine.models.networks.training.image_transforms import augmented
 from evenhand_engine.models.networks.training.retraining import retrain_network
 from evenhand_engine.models.networks.training.training_loop import train
 from evenhand_schemas.specs.remediation import Method
@@ -135,14 +134,11 @@ class NetworkTuner:
     def for_output(self, column: int) -> HeadTuner:
         if (head := self.head()).bias is None:
             raise Inapplicable("the model's last layer has no bias")
-        model = LinearModel(head, self.features, self.augment, lambda new, to: self.save(self.with_head(new), to))
+        model = LinearModel(head, self.features, lambda new, to: self.save(self.with_head(new), to))
         return HeadTuner(model, self.search_inputs).for_output(column)
 
     def fine_tunings(self, *, by_class: bool) -> list[str]:
         return [*self._ways(by_class)][: 2 if self._bias_name in self._original else 1]
-
-    def augment(self, inputs: Batch, random: np.random.Generator) -> Batch:
-        return augmented(inputs, self.method.augmentation, random) if self.input_kind == "image" else inputs
 
     def most_samples(self, steps: int, *, by_class: bool) -> int:
         # Each of samplation's three rounds may end in a part of a batch.
