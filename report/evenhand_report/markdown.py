@@ -1,6 +1,7 @@
 """A result as a comment on a pull request."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 from evenhand_report.blocks import Cell, Table
 from evenhand_report.names import isolate_right_to_left, printable
@@ -13,26 +14,30 @@ _LINKS = re.compile(r"(@|#|:(?=\S)|www(?=\.))", re.IGNORECASE)
 _LIST_MARK = re.compile(r"^(\s*\d*)([-+.)])")
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
+    """Names come from users' tables, and must not become markup."""
     return _LINKS.sub("\\1\u2060", _MARKUP.sub(r"\\\g<0>", isolate_right_to_left(printable(text))))
 
 
 def _line(text: str) -> str:
-    return _LIST_MARK.sub(r"\1\\\2", _text(text).lstrip())
+    return _LIST_MARK.sub(r"\1\\\2", escaped(text).lstrip())
 
 
 def _cell(cell: Cell) -> str:
-    text = f"**{_text(cell.text)}**" if cell.outcome else _text(cell.text)
-    return f"{text} ({_text(cell.note)})" if cell.note else text
+    text = f"**{escaped(cell.text)}**" if cell.outcome else escaped(cell.text)
+    return f"{text} ({escaped(cell.note)})" if cell.note else text
+
+
+def grid(lines: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def _table(table: Table) -> list[str]:
     alignment = ["---" if column < table.word_columns else "--:" for column in range(len(table.header))]
-    lines = [list(map(_text, table.header)), alignment, *(list(map(_cell, row)) for row in table.rows[:_MOST_ROWS])]
+    lines = [list(map(escaped, table.header)), alignment, *(list(map(_cell, row)) for row in table.rows[:_MOST_ROWS])]
     # A comment has a limit on its length.
     cut = [f"The full report has all {len(table.rows):,} lines."] if len(table.rows) > _MOST_ROWS else []
-    grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    return [f"### {_text(table.title)}", grid, *map(_line, [*table.notes, *cut])]
+    return [f"### {escaped(table.title)}", grid(lines), *map(_line, [*table.notes, *cut])]
 
 
 def _bullets(title: str, items: list[str]) -> list[str]:

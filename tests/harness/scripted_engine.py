@@ -129,7 +129,6 @@ def run_step(kind, spec, step, context):
 
     name = script.get("file_name", "model.safetensors")
     (context.outputs / name).write_bytes(content)
-    (context.outputs / "model-card.md").write_text("# Card\n")
     model = {"uri": "", "file_name": name, "sha256": digest, "size_bytes": len(content)}
     repair = RemediationResult(
         target_met="miss" not in script,

@@ -76,7 +76,7 @@ def test_an_upload_goes_through_a_repair_and_comes_back_as_a_download(scripted_a
 
     assert download.content == content
     assert download.headers["Content-Disposition"].removesuffix('"').endswith(quote(name, safe=""))
-    assert scripted_api.get(f"/remediations/{job['id']}/model-card").text == "# Card\n"
+    assert scripted_api.get(f"/remediations/{job['id']}/model-card").text.startswith("# Model card\n")
     # The repaired model can be named in a later job.
     assert scripted_api.result(scripted(job["result"]["model"]["uri"]))["warnings"] == [
         job["result"]["model"]["sha256"]

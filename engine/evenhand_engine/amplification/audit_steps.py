@@ -60,7 +60,7 @@ def amplification_step(spec: AuditSpec, step: Step, context: Context) -> StepRes
 def _start(spec: AuditSpec, model_spec: ModelSpec, protocol: AmplificationSpec, context: Context) -> FanOut:
     classes = _predicted_classes(model_spec, as_list(spec.dataset.input), context)
     has_checkpoint = classes is not None
-    named = ModelInfo(classes=classes or tuple(map(as_text, model_spec.classes or [])) or None)
+    named = ModelInfo(classes=classes or tuple(map(as_text, model_spec.classes or [])))
     audited = Plan.of(spec, context)
     table, dataset = open_sample(audited, named, context)
     check_measurable(audited, dataset)
@@ -76,7 +76,7 @@ def _start(spec: AuditSpec, model_spec: ModelSpec, protocol: AmplificationSpec, 
     experiment, model = prepare_inputs(experiment, table, context)
     plan = experiment.plan
     plan.provenance = provenance_of(
-        audited.recorded, table.summary().hashes, replace(model, classes=tuple(plan.classes)).info
+        audited.recorded, table.summary().hashes, replace(model, classes=tuple(plan.classes))
     )
     plan.warnings += table.summary().notes.warnings
     plan.doubts = table.notes.doubts

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenhand_engine.amplification.group_tasks import GroupTask
-from evenhand_engine.data.arrays import BLANK, Codes, Counts, Rows
+from evenhand_engine.data.arrays import BLANK, Codes, Rows, apportion
 from evenhand_engine.data.names import listed
 from evenhand_schemas.errors import InputError
 
@@ -63,7 +63,8 @@ def _equalised(task: GroupTask, rows: Rows, most: int | None, match_labels: bool
     label = task.labels[rows] if match_labels else np.zeros(len(rows), int)
     cell = task.groups[rows].astype(np.int64) * width + label
     counts = np.bincount(cell, minlength=len(task.names) * width)
-    wanted = _scaled_down(counts.reshape(-1, width).min(axis=0), most)
+    wanted = counts.reshape(-1, width).min(axis=0)
+    wanted = wanted if most is None or wanted.sum() <= most else apportion(wanted, most)
     order = np.argsort(cell, kind="stable")
     rank = np.empty(len(rows), int)
     rank[order] = np.arange(len(rows)) - (np.cumsum(counts) - counts)[cell[order]]
@@ -73,12 +74,3 @@ def _equalised(task: GroupTask, rows: Rows, most: int | None, match_labels: bool
     place = rank / np.maximum(wanted[label], 1)
     chosen = [rows[member & kept][np.argsort(place[member & kept], kind="stable")] for member in members]
     return chosen, [rows[member & ~kept] for member in members]
-
-
-def _scaled_down(counts: Counts, most: int | None) -> Counts:
-    """The same mix with at most this total, by largest remainders."""
-    if most is None or counts.sum() <= most:
-        return counts
-    whole, remainder = np.divmod(counts * most, counts.sum())
-    whole[np.argsort(-remainder, kind="stable")[: most - whole.sum()]] += 1
-    return whole

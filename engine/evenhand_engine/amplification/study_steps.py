@@ -50,7 +50,7 @@ def _start(spec: StudySpec, context: Context) -> FanOut:
             dataset=spec.dataset, group_attribute=spec.attributes, bins=spec.bins, seed=spec.seed
         )
     )
-    named = ModelInfo(classes=tuple(map(as_text, spec.model.classes or [])) or None)
+    named = ModelInfo(classes=tuple(map(as_text, spec.model.classes or [])))
     table, dataset = open_sample(reading, named, context)
     experiment = draft_experiment(
         reading, spec, [setting.design for setting in settings_of(spec)], table, dataset, context
@@ -72,9 +72,7 @@ def _start(spec: StudySpec, context: Context) -> FanOut:
     check_experiment(experiment, later_fits)
 
     experiment, model = prepare_inputs(experiment, table, context)
-    plan.provenance = provenance_of(
-        recorded(spec), table.summary().hashes, replace(model, classes=tuple(plan.classes)).info
-    )
+    plan.provenance = provenance_of(recorded(spec), table.summary().hashes, replace(model, classes=tuple(plan.classes)))
     plan.warnings += table.summary().notes.texts()
     plan.warnings += [FROZEN_FEATURES] * any(design.mode == "head" for design in plan.designs)
     plan.warnings += [ONE_RUN] * (spec.runs == 1)

@@ -1,7 +1,5 @@
 """Judge each outcome of a task on its targets. Several outcomes share the chance of error."""
 
-from collections import defaultdict
-
 from evenhand_engine.audit.baseline import compare_with_baseline
 from evenhand_engine.audit.doubts.predictions import review_label
 from evenhand_engine.audit.populations import describe_breakdowns, describe_everyone
@@ -15,7 +13,6 @@ from evenhand_engine.verdicts.gate import Gate
 from evenhand_engine.verdicts.rows_needed import what_would_decide
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.audit import AuditResult, LabelResult, TargetResult
-from evenhand_schemas.results.doubts import Doubt
 
 # Beyond this many labels, the curves would make a result too large.
 _MOST_LABELS_WITH_CURVES = 20
@@ -57,7 +54,7 @@ def judge_outcomes(plan: Plan, whole: MeasuredOutcome, result: AuditResult, note
         result.labels.append(label if count <= _MOST_LABELS_WITH_CURVES else _without_curves(label))
         is_gated = not gates or any(not gate.target.advisory for gate in own_gates)
         noticed[outcome.name] = own if is_gated else Notes(own.texts())
-    gather_notes(noticed, notes)
+    notes += gather_notes(noticed, names_all=True)
 
 
 def judge(plan: Plan, gate: Gate, outcome: MeasuredOutcome, notes: Notes) -> list[TargetResult]:
@@ -77,18 +74,18 @@ def judge(plan: Plan, gate: Gate, outcome: MeasuredOutcome, notes: Notes) -> lis
     return results
 
 
-def gather_notes(noticed: dict[str, Notes], notes: Notes) -> None:
-    """Add each label's notes to `notes`. Each thing is said once, with the labels that it concerns."""
-    warnings, doubts = defaultdict(list), defaultdict(list)
-    for name, own in noticed.items():
-        for text in own.warnings:
-            warnings[text].append(name)
-        for doubt in own.doubts:
-            doubts[doubt.code, doubt.detail, doubt.remedy].append(name)
-    for text, names in warnings.items():
-        notes.warn(f"{about_labels(names)} {text}")
-    for (code, detail, remedy), names in doubts.items():
-        notes.doubts.append(Doubt(code=code, detail=f"{about_labels(names)} {detail}", remedy=remedy))
+def gather_notes(noticed: dict[str, Notes], *, names_all: bool) -> Notes:
+    """Say each thing once, with the labels that it concerns. `names_all` names them even where that is all of them."""
+
+    def about(kind: str, entry: object) -> str:
+        names = [name for name, own in noticed.items() if entry in getattr(own, kind)]
+        return f"{about_labels(names)} " if names_all or len(names) < len(noticed) else ""
+
+    found = sum(noticed.values(), Notes())
+    return Notes(
+        [about("warnings", text) + text for text in found.warnings],
+        [doubt.model_copy(update={"detail": about("doubts", doubt) + doubt.detail}) for doubt in found.doubts],
+    )
 
 
 def about_labels(names: list[str]) -> str:

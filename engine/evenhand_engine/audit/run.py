@@ -24,7 +24,7 @@ def open_sample(plan: Plan, model: ModelInfo, context: Context) -> tuple[Table, 
     context.progress("reading the table")
     plan = plan.reading_inputs(model.input_names)
     table = Table(plan.source, plan.group_columns, context, merges_rows=plan.merges_rows)
-    return table, read_sample(plan, table, model.classes)
+    return table, read_sample(plan, table, model.classes if plan.model or model.classes else None)
 
 
 def start_audit(plan: Plan, predicted: PredictedTable, rows: Rows | None, context: Context) -> TableAudit:

@@ -80,6 +80,14 @@ def divide(numerator: Numbers, denominator: Numbers, otherwise: float = np.nan) 
     return result
 
 
+def apportion(shares: Numbers, total: int) -> Rows:
+    """Split a total into whole numbers in these shares, by largest remainder."""
+    whole, remainder = np.divmod(shares * total, shares.sum())
+    counts: Rows = whole.astype(np.intp)
+    counts[np.argsort(-remainder, kind="stable")[: total - counts.sum()]] += 1
+    return counts
+
+
 def recode(codes: Codes, new_codes: list[int]) -> Codes:
     """Replace each code by its new one. `BLANK` stays blank, because as an index it picks the entry added last."""
     if new_codes == list(range(len(new_codes))):

@@ -24,6 +24,10 @@ class Notes:
         doubts = [doubt for doubt in other.doubts if doubt not in self.doubts]
         return Notes(list(dict.fromkeys(self.warnings + other.warnings)), self.doubts + doubts)
 
+    def __iadd__(self, other: "Notes") -> "Notes":
+        vars(self).update(vars(self + other))
+        return self
+
     def texts(self) -> list[str]:
         """List everything as sentences, doubts first, for a reader who is shown only warnings."""
         return [*(f"{doubt.detail} {doubt.remedy}" for doubt in self.doubts), *self.warnings]

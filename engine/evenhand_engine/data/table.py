@@ -1,9 +1,11 @@
 """The rows that a spec asks for: a stored table after its join and its filters."""
 
+import copy
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -128,6 +130,16 @@ class Table:
             return None
         hashes = self.image_hashes[rows]
         return hashlib.sha256(hashes[hashes.any(axis=1)].tobytes()).hexdigest() if hashes.any() else None
+
+    def apart(self, **changes: object) -> Self:
+        """Give the same rows under a changed spec. What is then noticed or left out does not touch this table."""
+        other = copy.copy(self)
+        other.spec, other.faults, other.notes = (
+            self.spec.model_copy(update=changes),
+            copy.deepcopy(self.faults),
+            Notes(),
+        )
+        return other
 
     def summary(self) -> TableSummary:
         unpredicted = count_rows(self.faults.unpredicted, self.repeats)

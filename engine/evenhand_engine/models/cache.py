@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
@@ -40,6 +40,7 @@ _HOW_INPUTS_ARE_READ = {
     "swap",
     "label_from_folder",
 }
+_INFO = TypeAdapter(ModelInfo)
 # The model that this process keeps between the shards of one audit, with its key.
 _loaded: list[tuple[object, Model]] = []
 
@@ -77,10 +78,9 @@ class CachedModel:
     @cached_property
     def info(self) -> ModelInfo:
         with suppress(ValidationError):
-            return ModelInfo.model_validate_json(self._read(self._key))
-        info = self.model.info
-        self._write(self._key, info.model_dump_json().encode())
-        return info
+            return _INFO.validate_json(self._read(self._key))
+        self._write(self._key, _INFO.dump_json(self.model))
+        return self.model
 
     @cached_property
     def model(self) -> Model:

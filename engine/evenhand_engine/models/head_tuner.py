@@ -10,7 +10,7 @@ from evenhand_engine.data.arrays import Floats
 from evenhand_engine.models.abilities import Head, Logits, Randomness, TrainingSample
 from evenhand_engine.models.head_regression import HeadRegression
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.models.tables.tuner import Addition, AdditiveTuner, TermSize
+from evenhand_engine.models.tables.tuner import Addition, AdditiveTuner, TakesTerms, TermSize
 
 # A search comes back to the same few sets of inputs, and the layers below need run on each only once.
 _BATCHES_KEPT = 4
@@ -18,7 +18,7 @@ _RIDGE_OF_ONE_OUTPUT = 0.05
 
 
 @dataclass
-class LinearModel:
+class LinearModel(TakesTerms):
     """Gives a head what `AdditiveTuner` needs. A term is a change to its weights and bias."""
 
     head: Head
@@ -28,9 +28,8 @@ class LinearModel:
     _known: list[tuple[Batch, Logits]] = field(default_factory=list)
     tree_count = 0
 
-    @property
-    def width(self) -> int:
-        return len(self.head.weights)
+    def __post_init__(self) -> None:
+        self.width = len(self.head.weights)
 
     def features(self, batch: Batch) -> Logits:
         found = next((features for known, features in self._known if known is batch), None)

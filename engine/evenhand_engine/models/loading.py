@@ -75,9 +75,8 @@ def load_model(
     load = pkgutil.resolve_name(f"evenhand_engine.models.{loader.function}")
     model: Model = load(spec, files, columns, context, *[task] * loader.takes_task)
     source = files.path if files.path.is_file() and spec.uri else None
-    model = replace(
-        model, sha256=model.sha256 or files.sha256, source=source, libraries=model.libraries or loader.libraries
-    )
+    sha256, libraries = model.sha256 or files.sha256, model.libraries or loader.libraries
+    model = replace(model, sha256=sha256, source=source, libraries=libraries, input_names=model.inputs.names)
     outputs = _count_outputs(model, spec, columns)
     if task in (None, "situation"):
         return model

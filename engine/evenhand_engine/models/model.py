@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,12 @@ from evenhand_engine.data.arrays import Rows
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.abilities import Tuner
 from evenhand_engine.models.inputs.kinds import Images, InputKind, Texts
-from evenhand_engine.models.inputs.prompts import Prompts
-from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.outcomes.predictions import Outputs, Predictions
 from evenhand_engine.outcomes.task import Task
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.features.endpoints import EndpointUsage
-from evenhand_schemas.model_spec import Preprocess
 from evenhand_schemas.specs.remediation import Method
 
 _ROWS_OF_NUMBERS, _MOST_IMAGES, _BYTES_OF_IMAGES = 16_384, 1024, 2**24
@@ -31,18 +27,8 @@ _FEW_ROWS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
-class Model(ABC):
+class Model(ModelInfo, ABC):
     inputs: InputKind
-    classes: tuple[str, ...] = ()
-    preprocess: Preprocess | None = None
-    """The preprocessing that is really applied, for the result to report."""
-
-    processor: str | None = None
-    """The settings, as JSON, of a transformers image processor that does the preprocessing."""
-
-    sha256: str | None = None
-    adapter_sha256: str | None = None
-    usage: EndpointUsage | None = None
     source: Path | None = None
     """The model's file, where it is a single file."""
 
@@ -52,31 +38,17 @@ class Model(ABC):
     is_backbone: bool = False
     """Whether its outputs are features, because it has no head."""
 
-    libraries: tuple[str, ...] = ()
-    guesses: list[str] = field(default_factory=list)
-    """What the loader had to assume, because the file does not say."""
-
     @abstractmethod
     def outputs(self, batch: Batch) -> Outputs:
         """Run the model on one batch."""
 
     @property
-    def device(self) -> str:
-        return "cpu"
-
-    @property
-    def input_names(self) -> tuple[str, ...]:
-        if isinstance(self.inputs, Prompts):
-            return self.inputs.prompt.columns
-        return self.inputs.names if isinstance(self.inputs, RawColumns) else ()
+    def info(self) -> ModelInfo:
+        return self
 
     def count_outputs(self, columns: int) -> int:
         """Running the model once also shows whether it fits its inputs, before any data is read."""
         return int(self.outputs(self.inputs.example(columns)).values.shape[1])
-
-    @property
-    def info(self) -> ModelInfo:
-        return ModelInfo(**{name: getattr(self, name) for name in ModelInfo.model_fields})
 
     def batch_size(self, context: Context) -> int:
         """The size never depends on how much memory is free just now, so that results repeat."""
@@ -96,17 +68,13 @@ class Model(ABC):
             keep(batch_rows, self.outputs(batch))
 
     def tuner(self, method: Method, search_inputs: Batch, context: Context) -> Tuner[Any]:
-        """Prepare to repair the model. This is called only where `can_be_tuned` is true."""
+        """Prepare to repair the model. This is called only where `why_not_tunable` is None."""
         raise NotImplementedError
 
     @property
-    def can_be_tuned(self) -> bool:
-        return False
-
-    @property
     def why_not_tunable(self) -> str | None:
-        """A clause for the user, where the reason is particular to this model."""
-        return None
+        """Say in a clause why no repair can change the model. It is None where one can."""
+        return "there is no way to train a model of its kind"
 
     def predict(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
         parts: list[Predictions] = []

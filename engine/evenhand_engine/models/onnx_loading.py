@@ -54,6 +54,7 @@ def load_onnx(spec: ModelSpec, files: ModelFiles, columns: list[str], context: C
         preprocess=preprocess,
         sha256=files_sha256(parts) if len(parts) > 1 else None,
         session=session,
+        device="cuda" if "CUDAExecutionProvider" in session.get_providers() else "cpu",
         own_classes=_class_labels(graph),
         scores_output=scores,
         label_output=label,

@@ -17,7 +17,7 @@ from evenhand_engine.models.extras import require
 from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
-from evenhand_engine.models.tables.table_model import Write
+from evenhand_engine.models.tables.tuner import Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
@@ -58,10 +58,6 @@ class OnnxModel(Model):
 
     has_encoder: bool
     write: Write
-
-    @property
-    def can_be_tuned(self) -> bool:
-        return self.why_not_tunable is None
 
     @property
     def why_not_tunable(self) -> str | None:
@@ -105,10 +101,6 @@ class OnnxModel(Model):
 
     def outputs_in_batches(self, inputs: Batch, size: int) -> Floats:
         return np.concatenate([self.outputs(inputs[at : at + size]).values for at in range(0, len(inputs), size)])
-
-    @property
-    def device(self) -> str:
-        return "cuda" if "CUDAExecutionProvider" in self.session.get_providers() else "cpu"
 
     def outputs(self, batch: Batch) -> Outputs:
         scores, labels = self._run(batch if self.preprocess is None else self._normalised(batch, self.preprocess))

@@ -1,8 +1,7 @@
 """The interface of a predictor, and the simplest predictor: a table's own column."""
 
+from dataclasses import dataclass, field
 from typing import Protocol
-
-from pydantic import BaseModel
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
@@ -13,25 +12,29 @@ from evenhand_schemas.features.endpoints import EndpointUsage
 from evenhand_schemas.model_spec import Preprocess
 
 
-class ModelInfo(BaseModel):
-    """What a result says about its predictor."""
+@dataclass(frozen=True, kw_only=True)
+class ModelInfo:
+    """What a result says about its predictor. It can be kept without the model itself."""
 
-    classes: tuple[str, ...] | None = None
-    """This is None where the classes are to be found in the table."""
-
+    classes: tuple[str, ...] = ()
     input_names: tuple[str, ...] = ()
     """The columns that the model names as its inputs, if it does."""
+
+    preprocess: Preprocess | None = None
+    """The preprocessing that is really applied."""
+
+    processor: str | None = None
+    """The settings, as JSON, of a transformers image processor that does the preprocessing."""
 
     sha256: str | None = None
     adapter_sha256: str | None = None
     usage: EndpointUsage | None = None
     """An endpoint's own running count, which goes on rising as it is called."""
 
-    preprocess: Preprocess | None = None
-    processor: str | None = None
     device: str = "cpu"
     libraries: tuple[str, ...] = ()
-    guesses: list[str] = []
+    guesses: list[str] = field(default_factory=list)
+    """What the loader had to assume, because the file does not say."""
 
 
 class Predictor(Protocol):

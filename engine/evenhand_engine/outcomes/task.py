@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from evenhand_engine.data.arrays import Categories, Codes, Floats, Mask, Numbers, RowArrays, Rows
+from evenhand_engine.data.arrays import Categories, Codes, Floats, Mask, Numbers, RowArrays
 from evenhand_engine.data.cells import Column
 from evenhand_engine.data.names import find_name, listed
 from evenhand_engine.data.notes import Notes
@@ -19,7 +19,6 @@ from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.sums import ClassCounts, RowScores
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.results.audit import PredictionCheck
 from evenhand_schemas.specs.dataset import DatasetSpec
 from evenhand_schemas.specs.targets import FairnessTarget
 from evenhand_schemas.tasks import TASKS
@@ -74,10 +73,6 @@ class Task(RowArrays, ABC):
         """Turn a model's outputs into predictions."""
 
     @abstractmethod
-    def check_predictions(self, table: Table, predictions: Predictions, rows: Rows) -> PredictionCheck:
-        """Count the given rows on which a model's predictions differ from those in the table."""
-
-    @abstractmethod
     def sums(self, rows: GroupedRows, predictions: Predictions) -> list[GroupedRows]:
         """Reduce labels and predictions to the sums that the task's metrics read."""
 
@@ -105,6 +100,12 @@ class Task(RowArrays, ABC):
     def with_threshold(self, predictions: Predictions) -> Predictions:
         """Apply the spec's threshold to a model's predictions, where the task has one."""
         return predictions
+
+    def agree(self, ours: Numbers, theirs: Numbers) -> Mask:
+        """Mark the rows on which two sets of answers are the same, apart from rounding."""
+        if ours.dtype.kind == "f":
+            return np.isclose(ours, theirs, rtol=1e-4, atol=1e-3 * float(np.std(theirs)))
+        return np.asarray((ours == theirs).reshape(len(ours), -1).all(axis=1))
 
     def decisions(self, predictions: Predictions) -> Codes | None:
         """Number each row's decision, so that `flip_rate` can tell whether two rows got the same."""

@@ -14,7 +14,6 @@ from evenhand_engine.models.predictor import ColumnPredictor
 from evenhand_engine.outcomes.task import Outcome
 from evenhand_engine.plan.plan import Baseline, Plan
 from evenhand_engine.repair.job import Job
-from evenhand_engine.repair.results.model_card import model_card
 from evenhand_engine.repair.results.result import Verified, describe_repair
 from evenhand_engine.repair.results.verification import audit_of, succeeds
 from evenhand_engine.repair.rows.lent_rows import lend_training_rows
@@ -57,9 +56,7 @@ def repair_step(spec: RemediationSpec, step: Step, context: Context) -> Finished
     plan, verified = replace(plan, baseline=Baseline(before)), split.verification.good().rows
     was, now = (start_audit(plan, each, verified, context) for each in (original, repair.predicted))
     context.progress("measuring")
-    result = describe_repair(settings, jobs, repair, Verified(was, before), Verified(now, measure(now)))
-    (context.outputs / "model-card.md").write_text(model_card(result), encoding="utf-8")
-    return Finished(result)
+    return Finished(describe_repair(settings, jobs, repair, Verified(was, before), Verified(now, measure(now))))
 
 
 def _model_to_tune(settings: Settings, model: Model | None) -> Model | None:
@@ -67,9 +64,9 @@ def _model_to_tune(settings: Settings, model: Model | None) -> Model | None:
     plan, method = settings.plan, settings.method
     if model is None or method.info.gives_a_rule:
         return None
-    if model.can_be_tuned:
+    if model.why_not_tunable is None:
         return model
-    why = f", since {model.why_not_tunable}" if model.why_not_tunable else ""
+    why = f", since {model.why_not_tunable}"
     if plan.task not in METHODS[RULE_METHOD].tasks:
         raise InputError(
             f"This model cannot be changed{why}. A threshold is only for classes, so it can only be audited."

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from evenhand_engine.repair import run
 from evenhand_engine.repair.results import side_effects
+from evenhand_report.model_card import model_card
 from evenhand_schemas.errors import InputError
 from tests.engine.repair.applicants import COLUMNS, applicants
 
@@ -101,11 +102,11 @@ def test_divergence_yields_no_checkpoint(loans, run_repair, tmp_path):
 
 
 def test_over_correction_and_side_effects_are_called_out(loans, run_repair):
-    result, path = run_repair(**loans, method={"sample_size": 4000, "learning_rate": 0.01})
+    result, _ = run_repair(**loans, method={"sample_size": 4000, "learning_rate": 0.01})
     assert (result.over_corrected, result.target_met) == (True, False)
     assert "accuracy fell" in result.reason
     assert {"accuracy", "equalized_odds_difference"} <= {change.metric for change in result.changes if change.worse}
-    card = (path.parent / "model-card.md").read_text()
+    card = model_card(result)
     assert "Over-corrected: B was lowest" in card
     assert result.model.sha256 in card
     assert f"{result.after.targets[0].value:.3f}" in card

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from evenhand_engine.data.arrays import apportion
 from evenhand_engine.models.networks.training.image_transforms import transform_images
-from evenhand_engine.repair.methods.reserves import apportion, reservoir_sample
+from evenhand_engine.repair.methods.reserves import reservoir_sample
 from evenhand_engine.repair.methods.smote import Smote
 from evenhand_schemas.specs.remediation import Augmentation
 

@@ -1,11 +1,13 @@
 """What a result says about the model that ran, and whether it is the caller's."""
 
-from evenhand_engine.audit.audit import TableAudit
+from evenhand_engine.audit.audit import PredictedTable, TableAudit
 from evenhand_engine.audit.sections.section import Section
+from evenhand_engine.data.arrays import Rows
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_schemas.base import as_list
+from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.endpoints import EndpointUsage
 from evenhand_schemas.results.audit import AuditResult, PredictionCheck
 
@@ -18,9 +20,23 @@ def _prediction_check(audit: TableAudit, result: AuditResult) -> PredictionCheck
     if not predicted.is_original:
         return None
     if (columns := predicted.table.spec.prediction) is not None:
-        check = predicted.sample.task.check_predictions(predicted.table, predicted.predictions, audit.rows)
+        check = _compare_with_table(predicted, audit.rows)
     review_model(predicted.predictor.info, check, columns, audit.notes)
     return check
+
+
+def _compare_with_table(predicted: PredictedTable, rows: Rows) -> PredictionCheck:
+    """The table's own predictions are read as if there were no model, and a blank only spares its row the check."""
+    task, table = predicted.sample.task, predicted.table.apart(score=None)
+    try:
+        theirs = task.read_predictions(table).answers
+    except InputError:
+        if not table.bad.all():
+            raise
+        return PredictionCheck(compared=0, different=0)
+    given = rows[~table.bad[rows]]
+    same = task.agree(predicted.predictions.answers[given], theirs[given]) if len(given) else given
+    return PredictionCheck(compared=len(given), different=len(given) - int(same.sum()))
 
 
 def review_model(

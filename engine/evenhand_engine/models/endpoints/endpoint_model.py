@@ -50,10 +50,7 @@ class EndpointModel(Model):
     needs_scores: bool
     context: Context
     replies: _Replies = field(default_factory=_Replies)
-
-    @property
-    def device(self) -> str:
-        return "endpoint"
+    device: str = "endpoint"
 
     @property
     def is_worth_splitting(self) -> bool:

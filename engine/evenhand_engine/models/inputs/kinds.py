@@ -24,6 +24,11 @@ from evenhand_schemas.base import as_list
 class InputKind(ABC):
     name: ClassVar[str]
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns that the model itself names as its inputs, if it does."""
+        return ()
+
     @abstractmethod
     def reader(self, table: Table, context: Context) -> InputReader:
         """Open the table's input columns."""

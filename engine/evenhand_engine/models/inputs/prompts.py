@@ -25,6 +25,10 @@ class Prompts(InputKind):
     count_tokens: CountTokens | None = None
     most_tokens: int = 0
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.prompt.columns
+
     def reader(self, table: Table, context: Context) -> InputReader:
         return _PromptReader(table, self)
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -53,14 +53,11 @@ class NetworkModel(Model):
     """Whether only its adapter may change. The other weights are marked as needing no gradient."""
 
     new_adapter: NewAdapter | None = None
+    device: str = field(default_factory=device_name)
 
     @property
-    def device(self) -> str:
-        return device_name()
-
-    @property
-    def can_be_tuned(self) -> bool:
-        return self.save is not None
+    def why_not_tunable(self) -> str | None:
+        return "its weights cannot be saved again" if self.save is None else None
 
     def ready_to_predict(self, spec: ModelSpec) -> Self:
         self.network.eval().to(pick_device()).mixed_precision = spec.mixed_precision

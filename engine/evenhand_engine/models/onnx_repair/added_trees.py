@@ -14,7 +14,7 @@ from evenhand_engine.models.onnx_models import OnnxModel
 from evenhand_engine.models.onnx_repair.ending import find_ending
 from evenhand_engine.models.onnx_repair.nodes import ML_DOMAIN, Nodes
 from evenhand_engine.models.onnx_repair.trees import Trees
-from evenhand_engine.models.tables.tuner import AdditiveTuner, TermSize
+from evenhand_engine.models.tables.tuner import AdditiveTuner, TakesTerms, TermSize
 from evenhand_schemas.specs.remediation import Method
 
 # A forest can give a probability of exactly 0, which has no logit.
@@ -22,7 +22,7 @@ _LEAST_PROBABILITY = 1e-7
 _LAST_OPSET_WITH_THESE_TREES = 4
 
 
-class AddedTrees:
+class AddedTrees(TakesTerms):
     def __init__(self, model: OnnxModel) -> None:
         ending, self.write = find_ending(model), model.write
         self._model, self._ending, proto = model, ending, model.read_graph()

@@ -15,8 +15,8 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
-from evenhand_engine.models.tables.table_model import TableModel, Write, class_names, same_file_name
-from evenhand_engine.models.tables.tuner import TermSize
+from evenhand_engine.models.tables.table_model import TableModel, class_names, same_file_name
+from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
@@ -32,13 +32,9 @@ class CatboostModel(TableModel):
     loss: str
 
     @property
-    def tree_count(self) -> int:
-        return int(self.model.tree_count_)
-
-    @property
-    def can_be_tuned(self) -> bool:
-        # Only models of symmetric trees can be summed with ours.
-        return bool(self.model.get_all_params().get("grow_policy", "SymmetricTree") == "SymmetricTree")
+    def why_not_tunable(self) -> str | None:
+        is_symmetric = self.model.get_all_params().get("grow_policy", "SymmetricTree") == "SymmetricTree"
+        return None if is_symmetric else "CatBoost can add trees only to a model of symmetric ones"
 
     def outputs(self, batch: Batch) -> Outputs:
         scores = self.raw_scores(batch)
@@ -140,6 +136,7 @@ def catboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write
         task="multilabel" if loss in _MULTILABEL else task,
         width=len(classes) if loss.startswith(("MultiClass", *_MULTILABEL)) else 1,
         write=write,
+        tree_count=model.tree_count_,
         model=model,
         loss=loss,
     )

@@ -16,8 +16,8 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
-from evenhand_engine.models.tables.table_model import TableModel, Write, class_names, same_file_name
-from evenhand_engine.models.tables.tuner import TermSize
+from evenhand_engine.models.tables.table_model import TableModel, class_names, same_file_name
+from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
@@ -35,13 +35,9 @@ class LightgbmModel(TableModel):
     """The LGBMClassifier or LGBMRegressor that held the booster, if it came in one."""
 
     @property
-    def tree_count(self) -> int:
-        return int(self.booster.current_iteration())
-
-    @property
-    def can_be_tuned(self) -> bool:
-        # A random forest averages its trees, so one more would change what all the others add.
-        return "average_output" not in self.header
+    def why_not_tunable(self) -> str | None:
+        is_forest = "average_output" in self.header
+        return "it averages its trees, so one more would change what all the others add" if is_forest else None
 
     def outputs(self, batch: Batch) -> Outputs:
         values = self.booster.predict(np.ascontiguousarray(batch)).reshape(len(batch), -1)
@@ -134,6 +130,7 @@ def lightgbm_model(model: Any, spec: ModelSpec, columns: list[str], write: Write
         task=None if objective == "custom" else "classification" if objective in _CLASSIFIERS else "regression",
         width=booster.num_model_per_iteration(),
         write=write,
+        tree_count=booster.current_iteration(),
         booster=booster,
         header=header,
         category_features=indices,

@@ -21,8 +21,8 @@ from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.tables.sklearn_composition import Composition, score_method
-from evenhand_engine.models.tables.table_model import TableModel, Write, class_names, same_file_name
-from evenhand_engine.models.tables.tuner import TermSize
+from evenhand_engine.models.tables.table_model import TableModel, class_names, same_file_name
+from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
@@ -64,23 +64,29 @@ class SklearnModel(TableModel):
     """The types that a live model's own frame had, where a table cannot hold them."""
 
     @property
-    def can_be_tuned(self) -> bool:
-        gives_scores = self.task == "regression" or score_method(self.estimator) != "predict"
-        return gives_scores and self.part_names.isdisjoint(_OWN_THRESHOLD)
+    def why_not_tunable(self) -> str | None:
+        if self.task != "regression" and score_method(self.estimator) == "predict":
+            return "it gives no scores"
+        return None if self.part_names.isdisjoint(_OWN_THRESHOLD) else "it holds a threshold of its own"
 
     def outputs(self, batch: Batch) -> Outputs:
         rows, method = self._rows(batch), score_method(self.estimator)
         try:
-            values = np.asarray(getattr(self.estimator, method)(rows))
+            values = getattr(self.estimator, method)(rows)
             own = self.estimator.predict(rows) if self.chooses_for_itself and method != "predict" else None
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise InputError(f"The model cannot predict these rows: {str(error)[:400]}") from error
+        return self._as_outputs(values, method, own)
+
+    def _as_outputs(self, values: Any, method: str, own: Any) -> Outputs:
+        """`values` come from the estimator's `method`, and `own` from its `predict` where that may disagree."""
+        values = np.asarray(values)
         if self.task == "regression":
-            return Outputs(values.reshape(len(batch), -1))
+            return Outputs(values.reshape(len(values), -1))
         if method == "predict":
             return Outputs(np.eye(len(self.classes))[self._codes(values)], "probabilities")
         kind: Any = "probabilities" if method == "predict_proba" else "logits"
-        return Outputs(values.reshape(len(batch), -1), kind, None if own is None else self._codes(own))
+        return Outputs(values.reshape(len(values), -1), kind, None if own is None else self._codes(own))
 
     def raw_scores(self, batch: Batch) -> Floats:
         return self._composition.raw_scores(self._rows(batch))

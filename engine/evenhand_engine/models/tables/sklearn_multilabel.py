@@ -13,11 +13,10 @@ from sklearn.pipeline import Pipeline
 
 from evenhand_engine.data.arrays import Floats, Numbers
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.models.tables.sklearn_composition import Composition, score_method
+from evenhand_engine.models.tables.sklearn_composition import Composition
 from evenhand_engine.models.tables.sklearn_models import SklearnModel
 from evenhand_engine.models.tables.tuner import TermSize
 from evenhand_engine.outcomes.predictions import Outputs
-from evenhand_schemas.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,20 +24,15 @@ class SklearnMultilabelModel(SklearnModel):
     """It can be repaired where each label has an estimator of its own. A term holds regressors for each label."""
 
     @property
-    def can_be_tuned(self) -> bool:
+    def why_not_tunable(self) -> str | None:
         last = _last_step(self.estimator)
         if isinstance(last, OneVsRestClassifier):
             # It reads all its estimators by one method, so a repair must leave each in its own class.
-            return all(isinstance(each, LogisticRegression) for each in last.estimators_)
-        return isinstance(last, MultiOutputClassifier) and super().can_be_tuned
+            is_linear = all(isinstance(each, LogisticRegression) for each in last.estimators_)
+            return None if is_linear else "its estimators are not all logistic regressions"
+        return super().why_not_tunable if isinstance(last, MultiOutputClassifier) else "its labels share one estimator"
 
-    def outputs(self, batch: Batch) -> Outputs:
-        rows, method = self._rows(batch), score_method(self.estimator)
-        try:
-            values = getattr(self.estimator, method)(rows)
-            own = self.estimator.predict(rows) if self.chooses_for_itself and method != "predict" else None
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise InputError(f"The model cannot predict these rows: {str(error)[:400]}") from error
+    def _as_outputs(self, values: Any, method: str, own: Any) -> Outputs:
         if isinstance(values, list):
             # A label that training never saw has a column for no, and none for yes.
             pairs = zip(values, self.estimator.classes_, strict=True)

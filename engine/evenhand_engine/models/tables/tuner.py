@@ -1,10 +1,11 @@
 """Repair a table model by adding terms to its raw scores: more trees, or a change to its coefficients."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -24,25 +25,33 @@ class TermSize(NamedTuple):
     seed: int
 
 
-class TakesTerms(Protocol):
-    """What the tuner needs of a model. `TableModel` describes each member."""
+Write = Callable[[Any, Path], Path]
+"""Saves one of the library's objects into a folder, and returns the file."""
 
-    @property
-    def width(self) -> int: ...
 
-    @property
-    def tree_count(self) -> int: ...
+class TakesTerms(ABC):
+    """A model whose raw scores a repair can add terms to. Each library stores those in its own way."""
 
-    @property
-    def write(self) -> Callable[[Any, Path], Path]: ...
+    width: int
+    write: Write
+    tree_count: int = 100
+    """Roughly how many trees it runs for each raw score. Added trees are kept fewer, so that it stays quick."""
 
-    def raw_scores(self, batch: Batch) -> Floats: ...
+    @abstractmethod
+    def raw_scores(self, batch: Batch) -> Floats:
+        """Return the scores that terms are added to. For a classifier, they are logits."""
 
-    def fit_term(self, batch: Batch, targets: Floats, weights: Floats, size: TermSize) -> Any: ...
+    @abstractmethod
+    def fit_term(self, batch: Batch, targets: Floats, weights: Floats, size: TermSize) -> Any:
+        """Fit a term to one column of targets for each raw score, by least squares."""
 
-    def term_scores(self, term: Any, batch: Batch) -> Floats: ...
+    @abstractmethod
+    def term_scores(self, term: Any, batch: Batch) -> Floats:
+        """Return what a term adds to each raw score."""
 
-    def with_terms(self, terms: list[tuple[Any, float]], bias: Floats) -> Any: ...
+    @abstractmethod
+    def with_terms(self, terms: list[tuple[Any, float]], bias: Floats) -> Any:
+        """Make a new object of the library's, which adds each term at its scale, and the bias."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,8 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
-from evenhand_engine.models.tables.table_model import TableModel, Write, same_file_name
-from evenhand_engine.models.tables.tuner import TermSize
+from evenhand_engine.models.tables.table_model import TableModel, same_file_name
+from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
@@ -37,12 +37,8 @@ class XgboostModel(TableModel):
     """The XGBClassifier or XGBRegressor that held the booster, if it came in one."""
 
     @property
-    def tree_count(self) -> int:
-        return int(self.booster.num_boosted_rounds())
-
-    @property
-    def can_be_tuned(self) -> bool:
-        return self.has_plain_trees
+    def why_not_tunable(self) -> str | None:
+        return None if self.has_plain_trees else "it is linear, or its leaves hold several values"
 
     def outputs(self, batch: Batch) -> Outputs:
         if self.objective in _PROBABILITIES:
@@ -174,6 +170,7 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
         guesses=guesses,
         width=max(targets, int(sizes["num_class"])),
         write=write,
+        tree_count=booster.num_boosted_rounds(),
         booster=booster,
         objective=objective,
         has_plain_trees=learner["gradient_booster"]["name"] != "gblinear" and not _has_vector_leaves(booster),

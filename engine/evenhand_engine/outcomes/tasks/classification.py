@@ -7,13 +7,12 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from evenhand_engine.data.arrays import BLANK, Codes, Floats, Mask, Numbers, Rows, blocks
+from evenhand_engine.data.arrays import BLANK, Codes, Floats, Mask, Numbers, blocks
 from evenhand_engine.data.names import as_text, listed
 from evenhand_engine.data.table import Table
 from evenhand_engine.outcomes.columns.class_columns import (
     ClassColumn,
     class_codes,
-    class_column,
     class_key,
     classes_of_table,
     find_class,
@@ -30,7 +29,6 @@ from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.sums import ClassCounts, ScoredRows, count_classes
 from evenhand_schemas.base import Label
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.results.audit import PredictionCheck
 from evenhand_schemas.specs.dataset import USUAL_THRESHOLD, DatasetSpec
 
 
@@ -128,13 +126,6 @@ class Classification(Task):
         # Models compute in single precision, where 0.7 lies just below the double 0.7.
         scores = predictions.scores.astype(np.float32)
         return replace(predictions, answers=thresholded(scores, self.threshold, self.scored_class))
-
-    def check_predictions(self, table: Table, predictions: Predictions, rows: Rows) -> PredictionCheck:
-        column = class_column(table, str(table.spec.prediction), is_prediction=True)
-        theirs = class_codes(table, column, self.classes, "the model's")[rows]
-        given = theirs != BLANK
-        different = given & (theirs != predictions.answers[rows])
-        return PredictionCheck(compared=int(given.sum()), different=int(different.sum()))
 
     def sums(self, rows: GroupedRows, predictions: Predictions) -> list[GroupedRows]:
         if predictions.tied is not None:

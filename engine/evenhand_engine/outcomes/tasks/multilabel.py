@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from evenhand_engine.data.arrays import BLANK, Floats, Mask, Rows
+from evenhand_engine.data.arrays import BLANK, Floats, Mask
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.numbers import as_stored
@@ -30,7 +30,6 @@ from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.sums import ClassCounts
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.results.audit import PredictionCheck
 from evenhand_schemas.specs.dataset import USUAL_THRESHOLD, DatasetSpec
 
 
@@ -83,7 +82,9 @@ class Multilabel(Task):
         return np.asarray((self.labels != BLANK).any(axis=1))
 
     def read_predictions(self, table: Table) -> Predictions:
-        if (applies := self._predicted_in(table)) is not None:
+        answers = read_answers(table, is_prediction=True)
+        applies = answers.matrix(table, self.names, self.classes) if answers else None
+        if applies is not None:
             table.leave_out_unpredicted((applies == BLANK).any(axis=1), self._first_blank_column(table, applies))
             if table.spec.score is None:
                 return Predictions(applies == 1)
@@ -109,13 +110,6 @@ class Multilabel(Task):
         # Models compute in single precision, where 0.7 lies just below the double 0.7.
         scores, cuts = predictions.scores.astype(np.float32), np.array(self.thresholds, np.float32)
         return replace(predictions, answers=np.where(np.isnan(cuts), predictions.answers, scores >= cuts))
-
-    def check_predictions(self, table: Table, predictions: Predictions, rows: Rows) -> PredictionCheck:
-        theirs = self._predicted_in(table)
-        assert theirs is not None
-        given = theirs[rows] != BLANK
-        different = given & (theirs[rows] != predictions.answers[rows])
-        return PredictionCheck(compared=int(given.any(axis=1).sum()), different=int(different.any(axis=1).sum()))
 
     def sums(self, rows: GroupedRows, predictions: Predictions) -> list[GroupedRows]:
         """Pool the labels. A row's answers together count as one row, so the intervals hold however alike they are."""
@@ -144,10 +138,6 @@ class Multilabel(Task):
             return f"{selected}."
         cut = f"{cuts.pop():g}" if len(cuts) == 1 else "the label's own threshold"
         return f"{selected}, which is where {'its probability' if has_model else 'its score'} is {cut} or more."
-
-    def _predicted_in(self, table: Table) -> Answers | None:
-        answers = read_answers(table, is_prediction=True)
-        return answers.matrix(table, self.names, self.classes) if answers else None
 
     def _first_blank_column(self, table: Table, answers: Answers) -> str:
         columns, first_blank = as_list(table.spec.prediction), int((answers == BLANK).argmax()) % len(self.names)

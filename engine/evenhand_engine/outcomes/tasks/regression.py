@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from evenhand_engine.data.arrays import Floats, Mask, Rows
+from evenhand_engine.data.arrays import Floats, Mask
 from evenhand_engine.data.table import Table
 from evenhand_engine.outcomes.predictions import Outputs, Predictions
 from evenhand_engine.outcomes.task import ComparedValues, Task, read_scores
@@ -14,7 +14,6 @@ from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.sums import ValueRows
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.results.audit import PredictionCheck
 
 # The variance of a squared error holds fourth powers, which must stay finite.
 _LARGEST_QUANTITY = 1e50
@@ -43,13 +42,6 @@ class Regression(Task):
 
     def predictions_from(self, outputs: Outputs) -> Predictions:
         return Predictions(outputs.values[:, 0].astype(np.float64))
-
-    def check_predictions(self, table: Table, predictions: Predictions, rows: Rows) -> PredictionCheck:
-        theirs = table.numbers(str(table.spec.prediction), blanks=True, prefer_joined=True)[rows]
-        given = ~np.isnan(theirs)
-        tolerance = 1e-3 * float(np.std(theirs[given])) if given.any() else 0
-        close = np.isclose(predictions.answers[rows][given], theirs[given], rtol=1e-4, atol=tolerance)
-        return PredictionCheck(compared=len(close), different=int((~close).sum()))
 
     def sums(self, rows: GroupedRows, predictions: Predictions) -> list[GroupedRows]:
         if any((np.abs(values) > _LARGEST_QUANTITY).any() for values in (self.labels, predictions.answers)):

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from evenhand_engine.data.arrays import BLANK, Categories, Codes, Mask, Numbers, Rows
+from evenhand_engine.data.arrays import BLANK, Categories, Codes, Mask, Numbers
 from evenhand_engine.data.cells import Column, texts
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
@@ -22,7 +22,6 @@ from evenhand_engine.statistics.sums import ClassCounts
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.situations import SituationSpec
-from evenhand_schemas.results.audit import PredictionCheck
 
 
 @dataclass(frozen=True)
@@ -110,12 +109,6 @@ class SituationRecognition(Task):
     def predictions_from(self, outputs: Outputs) -> Predictions:
         assert outputs.situations is not None
         return Predictions(outputs.situations)
-
-    def check_predictions(self, table: Table, predictions: Predictions, rows: Rows) -> PredictionCheck:
-        theirs = _read(table, str(table.spec.prediction_column), self.space, is_prediction=True)[rows]
-        pairs = zip(theirs, predictions.answers[rows], strict=True)
-        different = [given.text() != ours for given, ours in pairs if given]
-        return PredictionCheck(compared=len(different), different=sum(different))
 
     def sums(self, rows: GroupedRows, predictions: Predictions) -> list[GroupedRows]:
         scores = np.array(list(map(_scores, self.labels, situations_in(predictions)))).reshape(-1, 3)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from evenhand_engine.data.arrays import Floats, Numbers, Rows, combined_codes
+from evenhand_engine.data.arrays import Floats, Numbers, Rows, apportion, combined_codes
 from evenhand_engine.models.abilities import Inapplicable, TrainingSample
 from evenhand_engine.models.inputs.raw_columns import category_mask
 from evenhand_engine.models.inputs.readers import Batch
@@ -20,14 +20,6 @@ def reservoir_sample(length: int, size: int, random: np.random.Generator) -> Row
     slots = random.integers(0, later + 1)
     np.maximum.at(reservoir, slots[slots < size], later[slots < size])
     return reservoir
-
-
-def apportion(shares: Floats, total: int) -> Rows:
-    """Split a total into whole numbers in these shares, by largest remainder."""
-    exact = shares / shares.sum() * total
-    counts: Rows = np.floor(exact).astype(np.intp)
-    counts[np.argsort(counts - exact, kind="stable")[: total - counts.sum()]] += 1
-    return counts
 
 
 class Reserves:

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from evenhand_engine.data.arrays import Floats, Numbers, divide
+from evenhand_engine.data.arrays import Floats, Numbers, apportion, divide
 from evenhand_engine.models.abilities import FineTunes, Inapplicable, TrainingSample
 from evenhand_engine.repair.methods.correction import Examples, fold_in, solved_correction, teach
-from evenhand_engine.repair.methods.reserves import Reserves, apportion
+from evenhand_engine.repair.methods.reserves import Reserves
 from evenhand_engine.repair.methods.swapped_copies import on_swapped_copies
 from evenhand_engine.repair.search.candidates import Candidate, Origin, best
 from evenhand_engine.repair.search.constraints import BalanceConstraint

@@ -1,1 +1,1 @@
-"""What the verification shows, as a result and as a model card."""
+"""What the verification shows, as a result."""

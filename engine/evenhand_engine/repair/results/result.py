@@ -62,7 +62,7 @@ def describe_repair(
         noticed[parts[-1].name] = notes
         for field, entries in _listed_by_outcome(job.outcome, log, before, after).items():
             lists.setdefault(field, []).extend(entries)
-    record_notes(after.result, _merged(noticed), settings.plan.accept)
+    record_notes(after.result, gather_notes(noticed, names_all=False), settings.plan.accept)
     methods = Counter(part.method for part in parts if part.method)
     if repair.rules is not None and methods:
         describe_rules(repair.rules, after.result)
@@ -97,7 +97,7 @@ def describe_repair(
         files=repair.exports,
         doubts=after.result.doubts,
         accepted_doubts=after.result.accepted_doubts,
-        warnings=_merged({part.name: Notes(part.warnings) for part in parts}).warnings,
+        warnings=gather_notes({part.name: Notes(part.warnings) for part in parts}, names_all=False).warnings,
         provenance=provenance_of(settings.plan.recorded, hashes, original.predictor.info),
         **lists,
     )
@@ -153,24 +153,6 @@ def _quota_warnings(audit: TableAudit) -> list[str]:
         f"select_top took {top:,.0f} of the {audit.sample.size:,} verification rows, and the repair is for that rate. "
         "To repair for another rate, give select_top as a share."
     ]
-
-
-def _merged(noticed: dict[str, Notes]) -> Notes:
-    """What holds for every repaired outcome is said as it is, and the rest with the labels that it concerns."""
-    first, *others = noticed.values()
-    shared = Notes(
-        [text for text in first.warnings if all(text in each.warnings for each in others)],
-        [doubt for doubt in first.doubts if all(doubt in each.doubts for each in others)],
-    )
-    rest = {
-        name: Notes(
-            [text for text in own.warnings if text not in shared.warnings],
-            [doubt for doubt in own.doubts if doubt not in shared.doubts],
-        )
-        for name, own in noticed.items()
-    }
-    gather_notes(rest, shared)
-    return shared
 
 
 def _why_not_met(parts: list[LabelRepair], after: AuditResult) -> str | None:

@@ -104,7 +104,7 @@ class DataSplit:
 
 def split_rows(settings: Settings, model: Model | None, trains: bool, context: Context) -> DataSplit:
     def whole(plan: Plan) -> Part:
-        table, sample = open_sample(plan, model.info if model else ModelInfo(), context)
+        table, sample = open_sample(plan, model or ModelInfo(), context)
         return Part(table, sample, model.inputs.reader(table, context) if model else None, table.good_rows)
 
     evaluation = whole(settings.plan)

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -78,10 +78,7 @@ class LanguageModel(Model):
 
     tokens_at_once: int
     mixed_precision: bool
-
-    @property
-    def device(self) -> str:
-        return device_name()
+    device: str = field(default_factory=device_name)
 
     @property
     def is_worth_splitting(self) -> bool:

@@ -62,12 +62,9 @@ class SituationModel(NetworkModel):
         run_in_parallel(self.network, batches, rows, self._decode, keep)
 
     @property
-    def can_be_tuned(self) -> bool:
-        return super().can_be_tuned and self.why_not_tunable is None
-
-    @property
     def why_not_tunable(self) -> str | None:
-        return None if self.inputs.name == "image" else "its samples would be new images, and it reads none"
+        reads_images = self.inputs.name == "image"
+        return super().why_not_tunable if reads_images else "its samples would be new images, and it reads none"
 
     def tuner(self, method: Method, search_inputs: Batch, context: Context) -> SituationTuner:
         assert self.save is not None

@@ -1,9 +1,9 @@
 """The page that goes with a repaired model: what was done, on which data, and every metric before and after."""
 
-import re
 from collections.abc import Iterable, Sequence
 
-from evenhand_engine.sample.groups import group_name
+from evenhand_report.markdown import escaped, grid
+from evenhand_report.names import joined
 from evenhand_schemas.results.audit import Population
 from evenhand_schemas.results.estimate import Estimate
 from evenhand_schemas.results.remediation import RemediationResult
@@ -13,22 +13,22 @@ def model_card(result: RemediationResult) -> str:
     opening = "# Model card\n\nEvery figure comes from rows that neither the fine-tuning nor the search saw.\n"
     if not result.labels:
         return opening + _sections(result, "##")
-    outcome = f"Targets met for all labels: {'yes' if result.target_met else 'no'}. {_text(result.reason or '')}"
-    labels = (f"\n## {_text(each.name)}\n{_sections(result.of_label(each.name), '###')}" for each in result.labels)
+    outcome = f"Targets met for all labels: {'yes' if result.target_met else 'no'}. {escaped(result.reason or '')}"
+    labels = (f"\n## {escaped(each.name)}\n{_sections(result.of_label(each.name), '###')}" for each in result.labels)
     return (
         f"{opening}\n{outcome.strip()}\n\nThe labels that are not described here were not changed.\n{''.join(labels)}"
     )
 
 
 def _sections(result: RemediationResult, heading: str) -> str:
-    chosen = next(step for step in result.search if step.chosen)
+    setting, alpha = next(((step.setting, step.alpha) for step in result.search if step.chosen), ("", None))
     rows, provenance = result.rows, result.provenance
     facts = [
         ("Target met", "yes" if result.target_met else "no"),
         ("Verdict before and after", f"{result.before.verdict}, {result.after.verdict}"),
-        ("Method", ", ".join(filter(None, [result.method or "none: unchanged", chosen.setting]))),
+        ("Method", ", ".join(filter(None, [result.method or "none: unchanged", setting]))),
         ("Objective", result.objective or ""),
-        ("Share of the tuning kept (α)", "" if chosen.alpha is None else f"{chosen.alpha:.3f}"),
+        ("Share of the tuning kept (α)", "" if alpha is None else f"{alpha:.3f}"),
         ("Generated samples", f"{result.samples_used:,}"),
         ("Rows", f"{rows.training:,} training, {rows.search:,} search, {rows.verification:,} verification"),
         ("Original checkpoint (SHA-256)", provenance.checkpoint_sha256 or ""),
@@ -38,13 +38,13 @@ def _sections(result: RemediationResult, heading: str) -> str:
         ("Versions", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())),
     ]
     targets = [
-        (old.metric, group_name(old.attributes), _bound(old.min, old.max), _shown(old), _shown(new), new.verdict)
+        (old.metric, joined(old.attributes), _bound(old.min, old.max), _shown(old), _shown(new), new.verdict)
         for old, new in zip(result.before.targets, result.after.targets, strict=True)
     ]
     changes = [
         (
             change.metric,
-            group_name(change.attributes),
+            joined(change.attributes),
             _number(change.before),
             _number(change.after),
             "worse" * change.worse,
@@ -54,10 +54,10 @@ def _sections(result: RemediationResult, heading: str) -> str:
     metrics = _metrics("all rows", result.before.overall, result.after.overall)
     for old, new in zip(result.before.breakdowns, result.after.breakdowns, strict=True):
         for was, now in zip(old.groups, new.groups, strict=True):
-            metrics += _metrics(group_name(was.values), was, now)
+            metrics += _metrics(joined(was.values), was, now)
     affected = [
         (
-            group_name(each.values),
+            joined(each.values),
             *(
                 "" if count is None else f"{count:,}"
                 for count in (each.n, each.changed, each.to_positive, each.from_positive)
@@ -68,7 +68,7 @@ def _sections(result: RemediationResult, heading: str) -> str:
     notes = [*filter(None, [result.reason]), *result.warnings, *result.after.warnings]
     sections = {
         "What was done": _table(("", ""), (fact for fact in facts if fact[1])),
-        "Before you ship it": "\n".join(f"- {_text(note)}" for note in notes),
+        "Before you ship it": "\n".join(f"- {escaped(note)}" for note in notes),
         "Targets": _table(("metric", "by", "bound", "before", "after", "verdict"), targets),
         "Disparities": _table(("metric", "by", "before", "after", ""), changes),
         "Who is affected": _table(("group", "rows", "predictions changed", "to positive", "from positive"), affected),
@@ -102,11 +102,5 @@ def _shown(estimate: Estimate) -> str:
     return _number(estimate.value) + interval
 
 
-def _text(cell: str) -> str:
-    """Names come from users' tables, and must not become markup."""
-    return re.sub(r"([\\`*_\[\]<>|&~$@#!])", r"\\\1", " ".join(cell.split()))
-
-
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return grid([header, ["---"] * len(header), *([escaped(cell) for cell in row] for row in rows)])
