@@ -3372,11 +3372,15 @@ components:
           description: The class that a single score is for, where that is not `positive_label`.
           title: Score Of
         threshold:
-          default: 0.5
-          description: With `score` and no `prediction`, a row is positive from this score up. Give it for scores beyond 0
-            to 1.
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
+          description: 'With `score` and no `prediction`, a row is positive from this score up.
+
+
+            Without it, one column of scores from 0 to 1 is cut at 0.5, and of a column for each class the highest wins.'
           title: Threshold
-          type: number
         thresholds:
           anyOf:
           - anyOf:
@@ -3588,15 +3592,31 @@ components:
             maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
           - type: 'null'
           title: Prediction
-          description: The column of its predictions.
+          description: The column of its predictions or, for the task `multilabel`, their columns.
         score:
           anyOf:
           - type: string
             maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
           - type: 'null'
           title: Score
           description: The column of its scores, which are for the same class as the audit's own.
@@ -4526,6 +4546,11 @@ components:
             the same.
           title: Stop Early
           type: boolean
+        labels_pending:
+          default: false
+          description: The table has no labels yet, as in a monitor's batch. A target that needs them is `inconclusive`.
+          title: Labels Pending
+          type: boolean
         baseline:
           anyOf:
           - maxLength: 500
@@ -4872,7 +4897,7 @@ components:
             - mean_absolute_error
           - type: 'null'
           title: Metric
-          description: 'What to rank by. Default: accuracy; with no labels, selection rate; in regression, mean absolute error.'
+          description: 'What to rank by. Default: the task''s accuracy; with no labels, selection rate; or mean absolute error.'
         depth:
           type: integer
           maximum: 3.0
@@ -5911,6 +5936,11 @@ components:
           description: Predict the rows in a seeded random order, and end once the verdict is decided. Its error rates stay
             the same.
           default: false
+        labels_pending:
+          type: boolean
+          title: Labels Pending
+          description: The table has no labels yet, as in a monitor's batch. A target that needs them is `inconclusive`.
+          default: false
         baseline:
           anyOf:
           - type: string
@@ -6109,7 +6139,19 @@ components:
         group_metric:
           type: string
           title: Group Metric
-          description: The rate that they are compared on.
+          description: The rate or mean that they are compared on.
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+          description: 'For the task `multilabel`: the label that they are compared on.'
+        control_for:
+          items:
+            type: string
+          type: array
+          title: Control For
+          description: The columns whose strata the rates were standardised over.
         highest:
           anyOf:
           - items:
@@ -6323,7 +6365,7 @@ components:
           description: Its overall accuracy or, in regression, its root mean squared error.
         disparity:
           $ref: '#/components/schemas/Estimate'
-          description: The target's metric, on the breakdown where this model does worst.
+          description: The target's metric, on the breakdown and the label where this model does worst.
         verdict:
           anyOf:
           - type: string
@@ -6732,11 +6774,14 @@ components:
           title: Score Of
           description: The class that a single score is for, where that is not `positive_label`.
         threshold:
-          type: number
+          anyOf:
+          - type: number
+          - type: 'null'
           title: Threshold
-          description: With `score` and no `prediction`, a row is positive from this score up. Give it for scores beyond 0
-            to 1.
-          default: 0.5
+          description: 'With `score` and no `prediction`, a row is positive from this score up.
+
+
+            Without it, one column of scores from 0 to 1 is cut at 0.5, and of a column for each class the highest wins.'
         thresholds:
           anyOf:
           - anyOf:
@@ -7301,7 +7346,14 @@ components:
             type: number
           type: object
           title: Denominators
-          description: How many rows each rate is a share of. With weights or clusters, it is a cautious effective number.
+          description: How many rows each rate or mean is taken over. With weights or clusters, it is a cautious effective
+            number.
+        standard_errors:
+          additionalProperties:
+            type: number
+          type: object
+          title: Standard Errors
+          description: The standard error of each mean of quantities.
         confusion:
           anyOf:
           - $ref: '#/components/schemas/Confusion'
@@ -8392,7 +8444,14 @@ components:
             type: number
           type: object
           title: Denominators
-          description: How many rows each rate is a share of. With weights or clusters, it is a cautious effective number.
+          description: How many rows each rate or mean is taken over. With weights or clusters, it is a cautious effective
+            number.
+        standard_errors:
+          additionalProperties:
+            type: number
+          type: object
+          title: Standard Errors
+          description: The standard error of each mean of quantities.
         confusion:
           anyOf:
           - $ref: '#/components/schemas/Confusion'
@@ -8496,7 +8555,18 @@ components:
             $ref: '#/components/schemas/JsonValue'
           type: object
           title: Spec
-          description: The spec with every default filled in, the classes and preprocessing used among them.
+          description: 'The spec with its defaults filled in, the model''s own classes and preprocessing among them.
+
+
+            Sent again, it gives the same result. So it holds nothing that Evenhand had to guess.'
+        preprocess:
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/JsonValue'
+            type: object
+          - type: 'null'
+          title: Preprocess
+          description: The preprocessing that was applied, guesses included.
         image_processor:
           anyOf:
           - additionalProperties:
@@ -9527,6 +9597,18 @@ components:
           type: object
           title: Metrics
           description: The group metrics that the target compares, each with a two-sided 95% interval.
+        denominators:
+          additionalProperties:
+            type: number
+          type: object
+          title: Denominators
+          description: A cautious effective number of rows behind each of them.
+        standard_errors:
+          additionalProperties:
+            type: number
+          type: object
+          title: Standard Errors
+          description: The standard error of each mean of quantities.
       type: object
       required:
       - values
