@@ -5,18 +5,17 @@ import io
 import json
 import zipfile
 
-from evenhand_report.model_card import model_card
 from evenhand_report.outline import summarise
 from evenhand_report.pages import to_html
 from evenhand_schemas.kinds import KINDS
 from evenhand_schemas.results.evidence import BASELINE, CHECKSUMS, MANIFEST, REPORT, RESULT, SPEC, Manifest, Submitter
-from evenhand_schemas.results.remediation import RemediationResult
 from evenhand_schemas.specs.policy import PolicyVersion
 from evenhand_service.gateway import Gateway
 from evenhand_service.lookup import result_or_409
+from evenhand_service.reports import read_stored
 from evenhand_store.access.keys import key_name
 from evenhand_store.policies import find_policy
-from evenhand_store.queue.jobs import find_job
+from evenhand_store.queue.jobs import find_job, find_output
 from evenhand_store.queue.records import JobRecord
 
 _MODEL_CARD = "model-card.md"
@@ -38,8 +37,8 @@ def evidence_zip(gateway: Gateway, job: JobRecord) -> bytes:
         files["policy.json"] = policy.model_dump_json(indent=2, exclude_unset=True).encode()
     if (baseline := find_job(database, job.project, "audit", spec.get("baseline") or "")) and baseline.result_json:
         files[BASELINE] = baseline.result_json.encode()
-    if isinstance(result, RemediationResult):
-        files[_MODEL_CARD] = model_card(result).encode()
+    if card := find_output(database, job.seq, _MODEL_CARD):
+        files[_MODEL_CARD] = read_stored(gateway, card)
 
     provenance, repaired, key_id = result.provenance, kind.saved_model(result), summary.submitted_by
     model = {spec["model"].get("uri"): provenance.checkpoint_sha256} if provenance.checkpoint_sha256 else {}

@@ -35,7 +35,7 @@ def _stamp(report: bytes) -> bytes:
     return hashlib.sha256(_renderer_version() + report).hexdigest().encode()
 
 
-def _read_stored(gateway: Gateway, key: str) -> bytes:
+def read_stored(gateway: Gateway, key: str) -> bytes:
     stored = gateway.storage.get(key)
     return b"".join(stored.chunks) if stored else b""
 
@@ -46,8 +46,8 @@ def stored_report(gateway: Gateway, job: JobRecord, view: View) -> bytes:
     prefix = job_prefix(job.project, job.summary.id)
     result_key = find_output(gateway.database, job.seq, RESULT_FILE)
     key = f"{posixpath.dirname(result_key) if result_key else prefix}/report{view.suffix}"
-    content = _read_stored(gateway, key)
-    if content and _read_stored(gateway, f"{key}.stamp") == _stamp(content):
+    content = read_stored(gateway, key)
+    if content and read_stored(gateway, f"{key}.stamp") == _stamp(content):
         return content
     result = kind.result.model_validate_json(result_json)
     content = (to_html(result, served=True) if view is VIEWS["html"] else view.render(result)).encode()

@@ -8,9 +8,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, HTTPException, Path, Request, Response
 from fastapi.responses import RedirectResponse, StreamingResponse
 
-from evenhand_report.model_card import model_card
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.results.remediation import RemediationResult
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller
 from evenhand_service.browsers import opens_a_page
 from evenhand_service.gateway import CurrentGateway, Gateway
@@ -32,17 +30,26 @@ def _attachment(name: str) -> str:
     return f'attachment; filename="{plain}"' + ("" if plain == name else f"; filename*=UTF-8''{quote(name, safe='')}")
 
 
-def _download(gateway: Gateway, job: JobRecord, name: str, *, prefix: str = "") -> Response:
-    key, disposition = find_output(gateway.database, job.seq, name), _attachment(prefix + name)
+def _key(gateway: Gateway, job: JobRecord, name: str) -> str:
+    key = find_output(gateway.database, job.seq, name)
     if key is None:
         raise HTTPException(404, f"This job has no {name}.")
-    if url := gateway.storage.signed_url(key, disposition):
-        return RedirectResponse(url)
-    if (download := gateway.storage.get(key)) is None:
+    return key
+
+
+def _stream(gateway: Gateway, key: str, media_type: str, headers: dict[str, str]) -> Response:
+    download = gateway.storage.get(key)
+    if download is None:
         raise HTTPException(404, "The file has been removed from the storage.")
     # With the length declared, a client cannot take a download that was cut short for a whole one.
-    headers = {"Content-Disposition": disposition, "Content-Length": str(download.size_bytes)}
-    return StreamingResponse(download.chunks, 200, headers, _BYTES)
+    return StreamingResponse(download.chunks, 200, headers | {"Content-Length": str(download.size_bytes)}, media_type)
+
+
+def _download(gateway: Gateway, job: JobRecord, name: str, *, prefix: str = "") -> Response:
+    key, disposition = _key(gateway, job, name), _attachment(prefix + name)
+    if url := gateway.storage.signed_url(key, disposition):
+        return RedirectResponse(url)
+    return _stream(gateway, key, _BYTES, {"Content-Disposition": disposition})
 
 
 def _file_responses(description: str) -> dict[int | str, dict[str, Any]]:
@@ -84,5 +91,6 @@ def download_file(
 def download_model_card(gateway: CurrentGateway, caller: CurrentCaller, job_id: JobId) -> Response:
     """A Markdown page to ship with the repaired model: what was changed, and how it held."""
     job = job_or_404(gateway, caller, _KIND, job_id)
-    card = model_card(RemediationResult.model_validate_json(result_or_409(job)))
-    return Response(card, 200, {"Content-Disposition": _attachment(f"model-card-{job_id}.md")}, _MARKDOWN)
+    result_or_409(job)
+    disposition = _attachment(f"model-card-{job_id}.md")
+    return _stream(gateway, _key(gateway, job, "model-card.md"), _MARKDOWN, {"Content-Disposition": disposition})

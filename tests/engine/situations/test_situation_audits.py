@@ -26,7 +26,7 @@ from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.situation import NounGroups, SituationRecognition
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.grouped_rows import GroupedRows
-from evenhand_engine.statistics.sums import SituationScores
+from evenhand_engine.statistics.sums import RowScores
 from evenhand_schemas.specs.audit import AuditSpec
 from tests.docs.test_examples import blocks
 from tests.engine.situations.scenes import compose, entry, write_entries, write_space
@@ -248,7 +248,8 @@ def plain_rows(group, count):
 @pytest.mark.parametrize("chances", [(0.4, 0, 0, 0.6), (0.25, 0.25, 0.25, 0.25), (0.02, 0, 0.08, 0.9)])
 def test_the_bounds_of_value_accuracy_hold_however_the_roles_go_together(size, chances):
     value = np.random.default_rng(size).choice(np.arange(4) / 3, 4000 * size, p=chances)
-    scores = SituationScores(**vars(plain_rows(np.arange(len(value)) // size, 4000)), verb=value, value=value)
+    rows = plain_rows(np.arange(len(value)) // size, 4000)
+    scores = RowScores(**vars(rows), names=("value_accuracy",), scores=value[:, None])
     (low, high), truth = group_metrics()["value_accuracy"].estimate(scores).bounds(0.05), np.arange(4) / 3 @ chances
     assert max((low > truth).mean(), (high < truth).mean()) <= 0.055
 

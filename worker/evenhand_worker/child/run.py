@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from evenhand_engine.context import Context
 from evenhand_engine.steps import FanOut, Finished, Step
+from evenhand_report.model_card import model_card
 from evenhand_schemas.base import Document
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.kinds import KINDS
@@ -80,6 +81,9 @@ def _run(assignment: Assignment, run_step: RunStep, channel: Channel) -> Ending:
     if lease.is_part != (returned is None):
         raise TypeError(f'Only a part returns None, and step "{lease.name}" returned {type(returned).__name__}.')
     files.check_unchanged()
+    if isinstance(returned, Finished) and isinstance(returned.result, RemediationResult):
+        # The card ships with the model and is hashed in evidence, so it is drawn once and never again.
+        (outputs / "model-card.md").write_text(model_card(returned.result), encoding="utf-8")
 
     names = sorted(path.relative_to(outputs).as_posix() for path in outputs.rglob("*") if path.is_file())
     for name in names:
