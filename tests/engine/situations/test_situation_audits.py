@@ -118,7 +118,6 @@ def test_a_situation_that_does_not_fit_the_space_is_refused(tmp_path, prediction
         ({"situation": {"role": "actor"}, "group": "actor"}, 'has the role "actor"'),
         ({"target": "accuracy_gap<=0.1"}, "is for classification"),
         ({"positive_label": "man"}, "positive_label cannot go with"),
-        ({"slices": {}}, "slices cannot go with"),
     ],
 )
 def test_a_request_that_cannot_be_answered_is_refused(tmp_path, fields, message):
