@@ -3304,7 +3304,8 @@ components:
             type: array
           - type: 'null'
           default: null
-          description: The column of predicted classes. With a model, Evenhand's own predictions are checked against it.
+          description: The column of predicted classes. Beside a model, it confirms that model, and a few hundred rows are
+            enough.
           title: Prediction
         prediction_map:
           anyOf:
@@ -3355,8 +3356,8 @@ components:
             type: object
           - type: 'null'
           default: null
-          description: 'Used where there is no model: the column of scores, or a mapping from each class to its column of
-            scores.'
+          description: The column of scores, or a mapping from each class to its column. Beside a model, it confirms that
+            model.
           title: Score
         score_of:
           anyOf:
@@ -3421,6 +3422,16 @@ components:
           default: null
           description: A column of sample weights, zero or more.
           title: Weight
+        count:
+          anyOf:
+          - maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: A column that says how many people each row stands for. Every figure is that of the rows repeated.
+          title: Count
         cluster:
           anyOf:
           - maxLength: 500
@@ -3464,7 +3475,8 @@ components:
             type: string
           - type: 'null'
           default: null
-          description: A column that identifies rows, so that a repair can keep training rows out of its verification.
+          description: A column that identifies people. Rows with one id are a cluster, and never both train and verify a
+            repair.
           title: Id
         filter:
           anyOf:
@@ -4157,6 +4169,37 @@ components:
           - type: 'null'
           title: Missing Category
           description: 'For CatBoost and ONNX, which take no blank text: the text that stood for a blank cell in training.'
+        missing:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Missing
+          description: 'For a table model: the number that stands for a missing value, as XGBoost''s `missing` does.'
+          examples:
+          - -999
+        offset:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Offset
+          description: 'For a booster: the column that is added to its margin, as `base_margin`, `init_score` or `baseline`
+            was.'
+        prohibited_inputs:
+          items:
+            type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: array
+          maxItems: 200
+          title: Prohibited Inputs
+          description: Columns that the model must not read. The job fails if it reads one.
+          examples:
+          - - sex
+            - race
         mixed_precision:
           type: boolean
           title: Mixed Precision
@@ -5523,6 +5566,12 @@ components:
           - $ref: '#/components/schemas/PolicyVersion'
           - type: 'null'
           description: The policy that the targets came from.
+        unjudged_rows:
+          items:
+            $ref: '#/components/schemas/UnjudgedRows'
+          type: array
+          title: Unjudged Rows
+          description: The rows that were meant to be audited, but that some figure leaves out.
         filter:
           items:
             type: string
@@ -5643,7 +5692,29 @@ components:
           anyOf:
           - $ref: '#/components/schemas/PredictionCheck'
           - type: 'null'
-          description: Present where the spec gave both a model and `dataset.prediction`.
+          description: Present where the spec gave a model, and `dataset.prediction` or `dataset.score` beside it.
+        model_check:
+          anyOf:
+          - type: string
+            enum:
+            - confirmed
+            - consistent
+            - unchecked
+          - type: 'null'
+          title: Model Check
+          description: 'How far the model that ran is known to be the caller''s. It is null where no model ran.
+
+
+            It is `confirmed` by the caller''s own outputs, or by being a live object. It is `consistent` where it agrees
+            with
+
+            the labels and with its own file. Otherwise it is `unchecked`.'
+        attributes_read:
+          items:
+            type: string
+          type: array
+          title: Attributes Read
+          description: The columns that define the groups, and that the model also reads as inputs.
         doubts:
           items:
             $ref: '#/components/schemas/Doubt'
@@ -6710,7 +6781,8 @@ components:
             minItems: 1
           - type: 'null'
           title: Prediction
-          description: The column of predicted classes. With a model, Evenhand's own predictions are checked against it.
+          description: The column of predicted classes. Beside a model, it confirms that model, and a few hundred rows are
+            enough.
         prediction_map:
           anyOf:
           - patternProperties:
@@ -6759,8 +6831,8 @@ components:
             minProperties: 2
           - type: 'null'
           title: Score
-          description: 'Used where there is no model: the column of scores, or a mapping from each class to its column of
-            scores.'
+          description: The column of scores, or a mapping from each class to its column. Beside a model, it confirms that
+            model.
         score_of:
           anyOf:
           - type: boolean
@@ -6819,6 +6891,15 @@ components:
           - type: 'null'
           title: Weight
           description: A column of sample weights, zero or more.
+        count:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Count
+          description: A column that says how many people each row stands for. Every figure is that of the rows repeated.
         cluster:
           anyOf:
           - type: string
@@ -6859,7 +6940,8 @@ components:
             pattern: ^[^\x00]*$
           - type: 'null'
           title: Id
-          description: A column that identifies rows, so that a repair can keep training rows out of its verification.
+          description: A column that identifies people. Rows with one id are a cluster, and never both train and verify a
+            repair.
         filter:
           anyOf:
           - type: string
@@ -9307,7 +9389,7 @@ components:
         read:
           type: integer
           title: Read
-          description: Rows in the table, empty lines aside.
+          description: Rows in the table, empty lines aside. With `dataset.count`, every count here is of people.
         predicted:
           anyOf:
           - type: integer
@@ -10500,6 +10582,40 @@ components:
       - rate
       title: UnansweredGroup
       description: How often a language model refused one group, or gave an answer that is none of the classes.
+    UnjudgedRows:
+      properties:
+        rows:
+          type: integer
+          title: Rows
+          description: How many rows.
+        reason:
+          type: string
+          title: Reason
+          description: What they have in common, as the end of a sentence about them.
+          examples:
+          - have a blank "sex"
+        differ_in:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Differ In
+          description: A respect in which they plainly differ from the other rows, if there is one.
+        finding:
+          type: string
+          enum:
+          - like_the_others
+          - cannot_change_a_pass
+          - in_doubt
+          title: Finding
+          description: '`cannot_change_a_pass` says that no target would fare worse, even if they were filled in the least
+            fair way.'
+      type: object
+      required:
+      - rows
+      - reason
+      - finding
+      title: UnjudgedRows
+      description: Rows that some figure leaves out for one reason, and whether a pass survives them.
     Upload:
       properties:
         id:

@@ -100,6 +100,15 @@ class ModelSpec(Spec):
     missing_category: str | None = Field(default=None, max_length=500)
     """For CatBoost and ONNX, which take no blank text: the text that stood for a blank cell in training."""
 
+    missing: float | None = Field(default=None, examples=[-999])
+    """For a table model: the number that stands for a missing value, as XGBoost's `missing` does."""
+
+    offset: Name | None = None
+    """For a booster: the column that is added to its margin, as `base_margin`, `init_score` or `baseline` was."""
+
+    prohibited_inputs: list[Name] = Field(default_factory=list, max_length=200, examples=[["sex", "race"]])
+    """Columns that the model must not read. The job fails if it reads one."""
+
     mixed_precision: bool = False
     """Predict and train in bfloat16 where that is safe. It is quicker on a recent GPU, and a close call may flip."""
 
@@ -157,6 +166,14 @@ class ModelSpec(Spec):
     def _precision_can_change(self) -> Self:
         if self.mixed_precision and self.architecture == "onnx":
             raise ValueError("an ONNX model runs in the precision that it was exported in; leave mixed_precision out")
+        return self
+
+    @model_validator(mode="after")
+    def _options_fit_the_inputs(self) -> Self:
+        if self.missing is not None and not (self.reads_raw_columns or self.is_endpoint):
+            raise ValueError("missing is for a model that takes blank cells: a booster, a pipeline or an endpoint")
+        if self.offset is not None and not self.reads_raw_columns:
+            raise ValueError("offset is for LightGBM, XGBoost and CatBoost models")
         return self
 
     @model_validator(mode="after")

@@ -75,6 +75,8 @@ FLAGS = {
         Flag("--positive-label CLASS", "positive_label", str, JUDGED, "The selected outcome. Default: 1 or true."),
         Flag("--adverse", "adverse", bool, JUDGED, "The positive label is an outcome that people do not want."),
         Flag("--input COLUMN", "dataset.input", Texts, ALL, "What the model reads. Repeat it for several."),
+        Flag("--count COLUMN", "dataset.count", str, JUDGED, "How many people each row stands for."),
+        Flag("--id COLUMN", "dataset.id", str, JUDGED, "Identifies people. Rows with one id are one person."),
         Flag("--cluster COLUMN", "dataset.cluster", str, JUDGED, "Links related rows, such as a person's id."),
         Flag(
             "--pair-by COLUMN", "dataset.pair_by", Texts, JUDGED, "Rows that share it differ only in group. Repeatable."
@@ -147,6 +149,9 @@ FLAGS = {
         ),
         Flag("--compare NAME=OTHER", None, Texts, AUDIT, "Another model's file or column, to compare. Repeatable."),
         Flag("--class CLASS", "model.classes", Texts, JUDGED, "Repeat it for each output, in order."),
+        Flag("--missing NUMBER", "model.missing", float, JUDGED, "The number that means a missing value: -999."),
+        Flag("--offset COLUMN", "model.offset", str, JUDGED, "For a booster: what is added to its margin."),
+        Flag("--prohibited-input COLUMN", "model.prohibited_inputs", Texts, JUDGED, "Fail if the model reads it."),
         Flag("--missing-category TEXT", "model.missing_category", str, JUDGED, "What stood for a blank in training."),
         Flag("--size PIXELS", "model.preprocess.size", int, ALL, "Squash images to a square of this side."),
         Flag("--mean NUMBER", "model.preprocess.mean", Numbers, ALL, "Once, or for each of red, green and blue."),

@@ -3,6 +3,7 @@
 from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.baseline import review_baseline
 from evenhand_engine.audit.doubts.predictions import review_predictions
+from evenhand_engine.audit.doubts.question import review_question
 from evenhand_engine.audit.doubts.warnings import find_warnings
 from evenhand_engine.audit.outcomes import judge_outcomes
 from evenhand_engine.audit.populations import describe_breakdowns, describe_everyone
@@ -34,6 +35,7 @@ def measure(audit: Audit) -> AuditResult:
         targets=[],
     )
     judge_outcomes(plan, whole, result, notes)
+    review_question(audit, result)
     for section in sections_of(plan):
         if isinstance(audit, section.reads):
             setattr(result, section.field, section.find(audit, result))

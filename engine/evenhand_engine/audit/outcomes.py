@@ -7,7 +7,7 @@ from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.figures.kinds import figure_of
 from evenhand_engine.figures.measured_outcome import MeasuredOutcome
-from evenhand_engine.outcomes.task import judged_columns
+from evenhand_engine.outcomes.task import Outcome, Task, judged_columns
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.verdicts.gate import Gate
 from evenhand_engine.verdicts.rows_needed import what_would_decide
@@ -23,14 +23,9 @@ def judge_outcomes(plan: Plan, whole: MeasuredOutcome, result: AuditResult, note
     """Add the targets to the result. An outcome that has a name also gets figures and notes of its own."""
     task, noticed = whole.sample.task, {}
     count = len(task.names) or 1
-    gates = [
-        (gate, set(judged_columns(gate.target, task)))
-        for gate in Gate.all_of(plan, count)
-        if gate.target in plan.measured_targets
-    ]
-    for outcome in task.outcomes():
+    gates = gates_by_outcome(plan, task)
+    for outcome, own_gates in gates:
         measured, own = whole.of(outcome), notes if outcome.name is None else Notes()
-        own_gates = [gate for gate, judged in gates if outcome.column in judged]
         targets = [target for gate in own_gates for target in judge(plan, gate, measured, own)]
         result.targets += targets
         baseline = compare_with_baseline(plan, measured, count)
@@ -52,9 +47,18 @@ def judge_outcomes(plan: Plan, whole: MeasuredOutcome, result: AuditResult, note
             baseline=baseline,
         )
         result.labels.append(label if count <= _MOST_LABELS_WITH_CURVES else _without_curves(label))
-        is_gated = not gates or any(not gate.target.advisory for gate in own_gates)
+        is_gated = not plan.measured_targets or any(not gate.target.advisory for gate in own_gates)
         noticed[outcome.name] = own if is_gated else Notes(own.texts())
     notes += gather_notes(noticed, names_all=True)
+
+
+def gates_by_outcome(plan: Plan, task: Task) -> list[tuple[Outcome, list[Gate]]]:
+    gates = [
+        (gate, set(judged_columns(gate.target, task)))
+        for gate in Gate.all_of(plan, len(task.names) or 1)
+        if gate.target in plan.measured_targets
+    ]
+    return [(each, [gate for gate, judged in gates if each.column in judged]) for each in task.outcomes()]
 
 
 def judge(plan: Plan, gate: Gate, outcome: MeasuredOutcome, notes: Notes) -> list[TargetResult]:

@@ -1,16 +1,18 @@
 """The stages of an audit. A repair runs the same stages before and after it changes the model."""
 
 from evenhand_engine.audit.audit import PredictedTable, TableAudit
-from evenhand_engine.audit.doubts.dropped_rows import dropped_rows
 from evenhand_engine.audit.measure import measure
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
-from evenhand_engine.data.table import Table
+from evenhand_engine.data.formats.stored_table import column_key
+from evenhand_engine.data.names import listed
+from evenhand_engine.data.table import JOINED, Table
 from evenhand_engine.models.cache import CachedModel
 from evenhand_engine.models.predictor import ColumnPredictor, ModelInfo
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.sample import Sample, read_sample
 from evenhand_schemas.base import as_list
+from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.audit import AuditResult
 
 
@@ -23,8 +25,17 @@ def open_predictor(plan: Plan, context: Context) -> ColumnPredictor | CachedMode
 def open_sample(plan: Plan, model: ModelInfo, context: Context) -> tuple[Table, Sample]:
     context.progress("reading the table")
     plan = plan.reading_inputs(model.input_names)
-    table = Table(plan.source, plan.group_columns, context, merges_rows=plan.merges_rows)
+    offset = as_list(plan.model.offset) if plan.model else []
+    _refuse_prohibited(plan, [*as_list(plan.source.input), *model.input_names, *offset])
+    table = Table(plan.source, [*plan.group_columns, *offset], context, merges_rows=plan.merges_rows)
     return table, read_sample(plan, table, model.classes if plan.model or model.classes else None)
+
+
+def _refuse_prohibited(plan: Plan, inputs: list[str]) -> None:
+    prohibited = plan.model.prohibited_inputs if plan.model else []
+    keys = {column_key(name.removeprefix(JOINED)) for name in inputs}
+    if read := [name for name in prohibited if column_key(name) in keys]:
+        raise InputError(f"The model reads {listed(read)}, which prohibited_inputs forbids. Train it without that.")
 
 
 def start_audit(plan: Plan, predicted: PredictedTable, rows: Rows | None, context: Context) -> TableAudit:
@@ -36,8 +47,7 @@ def start_audit(plan: Plan, predicted: PredictedTable, rows: Rows | None, contex
         sample, predictions = sample.take(rows), predictions.take(rows)
     summary = table.summary()
     counts = summary.rows.model_copy(update={"predicted": sample.row_count})
-    notes = summary.notes + dropped_rows(table, predicted.sample, plan)
-    return TableAudit(plan, sample, predictions, counts, notes, predicted, rows, context)
+    return TableAudit(plan, sample, predictions, counts, summary.notes, predicted, rows, context)
 
 
 def audit_rows(plan: Plan, predicted: PredictedTable, rows: Rows | None, context: Context) -> AuditResult:

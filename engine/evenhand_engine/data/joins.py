@@ -1,16 +1,29 @@
 """Match a table's rows to those of a second table by a key column."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from evenhand_engine.data.arrays import Rows
-from evenhand_engine.data.cells import keys
+from evenhand_engine.data.cells import Column, keys
 from evenhand_engine.data.filters import RowFilter
 from evenhand_engine.data.formats.stored_table import StoredTable
 from evenhand_engine.data.notes import Notes
 from evenhand_schemas.errors import InputError
+
+
+class Unmatched(NamedTuple):
+    """The rows of one table that have no partner in the other."""
+
+    table: str
+    size: int
+    cells: Callable[..., Column | None]
+    """Reads a column in those rows. It gives None for a column of the other table."""
+
+    is_lookup: bool
 
 
 def find_partners(table: StoredTable, joined: StoredTable, key: str) -> Rows:

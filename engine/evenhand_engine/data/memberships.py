@@ -1,6 +1,6 @@
 """Read an attribute whose groups may overlap, from 0/1 columns or from one column of lists."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from evenhand_engine.data.arrays import BLANK, Categories, Mask
 from evenhand_engine.data.attributes import read_groups
 from evenhand_engine.data.cells import categories
+from evenhand_engine.data.joins import Unmatched
 from evenhand_engine.data.lists import Lists, holds_lists, read_lists, why_unreadable
 from evenhand_engine.data.names import listed, name_key
 from evenhand_engine.data.table import Table
@@ -25,6 +26,9 @@ class Memberships(Categories):
     member: Mask
     """One row for each of the table's rows, and one column for each name."""
 
+    unknown: Mask | None = None
+    """Marks the rows that leave some membership blank. A row that says no to every group is not one of them."""
+
 
 def read_memberships(table: Table, columns: list[str] | str) -> Memberships:
     """Take a list of 0/1 columns, or the name of a column of lists."""
@@ -34,18 +38,25 @@ def read_memberships(table: Table, columns: list[str] | str) -> Memberships:
         table.reject(lists.is_unreadable, column.name, partial(why_unreadable, column))
         return _from_lists(lists, read_groups(lists.items, table.notes))
     member = np.column_stack([_ones(table, name) for name in names])
+    unknown = np.any([table.categories(name).codes == BLANK for name in names], axis=0)
     if not member.any():
         raise InputError(f"No row has a 1 in {listed(names)}, so there are no groups.")
     for name in np.array(names)[~member.any(axis=0)]:
-        table.notes.warn(f'No row has a 1 in "{name}", so that group is not in the result.')
-    return _memberships(names, member)
+        table.notes.doubt(
+            "group_dropped",
+            f'No row has a 1 in "{name}", so that group is in no figure.',
+            "Fill in the column. If the group truly has no rows, leave it out of memberships.",
+        )
+    # A table that never writes a 0 leaves a cell blank to say no.
+    writes_no = any(_spells(table.categories(name), _NO).any() for name in names)
+    return replace(_memberships(names, member), unknown=np.asarray(unknown if writes_no else ~member.any(axis=1)))
 
 
-def unmatched_memberships(table: Table, columns: list[str] | str) -> Categories | None:
-    """Read the rows that the join left out. It is None where there are none, or no one table has the columns."""
+def unmatched_memberships(table: Table, rows: Unmatched, columns: list[str] | str) -> Categories | None:
+    """Read the rows that the join left out. It is None where their table lacks some of the columns."""
     names = tuple(dict.fromkeys(as_list(columns)))
-    found = [column for name in names if (column := table.unmatched_cells(name)) is not None]
-    if len(found) < len(names) or len({column.table for column in found}) > 1:
+    found = [column for name in names if (column := rows.cells(name)) is not None]
+    if len(found) < len(names):
         return None
     if _names_lists(table, columns):
         lists = read_lists(found[0])
@@ -86,4 +97,4 @@ def _from_lists(lists: Lists, groups: Categories) -> Memberships:
     member = np.zeros((len(lists.lengths), len(groups.names)), bool)
     named = groups.codes != BLANK
     member[lists.rows[named], groups.codes[named]] = True
-    return _memberships(groups.names, member)
+    return replace(_memberships(groups.names, member), unknown=lists.is_blank)

@@ -30,6 +30,9 @@ class RowFaults:
 
         self.first: str | None = None
         self.unpredicted: Rows = np.arange(0)
+        self.first_unpredicted: str | None = None
+        self.with_unknown_input: Rows = np.arange(0)
+        """Rows that hold a category which the model never saw. They are predicted, but perhaps wrongly."""
         self.asked: Rows = np.arange(0)
         self.unanswered: Rows = np.arange(0)
         self.unreadable_answer: str | None = None

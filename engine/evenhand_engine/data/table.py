@@ -4,8 +4,8 @@ import copy
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+from functools import cached_property, partial
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +18,7 @@ from evenhand_engine.data.filters import parse_filter
 from evenhand_engine.data.formats.distinct_rows import distinct_rows
 from evenhand_engine.data.formats.sources import TableSource, open_source
 from evenhand_engine.data.formats.stored_table import StoredTable, column_key
-from evenhand_engine.data.joins import find_partners, unmatched_rows
+from evenhand_engine.data.joins import Unmatched, find_partners, unmatched_rows
 from evenhand_engine.data.lists import holds_lists
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
@@ -32,8 +32,10 @@ from evenhand_schemas.features.pairs import Swap
 from evenhand_schemas.results.audit import RowCounts
 from evenhand_schemas.specs.dataset import DatasetSpec, TableFile
 
+ResultT = TypeVar("ResultT")
 JOINED = "joined."
 _LONG_COLUMN = 2**20
+_MOST_REPEATED_ROWS, _MOST_PEOPLE = 20_000_000, 10**12
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,10 @@ class Table:
         self, spec: DatasetSpec, group_columns: list[str], context: Context, *, merges_rows: bool = False
     ) -> None:
         """With `merges_rows`, a large table's equal rows may become one, and `repeats` then counts them."""
-        self.spec, self._context = spec, context
+        self.spec, self._group_columns, self._context = spec, group_columns, context
         conditions = [parse_filter(text) for text in as_list(spec.filter)]
         answers = [*as_list(spec.label), *as_list(spec.prediction), *spec.score_columns]
-        named = [*answers, spec.weight, spec.cluster, spec.id, *as_list(spec.pair_by)]
+        named = [*answers, spec.weight, spec.count, spec.cluster, spec.id, *as_list(spec.pair_by)]
         # With terms to swap, the first attribute is no column of the file.
         is_made = spec.swap is not None and spec.swap.terms is not None
         wanted = [*group_columns[is_made:], *as_list(spec.input), *filter(None, named), *(c.column for c in conditions)]
@@ -67,19 +69,24 @@ class Table:
         self.stored = self.source.table
         self.notes = Notes()
         self._categories: dict[tuple[str, bool], Categories] = {}
+        self._worked_out: dict[tuple[str, int], tuple[object, Any]] = {}
         self.cut_points: dict[str, list[float]] = {}
         self._counts = RowCounts(read=self.stored.size + self.stored.malformed, skipped=self.stored.malformed)
         self._swapped: dict[str, pa.Array] = {}
-        if merges_rows and all(map(self.stored.has, wanted)):
+        can_merge = merges_rows and all(map(self.stored.has, wanted))
+        if can_merge:
             merged = distinct_rows(self.stored, sorted({*map(self.stored.position, wanted)}), context.progress)
             groups = (merged.column(name, merged.read(merged.position(name))) for name in group_columns)
             # Groups that overlap make each row a cluster, so their rows must stay apart.
-            if merged is not self.stored and not any(map(holds_lists, groups)):
-                self.stored = merged
+            can_merge = (merged is not self.stored or spec.count is not None) and not any(map(holds_lists, groups))
+            self.stored = merged if can_merge else self.stored
         self.repeats = self.stored.repeats
         self._kept: Rows | None = None
         self.faults.bad = np.zeros(self.stored.size, bool)
 
+        self._joined: StoredTable | None = None
+        if spec.count is not None:
+            self._repeat_rows(spec.count, can_merge=can_merge)
         self._joined = None if spec.join is None else self._open(spec.join, wanted).table
         self._partners: Rows = np.arange(0)
         self._unmatched: Rows = np.arange(0)
@@ -87,12 +94,10 @@ class Table:
         # The main table's conditions go first, so that rows filtered out need no partner.
         own = [condition for condition in conditions if self._owner(condition.column)[0] is self.stored]
         if spec.join is not None and self._joined is not None:
-            self._partners = find_partners(self.stored, self._joined, spec.join.on)
+            self._partners = find_partners(self.stored, self._joined, spec.join.on)[self.stored_rows]
             self._counts.unmatched_in_join = len(unmatched_rows(self._joined, self._partners, []))
-            # A joined table without the labels only looks things up, and may well list people who are not audited.
-            if any(self._owner(name)[0] is self._joined for name in as_list(spec.label)):
-                theirs = [replace(each, column=self._owner(each.column)[1]) for each in conditions if each not in own]
-                self._unmatched_in_join = unmatched_rows(self._joined, self._partners, theirs)
+            theirs = [replace(each, column=self._owner(each.column)[1]) for each in conditions if each not in own]
+            self._unmatched_in_join = unmatched_rows(self._joined, self._partners, theirs)
         for condition in own:
             self._counts.filtered_out += self._keep(condition.holds(self.column(condition.column), self.notes))
         if self._joined is not None:
@@ -131,6 +136,17 @@ class Table:
         hashes = self.image_hashes[rows]
         return hashlib.sha256(hashes[hashes.any(axis=1)].tobytes()).hexdigest() if hashes.any() else None
 
+    def once(self, name: str, owner: object, work: Callable[[], ResultT]) -> ResultT:
+        """Keep what was worked out from these rows for one owner, such as a model's inputs."""
+        if (name, id(owner)) not in self._worked_out:
+            # Holding the owner keeps its id from being used again.
+            self._worked_out[name, id(owner)] = owner, work()
+        return cast(ResultT, self._worked_out[name, id(owner)][1])
+
+    def with_columns(self, names: list[str]) -> "Table":
+        """Open the same rows again, with more of the file's columns."""
+        return Table(self.spec, [*self._group_columns, *names], self._context)
+
     def apart(self, **changes: object) -> Self:
         """Give the same rows under a changed spec. What is then noticed or left out does not touch this table."""
         other = copy.copy(self)
@@ -148,6 +164,11 @@ class Table:
         digest = self.images_sha256()
         images = {f"{self.spec.uri}#images": digest} if digest else {}
         left_out = [f"Bad rows left out: {rows.skipped:,}. The first: {self.faults.first}"] if self.faults.first else []
+        if rows.unmatched_in_join or len(self._unmatched):
+            left_out.append(
+                f"Rows with no match were left out: {len(self._unmatched):,} of {self.stored.name}, "
+                f"and {rows.unmatched_in_join:,} of {self._joined and self._joined.name}."
+            )
         return TableSummary(rows, self.file_hashes | images, self.notes + Notes(left_out))
 
     def categories(self, name: str, *, prefer_joined: bool = False) -> Categories:
@@ -208,11 +229,22 @@ class Table:
         self.file_hashes[uri] = file_sha256(path)
         return path.read_bytes()
 
-    def unmatched_cells(self, name: str) -> Column | None:
-        """Return a column's cells in the rows that the join left out, and that were meant to be audited."""
-        table, name = self._owner(name)
-        rows = self._unmatched if table is self.stored else self._unmatched_in_join
-        return table.column(name, table.read(table.position(name)).take(rows)) if len(rows) else None
+    def without_partner(self) -> list[Unmatched]:
+        """Give the rows that the join left out of each table."""
+        if self._joined is None:
+            return []
+        # A joined table without the labels only looks things up, and may well list people who are not audited.
+        is_lookup = not any(self._owner(name)[0] is self._joined for name in as_list(self.spec.label))
+        sides = [(self.stored, self._unmatched, False), (self._joined, self._unmatched_in_join, is_lookup)]
+        return [
+            Unmatched(table.name, len(rows), partial(self._cells_in, table, rows), is_lookup)
+            for table, rows, is_lookup in sides
+            if len(rows)
+        ]
+
+    def _cells_in(self, table: StoredTable, rows: Rows, name: str, *, prefer_joined: bool = False) -> Column | None:
+        owner, own_name = self._owner(name, prefer_joined=prefer_joined) if self.has(name) else (None, name)
+        return table.column(own_name, table.read(table.position(own_name)).take(rows)) if owner is table else None
 
     def is_one_column(self, label: str, prediction: str) -> bool:
         (first, name), (second, other) = self._owner(label), self._owner(prediction, prefer_joined=True)
@@ -262,18 +294,13 @@ class Table:
         self.faults.leave_out(found)
 
     def leave_out_unpredicted(self, rows: Mask, name: str) -> None:
-        """Leave out the rows that have no prediction. That raises a doubt, unless the spec says to skip bad rows."""
         if self.faults.skips:
             self.reject(rows, name, lambda row: "the cell is blank", prefer_joined=True)
         elif len(found := np.flatnonzero(rows & ~self.bad)):
+            place = self._place(int(found[0]), name, prefer_joined=True)
+            self.faults.first_unpredicted = self.faults.first_unpredicted or f'{place}, column "{name}"'
             self.faults.leave_out_unpredicted(
                 found, f'No row has a prediction: the column "{name}" is blank or unknown in every row.'
-            )
-            self.notes.doubt(
-                "missing_prediction",
-                f'{count_rows(found, self.repeats):,} rows have no prediction in "{name}", and were left out. '
-                f"The first is in {self._place(int(found[0]), name, prefer_joined=True)}.",
-                "Fill in their predictions, or leave them out openly with a filter.",
             )
 
     def note_unlisted_images(self, count: int) -> None:
@@ -306,6 +333,20 @@ class Table:
             self._partners = self._partners[wanted]
         return left_out
 
+    def _repeat_rows(self, name: str, *, can_merge: bool) -> None:
+        """Let each row stand for as many people as its count says. It is copied only where a count will not do."""
+        values = self.numbers(name, blanks=False)
+        is_no_count = (values < 0) | (values % 1 > 0)
+        self.reject(is_no_count, name, lambda row: f"{values[row]:g} is no count. Name weights in dataset.weight")
+        people = np.where(self.bad, 1, values) * (1 if self.repeats is None else self.repeats)
+        limit = _MOST_PEOPLE if can_merge else _MOST_REPEATED_ROWS
+        if not 0 < people.sum() <= limit:
+            raise InputError(f'"{name}" counts {people.sum():,.0f} people, and this job takes from 1 to {limit:,}.')
+        counts = people.astype(np.int64)
+        self._counts.read = int(counts.sum()) + self.stored.malformed
+        self._kept = np.flatnonzero(counts) if can_merge else np.repeat(np.arange(self.size), counts)
+        self.faults.bad, self.repeats = self.bad[self._kept], counts[self._kept] if can_merge else None
+
     def _swap(self, swap: Swap, attribute: str) -> None:
         """Replace the rows by their copies."""
         if column_key(swap.column) not in map(column_key, as_list(self.spec.input)):
@@ -324,8 +365,3 @@ class Table:
         counts.unmatched = self._keep(self._partners >= 0)
         if not self.size:
             raise InputError(f"No row that the filter keeps has a match in {joined.name}.")
-        if counts.unmatched or counts.unmatched_in_join:
-            self.notes.warn(
-                f"Rows with no match were left out: {counts.unmatched:,} of {self.stored.name}, "
-                f"and {counts.unmatched_in_join:,} of {joined.name}."
-            )

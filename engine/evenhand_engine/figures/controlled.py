@@ -16,6 +16,7 @@ from evenhand_engine.statistics.estimates import Proportions, add_estimates
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.standardised import Standardised
 from evenhand_schemas.results.audit import TargetResult
+from evenhand_schemas.results.doubts import Doubt
 from evenhand_schemas.results.findings import StandardisedGroup, Strata, Stratum, StratumGroup
 from evenhand_schemas.specs.targets import FairnessTarget
 
@@ -24,6 +25,7 @@ _MOST_CELLS_LISTED = 2_000
 _FEW_LEFT_OUT = 0.02
 # A target that is missed stays missed, but beyond this share its figure no longer describes the table.
 _MANY_LEFT_OUT = 0.2
+_NEARLY_ALL = 0.85
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,14 @@ class ControlledDisparity(GroupDisparity):
         result.control_for = self._target.controls
         result.unadjusted = self._plain.point.value
         result.strata = strata = self._strata()
+        explained = max(rate.share_explained for rate in self._rates.values())
+        if explained > _NEARLY_ALL and result.verdict != "fail":
+            detail = (
+                f"{listed(result.control_for)} alone accounts for {explained:.0%} of the variance in what the "
+                f"{self._target.info.title} compares, so within its strata no group could fare differently."
+            )
+            remedy = "Leave out of control_for any column that records the decision, or that follows from it."
+            self._hold_back(result, Doubt(code="control_is_the_decision", detail=detail, remedy=remedy), notes, accept)
         if not strata.rows_not_compared:
             return
         detail = (
@@ -63,14 +73,19 @@ class ControlledDisparity(GroupDisparity):
             f"that lack a group or its rate, so the adjusted {self._target.info.title} leaves them out."
         )
         remedy = "Control for fewer columns, use wider bins, or leave small groups out with min_group_size."
-        if not self._could_change_the_verdict(result):
-            notes.warn(detail)
-        elif not self._target.advisory:
-            notes.doubt("strata_not_shared", detail, remedy)
+        if self._could_change_the_verdict(result):
+            self._hold_back(result, Doubt(code="strata_not_shared", detail=detail, remedy=remedy), notes, accept)
         else:
             notes.warn(detail)
-            if result.verdict == "pass" and "strata_not_shared" not in accept:
-                result.verdict, result.advice = "inconclusive", f"{detail} {remedy}"
+
+    def _hold_back(self, result: TargetResult, doubt: Doubt, notes: Notes, accept: list[str]) -> None:
+        """An advisory target holds back only its own pass."""
+        if not self._target.advisory:
+            notes += Notes(doubts=[doubt])
+            return
+        notes.warn(doubt.detail)
+        if result.verdict == "pass" and doubt.code not in accept:
+            result.verdict, result.advice = "inconclusive", f"{doubt.detail} {doubt.remedy}"
 
     def _could_change_the_verdict(self, result: TargetResult) -> bool:
         left_out = max(rate.share_left_out for rate in self._rates.values())

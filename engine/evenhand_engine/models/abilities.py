@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from evenhand_engine.data.arrays import Floats, Numbers, Rows
 from evenhand_engine.models.inputs.readers import Batch
+from evenhand_engine.outcomes.predictions import Outputs
 
 UpdateT = TypeVar("UpdateT")
 
@@ -185,3 +186,13 @@ class GivesShapleyValues(Protocol):
 
     def shapley_values(self, batch: Batch) -> Floats:
         """Return rows × raw scores × inputs. Over the inputs, they sum to the raw score less a constant."""
+
+
+@runtime_checkable
+class TakesOffsets(Protocol):
+    """A booster has this ability. Its margin can start from another score."""
+
+    def raw_scores_over(self, offsets: Floats, batch: Batch) -> Floats:
+        """Give the raw scores with a column of offsets added, as the library adds it."""
+
+    def outputs_from(self, raw_scores: Floats) -> Outputs: ...

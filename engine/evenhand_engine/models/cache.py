@@ -22,7 +22,7 @@ from evenhand_engine.models.inputs.image_reader import ImageReader
 from evenhand_engine.models.loading import find_loader, load_model
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import files_of
-from evenhand_engine.models.predictor import ModelInfo
+from evenhand_engine.models.predictor import ModelInfo, Predictor
 from evenhand_engine.models.versions import library_versions
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Task
@@ -36,6 +36,7 @@ _HOW_INPUTS_ARE_READ = {
     "decimal",
     "encoding",
     "input",
+    "count",
     "join",
     "swap",
     "label_from_folder",
@@ -126,6 +127,13 @@ class CachedModel:
             np.savez(content, images=images, **predictions.arrays())
             self._write(self._key_of(table, task, rows), content.getvalue())
 
+    def has_passed(self, check: object, table: Table, task: Task, rows: Rows) -> bool:
+        """Whether an earlier job found nothing wrong when it tried the model on the same rows."""
+        return bool(self._read([self._key_of(table, task, rows), check]))
+
+    def note_passed(self, check: object, table: Table, task: Task, rows: Rows) -> None:
+        self._write([self._key_of(table, task, rows), check], b"passed")
+
     def _key_of(self, table: Table, task: Task, rows: Rows) -> object:
         reading = table.spec.model_dump(mode="json", include=_HOW_INPUTS_ARE_READ)
         chosen = hashlib.sha256(table.stored_rows.tobytes() + rows.tobytes()).hexdigest()
@@ -150,3 +158,9 @@ class CachedModel:
                 with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
                     file.write(content)
                 Path(file.name).replace(path)
+
+
+def model_of(predictor: Predictor) -> Model:
+    model = predictor.model if isinstance(predictor, CachedModel) else predictor
+    assert isinstance(model, Model)
+    return model

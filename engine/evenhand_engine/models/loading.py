@@ -8,6 +8,7 @@ from evenhand_engine.data.names import as_text, listed
 from evenhand_engine.models.formats import check_format
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles, files_of
+from evenhand_engine.models.tables.offsets import OffsetModel
 from evenhand_engine.outcomes.columns.class_columns import class_key
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
@@ -75,8 +76,11 @@ def load_model(
     load = pkgutil.resolve_name(f"evenhand_engine.models.{loader.function}")
     model: Model = load(spec, files, columns, context, *[task] * loader.takes_task)
     source = files.path if files.path.is_file() and spec.uri else None
+    if spec.offset is not None:
+        model = OffsetModel.of(model, spec.offset)
     sha256, libraries = model.sha256 or files.sha256, model.libraries or loader.libraries
     model = replace(model, sha256=sha256, source=source, libraries=libraries, input_names=model.inputs.names)
+    model = replace(model, reads_columns=model.inputs.name == "numbers")
     outputs = _count_outputs(model, spec, columns)
     if task in (None, "situation"):
         return model

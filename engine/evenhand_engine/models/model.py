@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from evenhand_engine.context import Context
-from evenhand_engine.data.arrays import Rows
+from evenhand_engine.data.arrays import Floats, Rows
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.abilities import Tuner
 from evenhand_engine.models.inputs.kinds import Images, InputKind, Texts
@@ -49,6 +49,15 @@ class Model(ModelInfo, ABC):
     def count_outputs(self, columns: int) -> int:
         """Running the model once also shows whether it fits its inputs, before any data is read."""
         return int(self.outputs(self.inputs.example(columns)).values.shape[1])
+
+    def input_importance(self) -> Floats | None:
+        """Say how much the model relies on each input, on any scale, where its file tells."""
+        return None
+
+    @property
+    def is_free_to_run(self) -> bool:
+        """Whether it may be tried on many made-up rows."""
+        return True
 
     def batch_size(self, context: Context) -> int:
         """The size never depends on how much memory is free just now, so that results repeat."""

@@ -26,6 +26,7 @@ from evenhand_schemas.model_spec import ModelSpec, Preprocess
 RESHAPING = {"Identity", "Cast", "Reshape", "Squeeze", "Flatten", "ZipMap"}
 # These join or trim probabilities, and leave them probabilities.
 _ARRANGING = RESHAPING | {"Concat", "Clip", "Unsqueeze", "Transpose"}
+_CATEGORY_LISTS = ("cats_strings", "keys_strings")
 _BLANK_TAKERS = ("TreeEnsemble", "Imputer", "IsNaN")
 
 
@@ -77,10 +78,17 @@ def _table_inputs(inputs: list[Any], graph: Any, spec: ModelSpec, columns: list[
         if node.op_type == "OneHotEncoder" or encoded.intersection(node.output):
             encoded.update(node.input)
 
+    listed_texts = (each for node in graph.node for each in node.attribute if each.name in _CATEGORY_LISTS)
+    known = sorted({text.decode() for each in listed_texts for text in each.strings}) or None
+    # A graph that splits or rewrites text may know values that its encoders do not list.
+    known = None if any(node.op_type.startswith(("String", "Tokenizer", "TfIdf")) for node in graph.node) else known
+
     def feature(name: str, entry: Any) -> Feature:
         kind: Any = "open category" if input_dtype(entry) is object else "number"
         takes_blanks = handles_blanks and np.issubdtype(input_dtype(entry), np.floating)
-        return Feature(name, kind, takes_blanks=takes_blanks, is_code=name in encoded)
+        return Feature(
+            name, kind, takes_blanks=takes_blanks, is_code=name in encoded, known=known if kind != "number" else None
+        )
 
     if len(inputs) > 1:
         names = [entry.name for entry in inputs]
@@ -91,7 +99,7 @@ def _table_inputs(inputs: list[Any], graph: Any, spec: ModelSpec, columns: list[
         return RawColumns.of([feature(entry.name, entry) for entry in inputs], spec, columns)
     if not columns:
         raise InputError("This model does not name its inputs. List their columns, in order, in dataset.input.")
-    if input_dtype(inputs[0]) is object or spec.categories:
+    if input_dtype(inputs[0]) is object or spec.categories or spec.missing is not None:
         return RawColumns.of([feature(name, inputs[0]) for name in columns], spec, columns)
     return NumberColumns(feature("", inputs[0]).takes_blanks, takes_doubles=True)
 

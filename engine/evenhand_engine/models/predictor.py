@@ -20,6 +20,9 @@ class ModelInfo:
     input_names: tuple[str, ...] = ()
     """The columns that the model names as its inputs, if it does."""
 
+    reads_columns: bool = False
+    """Whether its inputs are a table's numbers and categories, and not images or texts."""
+
     preprocess: Preprocess | None = None
     """The preprocessing that is really applied."""
 

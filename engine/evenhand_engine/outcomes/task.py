@@ -107,6 +107,14 @@ class Task(RowArrays, ABC):
             return np.isclose(ours, theirs, rtol=1e-4, atol=1e-3 * float(np.std(theirs)))
         return np.asarray((ours == theirs).reshape(len(ours), -1).all(axis=1))
 
+    def residuals(self, predictions: Predictions) -> Floats | None:
+        """Give each row's score less its label, or NaN. They average to 0 where the model fits the labels."""
+        return None
+
+    def extreme_answers(self, predictions: Predictions) -> list[float] | None:
+        """List the answers that take a figure furthest, to fill in for rows that lack a label or a prediction."""
+        return None
+
     def decisions(self, predictions: Predictions) -> Codes | None:
         """Number each row's decision, so that `flip_rate` can tell whether two rows got the same."""
         return None

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from typing_extensions import TypeVar
 
-from evenhand_engine.data.arrays import BLANK, Categories, Codes, Counts, Floats, Rows, combined_codes
+from evenhand_engine.data.arrays import BLANK, Categories, Codes, Counts, Floats, Rows, combined_codes, row_counts
 from evenhand_engine.data.attributes import read_bins, read_groups
 from evenhand_engine.data.cells import encode, keys, release_freed_cells
 from evenhand_engine.data.formats.stored_table import column_key
@@ -85,8 +85,8 @@ def read_sample(plan: Plan, table: Table, model_classes: Sequence[str] | None) -
     weights = _weights(table, table.spec.weight) if table.spec.weight else None
     clusters = _clusters(table, table.spec.cluster) if table.spec.cluster else None
     sets = _sets(table) if table.spec.has_sets else None
-    if sets is not None:
-        clusters = _linked(sets, clusters)
+    for shared in (sets, _repeated_ids(table, table.spec.id) if table.spec.id else None):
+        clusters = clusters if shared is None else _linked(shared, clusters)
     _check_prediction_columns(plan, table, has_model=model_classes is not None)
     task = find_task(plan.task).read(plan, table, model_classes)
     attributes |= {name: task.groups_in_labels() for name in plan.grouped_by_labels}
@@ -122,6 +122,20 @@ def _clusters(table: Table, name: str) -> Codes:
     return np.where(blank, len(distinct) + np.cumsum(blank), codes).astype(np.int32)
 
 
+def _repeated_ids(table: Table, name: str) -> Codes | None:
+    """Number the ids that several of the file's rows share. The copies that a count makes are other people."""
+    distinct, codes = encode(keys(table.column(name)))
+    is_first_copy = np.diff(table.stored_rows, prepend=-1) != 0
+    rows = row_counts(codes[is_first_copy], len(distinct))
+    if rows.max(initial=0) < 2:
+        return None
+    table.notes.warn(
+        f'{np.count_nonzero(rows > 1):,} values of "{name}" are on more than one row. Each is taken to be one person, '
+        "whose rows form a cluster."
+    )
+    return np.where(np.append(rows > 1, False)[codes], codes, np.int32(BLANK))
+
+
 def _sets(table: Table) -> Codes:
     if table.spec.swap is not None:
         return combined_codes([table.stored_rows])
@@ -130,7 +144,7 @@ def _sets(table: Table) -> Codes:
 
 
 def _linked(sets: Codes, clusters: Codes | None) -> Codes:
-    """Put the rows of each set in one cluster, joining the clusters that it spans."""
+    """Put the rows that share a number in one cluster, joining the clusters that they span."""
     sets = np.where(sets == BLANK, sets.max() + np.cumsum(sets == BLANK), sets).astype(np.int32)
     if clusters is None:
         return sets

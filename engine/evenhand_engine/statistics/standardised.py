@@ -47,6 +47,17 @@ class Standardised:
     def share_left_out(self) -> float:
         return float(divide(self._stratum_weights @ ~self.compared, self._stratum_weights.sum(), 0))
 
+    @property
+    def share_explained(self) -> float:
+        """The share of the variance in the metric's terms that the strata alone account for, adjusted as R² is."""
+        rows, values = self._terms(self.pooled)
+        weights, sums, squares = (rows.sum(rows.weight * values**power) for power in (0, 1, 2))
+        within = squares.sum() - divide(sums**2, weights, 0).sum()
+        total = squares.sum() - sums.sum() ** 2 / (weights.sum() or 1)
+        sizes = rows.effective_rows()
+        freedom = (sizes.sum() - np.count_nonzero(sizes)) / max(sizes.sum() - 1, 1)
+        return float(1 - within / total / freedom) if total > 1e-9 * squares.sum() and freedom > 0 else 0.0
+
     def range_over_all_strata(self) -> tuple[Floats, Floats]:
         """Give the lowest and highest rate that each judged group could have, if no stratum were left out."""
         mix = divide(self._stratum_weights, self._stratum_weights.sum(), 0)

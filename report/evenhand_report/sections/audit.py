@@ -56,6 +56,8 @@ def scope_of(result: AuditResult, provenance: Provenance) -> str:
         sentences.append(f"Only rows where {in_words(result.filter)} were kept, which left out {left_out}.")
     if weight := _measured_dataset(provenance.spec).get("weight"):
         sentences.append(f"Each row counts by its weight in “{weight}”.")
+    if count := _measured_dataset(provenance.spec).get("count"):
+        sentences.append(f"Each row of the file stands for as many as “{count}” says.")
     if policy := provenance.spec.get("policy"):
         name, _, version = str(policy).partition("@")
         sentences.insert(0, f"Policy: {name}, {f'version {version}' if version else 'from a file'}.")

@@ -31,11 +31,14 @@ Verdict = Literal["pass", "fail", "inconclusive"]
 Outcome = Literal[Verdict, "missed"]
 
 
+ModelCheck = Literal["confirmed", "consistent", "unchecked"]
+
+
 class RowCounts(Document):
     """What became of the table's rows."""
 
     read: int
-    """Rows in the table, empty lines aside."""
+    """Rows in the table, empty lines aside. With `dataset.count`, every count here is of people."""
 
     predicted: int | None = None
     """Rows that were predicted and measured. Results of release 0.1.0 do not say."""
@@ -66,6 +69,22 @@ class RowCounts(Document):
 
     skipped: int = 0
     """Bad rows left out under `on_bad_row: skip`."""
+
+
+class UnjudgedRows(Document):
+    """Rows that some figure leaves out for one reason, and whether a pass survives them."""
+
+    rows: int
+    """How many rows."""
+
+    reason: str = Field(examples=['have a blank "sex"'])
+    """What they have in common, as the end of a sentence about them."""
+
+    differ_in: str | None = None
+    """A respect in which they plainly differ from the other rows, if there is one."""
+
+    finding: Literal["like_the_others", "cannot_change_a_pass", "in_doubt"]
+    """`cannot_change_a_pass` says that no target would fare worse, even if they were filled in the least fair way."""
 
 
 class Provenance(Document):
@@ -332,6 +351,9 @@ class AuditResult(Document):
     policy: PolicyVersion | None = None
     """The policy that the targets came from."""
 
+    unjudged_rows: list[UnjudgedRows] = Field(default_factory=list)
+    """The rows that were meant to be audited, but that some figure leaves out."""
+
     filter: list[str] = Field(default_factory=list)
     """The conditions of `dataset.filter`. The verdict holds only for the rows that meet them."""
 
@@ -399,7 +421,17 @@ class AuditResult(Document):
     """Present where the spec asked for the tables."""
 
     prediction_check: PredictionCheck | None = None
-    """Present where the spec gave both a model and `dataset.prediction`."""
+    """Present where the spec gave a model, and `dataset.prediction` or `dataset.score` beside it."""
+
+    model_check: ModelCheck | None = None
+    """How far the model that ran is known to be the caller's. It is null where no model ran.
+
+    It is `confirmed` by the caller's own outputs, or by being a live object. It is `consistent` where it agrees with
+    the labels and with its own file. Otherwise it is `unchecked`.
+    """
+
+    attributes_read: list[str] = Field(default_factory=list)
+    """The columns that define the groups, and that the model also reads as inputs."""
 
     doubts: list[Doubt] = Field(default_factory=list)
     """Signs that the figures may not mean what the caller thinks. While one stands, no target passes."""

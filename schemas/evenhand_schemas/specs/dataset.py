@@ -70,13 +70,13 @@ class DatasetSpec(TableFile):
     """Values that mean "no label" or "no prediction", as a blank cell does."""
 
     prediction: Name | ColumnOfEachLabel | None = None
-    """The column of predicted classes. With a model, Evenhand's own predictions are checked against it."""
+    """The column of predicted classes. Beside a model, it confirms that model, and a few hundred rows are enough."""
 
     prediction_map: dict[Name, Label] | None = Field(default=None, max_length=50_000)
     """Renames the table's predictions, as `label_map` renames its labels. Each map is applied once."""
 
     score: Name | ColumnOfEachLabel | Annotated[dict[Name, Name], Field(min_length=2, max_length=1_000)] | None = None
-    """Used where there is no model: the column of scores, or a mapping from each class to its column of scores."""
+    """The column of scores, or a mapping from each class to its column. Beside a model, it confirms that model."""
 
     score_of: Label | None = None
     """The class that a single score is for, where that is not `positive_label`."""
@@ -96,6 +96,9 @@ class DatasetSpec(TableFile):
     weight: Name | None = None
     """A column of sample weights, zero or more."""
 
+    count: Name | None = None
+    """A column that says how many people each row stands for. Every figure is that of the rows repeated."""
+
     cluster: Name | None = None
     """A column shared by rows that are not independent, such as a person's id. Intervals widen to match."""
 
@@ -106,7 +109,7 @@ class DatasetSpec(TableFile):
     """Make such sets from ordinary rows, by swapping terms in a text or by setting a column to each of its values."""
 
     id: Name | None = None
-    """A column that identifies rows, so that a repair can keep training rows out of its verification."""
+    """A column that identifies people. Rows with one id are a cluster, and never both train and verify a repair."""
 
     filter: Name | Annotated[list[Name], Field(max_length=20)] | None = Field(default=None, examples=["split == test"])
     """Keep the rows that meet every condition: `COLUMN OP VALUE` with ==, !=, <, <=, >, >=, `in` or `not in`."""

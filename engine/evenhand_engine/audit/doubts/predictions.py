@@ -22,14 +22,6 @@ _ROUNDING = 0.02
 
 def review_predictions(plan: Plan, whole: MeasuredOutcome, notes: Notes) -> None:
     everyone, task, predictions = whole.everyone, whole.sample.task, whole.predictions
-    for target in plan.targets:
-        usual, given = ("min", target.min) if target.info.higher_is_fairer else ("max", target.max)
-        if given is None:
-            detail = f"The target on {target.metric} has no {usual}, so the least fair models meet it."
-            if target.advisory:
-                notes.warn(detail)
-            else:
-                notes.doubt("bound_on_wrong_side", detail, f"Give the bound as {usual}.")
     weights = everyone.sample.weights
     if weights is not None and not weights.all():
         notes.warn(f"{(weights == 0).sum():,} of {len(weights):,} rows have a weight of 0, so they count in no rate.")

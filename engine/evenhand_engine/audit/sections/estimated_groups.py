@@ -1,24 +1,18 @@
 """Where groups are estimated: whether the rows whose group is known can vouch for the others."""
 
-from collections.abc import Iterator
-
-import numpy as np
-
 from evenhand_engine.audit.audit import Audit
+from evenhand_engine.audit.ledger.entries import traits_of
 from evenhand_engine.audit.sections.section import Section
-from evenhand_engine.data.arrays import BLANK, Mask, Numbers
+from evenhand_engine.data.arrays import BLANK
 from evenhand_engine.data.group_probabilities import GroupProbabilities
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.sample import Sample
-from evenhand_engine.statistics.sums import RowScores
+from evenhand_engine.statistics.likeness import Trait, first_difference
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.metrics import metric_words
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import EstimatedGroups
 
-# A random part lies this many standard errors from the rest, in one of thirty respects, once in 5,000 tables.
-_PLAINLY_DIFFERENT = 4.5
-_MOST_VALUES_COMPARED = 20
+_FALSE_ALARMS = 0.0002
 
 
 def _estimated_groups(audit: Audit, result: AuditResult) -> EstimatedGroups:
@@ -34,7 +28,7 @@ def _estimated_groups(audit: Audit, result: AuditResult) -> EstimatedGroups:
             "understates a gap, by an amount that the intervals leave out.",
             f'Find the true group of a random part of the rows, and give it in the column "{attribute}".',
         )
-    elif respect := next((name for name, values in traits if _differ(values, known, sample)), None):
+    elif respect := first_difference(known, traits, _FALSE_ALARMS, sample.clusters):
         notes.doubt(
             "known_groups_not_random",
             f'The {int(known.sum()):,} rows with a known "{attribute}" differ from the others in {respect}, so they '
@@ -73,43 +67,10 @@ def _controls_estimated_groups(plan: Plan) -> bool:
     return any(plan.estimated_attribute in names for names in controlled)
 
 
-def _traits(audit: Audit, estimated: GroupProbabilities) -> Iterator[tuple[str, Numbers]]:
-    """Yield what is known of every row, each under its name in a message."""
-    sample = audit.sample
-    for outcome in sample.task.outcomes():
-        own, which = outcome.predictions_in(audit.predictions), f' of "{outcome.name}"' if outcome.name else ""
-        for name, values in (("predictions", own.answers), ("labels", outcome.task.labels), ("scores", own.scores)):
-            if values is not None and values.dtype.kind == "i":
-                yield from _indicators(f"their {name}{which}", values)
-            elif values is not None and values.dtype.kind == "f" and values.ndim == 1:
-                yield f"their {name}{which}", np.nan_to_num(values)
-    for sums in audit.whole.everyone.sums:
-        if isinstance(sums, RowScores):
-            yield from ((f"their {metric_words(name)}", sums.of(name)) for name in sums.names)
-    if sample.weights is not None and sample.weights.any():
-        yield "their weights", sample.weights / sample.weights.max()
-    for name, values in zip(estimated.names, estimated.probabilities.T, strict=True):
-        yield f'their probability of "{name}"', values
-    for name, column in sample.attributes.items():
-        if column is not estimated:
-            yield from _indicators(f'"{name}"', column.codes)
-
-
-def _indicators(name: str, codes: Numbers) -> Iterator[tuple[str, Numbers]]:
-    commonest = np.argsort(-np.bincount(codes + 1), kind="stable")[:_MOST_VALUES_COMPARED] - 1
-    return ((name, codes == code) for code in commonest)
-
-
-def _differ(values: Numbers, known: Mask, sample: Sample) -> bool:
-    """Test whether the known rows have another mean than the rest."""
-    if values.min() == values.max():
-        return False
-    share, centred = known.mean(), values - values.mean()
-    terms = (known - share) * centred
-    by_unit = terms if sample.clusters is None else np.bincount(sample.clusters, terms)
-    # Either variance alone is too small for a rare trait: one where no known row has it, and one where a few do.
-    variance = max(float(by_unit @ by_unit), share * (1 - share) * float(centred @ centred))
-    return bool(abs(terms.sum()) > _PLAINLY_DIFFERENT * np.sqrt(variance))
+def _traits(audit: Audit, estimated: GroupProbabilities) -> list[Trait]:
+    chances = zip(estimated.names, estimated.probabilities.T, strict=True)
+    others = traits_of(audit.sample, audit.predictions, but=audit.plan.attributes[0])
+    return [*others, *((f'their probability of "{name}"', values) for name, values in chances)]
 
 
 SECTIONS = [Section("estimated_groups", Audit, _estimated_groups, lambda plan: plan.estimated_attribute, _check)]

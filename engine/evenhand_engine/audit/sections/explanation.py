@@ -4,9 +4,7 @@ from evenhand_engine.audit.audit import TableAudit
 from evenhand_engine.audit.sections.section import Section
 from evenhand_engine.data.names import find_name
 from evenhand_engine.explanation.run import check_explainable, explain
-from evenhand_engine.models.cache import CachedModel
-from evenhand_engine.models.model import Model
-from evenhand_engine.models.predictor import Predictor
+from evenhand_engine.models.cache import model_of
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import require_one_group_a_row
 from evenhand_engine.sample.sample import Sample
@@ -16,18 +14,13 @@ from evenhand_schemas.results.audit import AuditResult
 
 def _explanation(audit: TableAudit, result: AuditResult) -> Explanation:
     predicted = audit.predicted
-    return explain(audit.plan, _model(predicted.predictor), predicted.table, predicted.sample, result, audit.context)
+    return explain(audit.plan, model_of(predicted.predictor), predicted.table, predicted.sample, result, audit.context)
 
 
 def _check(plan: Plan, sample: Sample) -> None:
     assert plan.options.explain is not None
     place = find_name(plan.options.explain.attribute or plan.attributes[0], plan.attributes)
     require_one_group_a_row(sample, [] if place is None else [plan.attributes[place]], "explain")
-
-
-def _model(predictor: Predictor) -> Model:
-    assert isinstance(predictor, CachedModel)
-    return predictor.model
 
 
 SECTIONS = [
@@ -37,6 +30,6 @@ SECTIONS = [
         _explanation,
         lambda plan: plan.options.explain,
         _check,
-        lambda predictor, table: check_explainable(_model(predictor), table),
+        lambda predictor, table: check_explainable(model_of(predictor), table),
     )
 ]

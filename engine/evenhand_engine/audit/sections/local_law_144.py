@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.sections.section import Section
-from evenhand_engine.data.arrays import BLANK, Categories, Mask, row_counts
+from evenhand_engine.data.arrays import BLANK, Categories, Counts, Mask, count_rows, row_counts
 from evenhand_engine.data.names import as_text, listed, name_key
 from evenhand_engine.figures.kinds import Asker
 from evenhand_engine.plan.plan import Plan
@@ -23,7 +23,7 @@ Kind = Literal["selection", "scoring"]
 _MOST_CLASSES = 100
 _NOTICE = (
     "These tables follow the calculations of 6 RCNY § 5-301. They are not a bias audit under Local Law 144, which an "
-    "independent auditor must conduct. Each row counts as one person, weights are ignored, and the categories are "
+    "independent auditor must conduct. Each row counts as one person, or as its count. The categories are "
     "the table's own: the rule asks for those of the EEO-1 report."
 )
 
@@ -46,6 +46,12 @@ def _impact_tables(audit: Audit, result: AuditResult) -> LocalLaw144Tables:
     held = {name_key(name) for column in (law.sex, law.race) for name in sample.attributes[column].names}
     if absent := [as_text(value) for value in law.unknown if name_key(value) not in held]:
         audit.notes.warn(f"local_law_144.unknown names {listed(absent)}, which neither of its columns holds.")
+    if sample.weights is not None and np.ptp(sample.weights):
+        audit.notes.doubt(
+            "weights_ignored",
+            f'The tables of Local Law 144 count people, so they ignore the weights in "{audit.plan.source.weight}".',
+            "If that column says how many people each row stands for, name it in dataset.count, and not as a weight.",
+        )
     if predictions.tied is not None:
         raise InputError(
             "local_law_144 counts whole people, but select_top selects a fraction of each row at the cut. "
@@ -74,7 +80,7 @@ def _impact_tables(audit: Audit, result: AuditResult) -> LocalLaw144Tables:
         for names in ([law.sex], [law.race], [law.sex, law.race])
     ]
     tables = [
-        _table(kind, name, grouping, chosen, exclude_small=law.exclude_under_2_percent)
+        _table(kind, name, grouping, chosen, sample.repeats, exclude_small=law.exclude_under_2_percent)
         for (kind, name), chosen in favoured.items()
         for grouping in groupings
     ]
@@ -87,10 +93,16 @@ def _blanked(column: Categories, unknown: set[str]) -> Categories:
 
 
 def _table(
-    kind: Kind, class_name: str | None, grouping: Grouping, favoured: Mask, *, exclude_small: bool
+    kind: Kind,
+    class_name: str | None,
+    grouping: Grouping,
+    favoured: Mask,
+    repeats: Counts | None,
+    *,
+    exclude_small: bool,
 ) -> ImpactTable:
-    everyone, sizes = len(favoured), grouping.sizes.tolist()
-    selected = row_counts(grouping.codes[favoured], grouping.count).tolist()
+    everyone, sizes = count_rows(np.ones_like(favoured), repeats), grouping.sizes.tolist()
+    selected = row_counts(np.where(favoured, grouping.codes, BLANK), grouping.count, repeats).tolist()
     rates = [Fraction(count, size) for count, size in zip(selected, sizes, strict=True)]
     excluded = [exclude_small and size * 50 < everyone for size in sizes]
     highest = max((rate for rate, out in zip(rates, excluded, strict=True) if not out), default=Fraction(0))

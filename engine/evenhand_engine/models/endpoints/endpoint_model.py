@@ -58,6 +58,10 @@ class EndpointModel(Model):
         return False
 
     @property
+    def is_free_to_run(self) -> bool:
+        return False
+
+    @property
     def why_not_tunable(self) -> str:
         return "it is behind an endpoint"
 

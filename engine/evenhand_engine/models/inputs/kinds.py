@@ -69,11 +69,14 @@ class NumberColumns(InputKind):
     takes_doubles: bool = False
 
     def reader(self, table: Table, context: Context) -> InputReader:
+        return MatrixReader(table, table.once("inputs", self, lambda: self._matrix(table)))
+
+    def _matrix(self, table: Table) -> Batch:
         columns = as_list(table.spec.input)
         matrix = np.empty((table.size, len(columns)), np.float64 if self.takes_doubles else np.float32)
         for position, name in enumerate(columns):
             matrix[:, position] = table.numbers(name, blanks=self.takes_blanks)
-        return MatrixReader(table, matrix)
+        return matrix
 
     def example(self, columns: int) -> Batch:
         return np.zeros((2, columns), np.float32)

@@ -5,6 +5,7 @@ sampling, SMOTE and Shapley values treat every model alike. `RawColumns.frame` t
 """
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -12,11 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from evenhand_engine.context import Context
-from evenhand_engine.data.arrays import BLANK, Floats, Mask
+from evenhand_engine.data.arrays import Floats, Mask, Numbers
 from evenhand_engine.data.cells import Column, encode, plain
 from evenhand_engine.data.formats.stored_table import column_key
-from evenhand_engine.data.names import listed
-from evenhand_engine.data.notes import Notes
+from evenhand_engine.data.names import listed, loose_key
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.inputs.kinds import InputKind
@@ -25,7 +25,7 @@ from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
-_MOST_UNSEEN = 0.2
+_MOST_UNSEEN, _MOST_MISSPELT = 0.2, 0.005
 _UNNAMED = re.compile(r"(Column_)?\d+")
 
 
@@ -46,6 +46,9 @@ class Feature:
     is_code: bool = False
     """Whether the model encodes this number as a category, so that values between the known ones mean nothing."""
 
+    known: Collection[Any] | None = None
+    """For an open category or a code: the values that the model was trained on, where its file says."""
+
     @property
     def is_category(self) -> bool:
         return self.kind in ("category", "open category")
@@ -56,13 +59,17 @@ class RawColumns(InputKind):
     name = "numbers"
     features: list[Feature]
     missing_category: str | None = None
+    missing: float | None = None
+    offset: str | None = None
+    """The column that is added to the margin. It is read as one more feature, the last."""
+
     unassigned: list[list[Any]] = field(default_factory=list)
     """Lists of categories that the model's file does not tie to features. They go to the text columns, in order."""
 
     @classmethod
     def of(cls, features: list[Feature], spec: ModelSpec, columns: list[str], **options: Any) -> Self:
         """Add the categories that the spec gives."""
-        inputs = cls(features, spec.missing_category, **options)
+        inputs = cls(features, spec.missing_category, spec.missing, **options)
         keys = [column_key(name) for name in (inputs.columns_in(columns) if columns else inputs.names)]
         for name, values in spec.categories.items():
             if column_key(name) not in keys:
@@ -76,27 +83,34 @@ class RawColumns(InputKind):
     @property
     def names(self) -> tuple[str, ...]:
         """The features' names, unless they are only the numbers that a library gives to unnamed columns."""
-        names = tuple(feature.name for feature in self.features)
+        names = tuple(feature.name for feature in self._own)
         return () if all(_UNNAMED.fullmatch(name) for name in names) else names
+
+    @property
+    def _own(self) -> list[Feature]:
+        return self.features if self.offset is None else self.features[:-1]
+
+    def with_offset(self, column: str) -> Self:
+        return replace(self, features=[*self.features, Feature(column, takes_blanks=False)], offset=column)
 
     def columns_in(self, given: list[str]) -> list[str]:
         """Find each feature's column among those that the spec lists: by name, or else by position."""
         by_key, keys = (
             {column_key(name): name for name in given},
-            [column_key(feature.name) for feature in self.features],
+            [column_key(feature.name) for feature in self._own],
         )
         if all(key in by_key for key in keys):
             return [
                 feature.name if feature.name in given else by_key[key]
-                for feature, key in zip(self.features, keys, strict=True)
-            ]
+                for feature, key in zip(self._own, keys, strict=True)
+            ] + as_list(self.offset)
         misplaced = any(
             column_key(name) in keys and column_key(name) != key for name, key in zip(given, keys, strict=False)
         )
         if len(given) != len(keys) or misplaced:
             names = f": {listed(self.names)}" if self.names else ""
             raise InputError(f"dataset.input names {listed(given)}, but the model has {len(keys)} inputs{names}.")
-        return given
+        return given + as_list(self.offset)
 
     def headings(self, table: Table) -> list[str]:
         """Name each feature as the table does, since LightGBM turns the spaces in a name into underscores."""
@@ -105,6 +119,9 @@ class RawColumns(InputKind):
         return [stored.header[stored.position(name)] if stored.has(name) else name for name in names]
 
     def reader(self, table: Table, context: Context) -> InputReader:
+        return MatrixReader(table, table.once("inputs", self, lambda: self._matrix(table)))
+
+    def _matrix(self, table: Table) -> Batch:
         names = self.columns_in(as_list(table.spec.input))
         if self.unassigned and not any(feature.categories in self.unassigned for feature in self.features):
             textual = [
@@ -119,7 +136,7 @@ class RawColumns(InputKind):
         matrix = np.empty((table.size, len(names)), order="F")
         for position, (feature, name) in enumerate(zip(self.features, names, strict=True)):
             matrix[:, position] = self._read(feature, table, name)
-        return MatrixReader(table, matrix)
+        return matrix
 
     def example(self, columns: int) -> Batch:
         for feature in self.features:
@@ -158,8 +175,15 @@ class RawColumns(InputKind):
                     "list them in the order of their codes in model.categories."
                 )
             table.reject(unreadable, name, lambda row: f"{column.quoted(row)} is not a finite number")
+            if self.missing is not None:
+                values = np.where(values.astype(np.float32) == np.float32(self.missing), np.nan, values)
+            if feature.known is not None:
+                distinct, codes = np.unique(values, return_inverse=True)
+                _note_unseen(
+                    [None if np.isnan(each) else each for each in distinct.tolist()], codes, feature, column, table
+                )
         else:
-            values = self._codes(feature, column, table.notes)
+            values = self._codes(feature, column, table)
         if not feature.takes_blanks:
             hint = (
                 ". If blanks were filled in for training, give that text in model.missing_category"
@@ -168,7 +192,7 @@ class RawColumns(InputKind):
             table.reject(np.isnan(values), name, lambda row: f"the cell is blank, and the model takes no blank{hint}")
         return values
 
-    def _codes(self, feature: Feature, column: Column, notes: Notes) -> Floats:
+    def _codes(self, feature: Feature, column: Column, table: Table) -> Floats:
         distinct, codes = encode(column.cells)
         values = [*_typed(plain(distinct), feature, column), None]
         values = [
@@ -180,17 +204,30 @@ class RawColumns(InputKind):
             new = [value for value in dict.fromkeys(values) if value is not None and value not in index]
             index |= {value: code for code, value in enumerate(new, start=len(index))}
             feature.categories += new
-        is_unseen = np.array([value is not None and value not in index for value in values])
-        if unseen := int(is_unseen[codes].sum()):
-            names = listed([f'"{values[code]}"' for code in np.unique(codes[is_unseen[codes]])[:5]])
-            detail = f"{column} has {unseen:,} values that the model never saw, such as {names}. They count as missing."
-            if unseen > _MOST_UNSEEN * np.count_nonzero(codes != BLANK):
-                notes.doubt(
-                    "unseen_categories", detail, f"The model's own are {listed([*map(repr, feature.categories[:5])])}."
-                )
-            else:
-                notes.warn(detail)
+        _note_unseen(values, codes, feature, column, table)
         return np.array([index.get(value, np.nan) for value in values])[codes]
+
+
+def _note_unseen(values: list[Any], codes: Numbers, feature: Feature, column: Column, table: Table) -> None:
+    """`codes` give each row's place in `values`, where None is a blank."""
+    if (known := feature.categories if feature.kind == "category" else feature.known) is None:
+        return
+    own, sizes = set(known), np.bincount(codes % len(values), minlength=len(values))
+    is_unseen = np.array([value is not None and value not in own for value in values]) & (sizes > 0)
+    if not is_unseen.any():
+        return
+    spellings, given = {loose_key(str(each)) for each in own}, sizes[[value is not None for value in values]].sum()
+    misspelt = sum(sizes[at] for at in np.flatnonzero(is_unseen) if loose_key(str(values[at])) in spellings)
+    names = listed([f'"{values[at]}"' for at in np.flatnonzero(is_unseen)[:5]])
+    detail = f"{column} has {sizes[is_unseen].sum():,} values that the model never saw, such as {names}."
+    if sizes[is_unseen].sum() > _MOST_UNSEEN * given or misspelt > _MOST_MISSPELT * given:
+        remedy = f"Write them as they were in training. The model's own are {listed([*map(repr, known)][:10])}."
+        if feature.is_code and not feature.is_category:
+            remedy += " If those are codes, list the values in their order in model.categories."
+        table.notes.doubt("unseen_categories", detail, remedy)
+    else:
+        table.notes.warn(detail)
+        table.faults.with_unknown_input = np.union1d(table.faults.with_unknown_input, np.flatnonzero(is_unseen[codes]))
 
 
 def _is_numeric(column: Column) -> bool:

@@ -102,12 +102,12 @@ def chunks(rows: Rows, size: int) -> Iterator[Rows]:
 
 class MatrixReader:
     def __init__(self, table: Table, matrix: Batch) -> None:
-        self._table, self._matrix = table, matrix
+        self._table, self.matrix = table, matrix
 
     def batches(self, rows: Rows, size: int) -> Iterator[tuple[Rows, Batch]]:
         for chunk in chunks(rows[~self._table.bad[rows]], size):
             is_a_run = chunk[-1] - chunk[0] == len(chunk) - 1
-            yield chunk, self._matrix[chunk[0] : chunk[-1] + 1] if is_a_run else self._matrix[chunk]
+            yield chunk, self.matrix[chunk[0] : chunk[-1] + 1] if is_a_run else self.matrix[chunk]
 
 
 class TextReader:

@@ -1,5 +1,6 @@
 """The `catboost` loader. A repair sums the model with further ones, by the library's own `sum_models`."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,7 +38,19 @@ class CatboostModel(TableModel):
         return None if is_symmetric else "CatBoost can add trees only to a model of symmetric ones"
 
     def outputs(self, batch: Batch) -> Outputs:
-        scores = self.raw_scores(batch)
+        return self.outputs_from(self.raw_scores(batch))
+
+    def raw_scores_over(self, offsets: Floats, batch: Batch) -> Floats:
+        return self.raw_scores(batch) + offsets
+
+    def input_importance(self) -> Floats | None:
+        # A model that was exported without the weights of its leaves cannot say.
+        with suppress(require("catboost", "catboost").CatBoostError):
+            return np.asarray(self.model.get_feature_importance(type="PredictionValuesChange", thread_count=1))
+        return None
+
+    def outputs_from(self, raw_scores: Floats) -> Outputs:
+        scores = raw_scores
         if self.loss in ("Poisson", "Tweedie"):
             return Outputs(np.exp(scores))
         cut = float(self.model.get_metadata().get("binclass_probability_threshold", 0.5))

@@ -11,6 +11,7 @@ import numpy as np
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
+from evenhand_engine.data.names import listed
 from evenhand_engine.models.extras import require
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
@@ -45,6 +46,16 @@ class LightgbmModel(TableModel):
 
     def raw_scores(self, batch: Batch) -> Floats:
         return np.asarray(self._steepness * self.booster.predict(batch, raw_score=True).reshape(len(batch), -1))
+
+    def raw_scores_over(self, offsets: Floats, batch: Batch) -> Floats:
+        return self.raw_scores(np.ascontiguousarray(batch)) + self._steepness * offsets
+
+    def outputs_from(self, raw_scores: Floats) -> Outputs:
+        is_logarithm = self.header.get("objective", "").startswith(("poisson", "gamma", "tweedie"))
+        return Outputs(np.exp(raw_scores) if is_logarithm else raw_scores)
+
+    def input_importance(self) -> Floats:
+        return np.asarray(self.booster.feature_importance("gain"), np.float64)
 
     def shapley_values(self, batch: Batch) -> Floats:
         values = self.booster.predict(batch, pred_contrib=True).reshape(len(batch), self.width, -1)
@@ -106,10 +117,18 @@ def load_lightgbm(spec: ModelSpec, files: ModelFiles, columns: list[str], contex
         booster = lightgbm.Booster(model_str=text)
     except (lightgbm.basic.LightGBMError, ValueError) as error:
         raise InputError(f"LightGBM cannot load {files.name}: {str(error)[:400]}") from error
-    return lightgbm_model(booster, spec, columns, same_file_name(files, lightgbm.Booster.save_model))
+    model = lightgbm_model(booster, spec, columns, same_file_name(files, lightgbm.Booster.save_model))
+    bare = [each.name for each in model.inputs.features if each.is_code and not each.is_category]
+    # The library's own save always ends in this line, even where there are no categories to list.
+    if bare and "pandas_categorical:" not in text:
+        model.guesses.append(
+            f"The model was saved without the categories of {listed(bare)}. Their numbers were taken as the codes. "
+            "List each column's values in model.categories, in the order of their codes."
+        )
+    return model
 
 
-def lightgbm_model(model: Any, spec: ModelSpec, columns: list[str], write: Write) -> Model:
+def lightgbm_model(model: Any, spec: ModelSpec, columns: list[str], write: Write) -> LightgbmModel:
     """`model` is a booster, or one of LightGBM's scikit-learn estimators."""
     booster = getattr(model, "booster_", model)
     text = booster.model_to_string()
@@ -121,6 +140,9 @@ def lightgbm_model(model: Any, spec: ModelSpec, columns: list[str], write: Write
     if len(lists) == len(indices):
         for index, categories in zip(indices, lists, strict=True):
             features[index].kind, features[index].categories = "category", np.array(categories, object).tolist()
+    for index in (index for index in indices if not features[index].is_category):
+        codes = [int(code) for code in header["feature_infos"].split()[index].split(":") if code.isdigit()]
+        features[index].is_code, features[index].known = True, range(max(codes) + 1) if codes else None
     objective = header.get("objective", "custom").partition(" ")[0]
     return LightgbmModel(
         inputs=RawColumns.of(

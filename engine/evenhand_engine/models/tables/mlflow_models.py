@@ -36,7 +36,9 @@ def load_mlflow(spec: ModelSpec, files: ModelFiles, columns: list[str], context:
             f"{files.name} holds a pickle, which could run code when it is loaded. Save the model with {line}"
         )
     inner = ModelFiles(name, files.path / name, files.sha256)
-    model = load_model(spec.model_copy(update={"architecture": architecture}), columns, context, task=None, files=inner)
+    model = load_model(
+        spec.model_copy(update={"architecture": architecture, "offset": None}), columns, context, task=None, files=inner
+    )
     if not isinstance(model, TableModel | OnnxModel):
         return replace(model, sha256=None)
 

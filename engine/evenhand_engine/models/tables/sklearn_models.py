@@ -158,6 +158,7 @@ def estimator_model(
     text = {name for part in parts for name in _text_columns(part)}
     encoders = (vars(part) for part in parts if "categories_" in vars(part))
     encoded = {name for encoder in encoders for name in encoder.get("feature_names_in_", [])}
+    seen = _categories_seen(parts, text)
     kind, task, classes = SklearnModel, "regression", tuple[str, ...]()
     if labels := _count_labels(estimator):
         kind, task = pkgutil.resolve_name(f"{__package__}.sklearn_multilabel:SklearnMultilabelModel"), "multilabel"
@@ -166,7 +167,12 @@ def estimator_model(
     known = ("sklearn", *_BOOSTER_LIBRARIES)
     return kind(
         inputs=RawColumns.of(
-            [Feature(str(name), "open category" if name in text else "any", is_code=name in encoded) for name in names],
+            [
+                Feature(
+                    str(name), "open category" if name in text else "any", is_code=name in encoded, known=seen.get(name)
+                )
+                for name in names
+            ],
             spec,
             columns,
         ),
@@ -210,6 +216,24 @@ def _parts(value: Any, depth: int = 0) -> Iterator[Any]:
     if isinstance(value, list | tuple):
         for item in value[:100]:
             yield from _parts(item, depth + 1)
+
+
+def _categories_seen(parts: list[Any], text: set[str]) -> dict[str, list[Any]]:
+    """Give the values that the encoders were fitted on, by column. Behind an imputer, an encoder knows no names."""
+    if any(type(part).__name__ == "FunctionTransformer" and part.func for part in parts):
+        return {}
+    if not all(type(part).__module__.startswith(("sklearn", *_BOOSTER_LIBRARIES)) for part in parts):
+        return {}
+    encoders = [vars(part) for part in parts if "categories_" in vars(part)]
+    every_text = [
+        value for each in encoders for values in each["categories_"] for value in values if isinstance(value, str)
+    ]
+    named = {
+        name: values.tolist()
+        for each in encoders
+        for name, values in zip(each.get("feature_names_in_", []), each["categories_"], strict=False)
+    }
+    return dict.fromkeys(text if every_text else (), every_text) | named
 
 
 def _text_columns(part: Any) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy import special
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats, Numbers
@@ -25,6 +26,7 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
 _PROBABILITIES = ("binary:logistic", "reg:logistic", "multi:softprob")
+_LOGARITHMIC = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:aft")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +49,21 @@ class XgboostModel(TableModel):
 
     def raw_scores(self, batch: Batch) -> Floats:
         return self._predict(batch, raw=True).astype(np.float64)
+
+    def raw_scores_over(self, offsets: Floats, batch: Batch) -> Floats:
+        """A base margin takes the place of the model's own intercept."""
+        rows = self._matrix(batch, base_margin=np.ascontiguousarray(offsets[:, 0]))
+        return np.asarray(self.booster.predict(rows, output_margin=True, validate_features=False)[:, None], np.float64)
+
+    def outputs_from(self, raw_scores: Floats) -> Outputs:
+        if self.objective in _PROBABILITIES:
+            return Outputs(special.expit(raw_scores), "probabilities")
+        return Outputs(np.exp(raw_scores) if self.objective in _LOGARITHMIC else raw_scores)
+
+    def input_importance(self) -> Floats | None:
+        names = self.booster.feature_names or [f"f{at}" for at in range(self.booster.num_features())]
+        gains = self.booster.get_score(importance_type="total_gain") if self.has_plain_trees else {}
+        return np.array([gains.get(name, 0.0) for name in names])
 
     def shapley_values(self, batch: Batch) -> Floats:
         values = self.booster.predict(self._matrix(batch), pred_contribs=True, validate_features=False)
@@ -146,7 +163,8 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
         if kind == "c" and not feature.is_category
     ]:
         guesses.append(
-            f"The model was saved without the categories of {listed(bare)}. Their numbers were taken as the codes."
+            f"The model was saved without the categories of {listed(bare)}. Their numbers were taken as the codes. "
+            "List each column's values in model.categories, in the order of their codes."
         )
     if (rounds := int(booster.attr("best_iteration") or 1e9) + 1) < booster.num_boosted_rounds():
         # The estimators stop at the best round, and a bare booster uses every round.

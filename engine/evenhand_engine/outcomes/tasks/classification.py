@@ -79,6 +79,12 @@ class Classification(Task):
     def read_predictions(self, table: Table) -> Predictions:
         column, score = prediction_column(table), table.spec.score
         assert not isinstance(score, list)
+        if isinstance(score, dict) and tuple(score) != self.classes:
+            # Beside a model, the classes are in the model's order.
+            places = {find_class(table, self.classes, name, "dataset.score"): name for name in score}
+            if len(places) < len(self.classes):
+                raise InputError(f"dataset.score must name a column for each of {listed(self.classes)}.")
+            score = {places[at]: score[places[at]] for at in sorted(places)}
         if column is None and isinstance(score, dict):
             return self._from_score_columns(table, list(score.values()))
         if column is None:
@@ -139,6 +145,14 @@ class Classification(Task):
             counts,
             ScoredRows(**vars(labelled), scores=predictions.scores, positive=self.labels == self.scored_class),
         ]
+
+    def residuals(self, predictions: Predictions) -> Floats | None:
+        if predictions.scores is None:
+            return None
+        return np.where(self.labelled, predictions.scores - (self.labels == self.scored_class), np.nan)
+
+    def extreme_answers(self, predictions: Predictions) -> list[float]:
+        return [*dict.fromkeys([*range(min(len(self.classes), 4)), self.positive or 0])]
 
     def decisions(self, predictions: Predictions) -> Codes:
         """A tie for the last places is a lottery, which is a decision of its own."""

@@ -50,6 +50,16 @@ class Regression(Task):
             )
         return [ValueRows(**vars(rows), labels=self.labels, predictions=predictions.answers)]
 
+    def residuals(self, predictions: Predictions) -> Floats:
+        """Two standard deviations of the labels count as 1, as they do for labels that are half 0 and half 1."""
+        spread = float(np.nanstd(self.labels)) if self.labelled.any() else 0
+        return np.asarray((predictions.answers - self.labels) / (2 * spread or 1))
+
+    def extreme_answers(self, predictions: Predictions) -> list[float]:
+        """A quantity has no limits, so those that were seen stand in for them."""
+        seen = np.append(predictions.answers, self.labels)
+        return [float(np.nanmin(seen)), float(np.nanmax(seen))]
+
     def compared_values(self, predictions: Predictions) -> ComparedValues:
         return ComparedValues(predictions.answers, "prediction", are_shares=False)
 

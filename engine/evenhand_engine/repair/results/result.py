@@ -5,8 +5,8 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from evenhand_engine.audit.audit import TableAudit
+from evenhand_engine.audit.model_check.run import MODEL_DOUBTS
 from evenhand_engine.audit.outcomes import about_labels, gather_notes
-from evenhand_engine.audit.sections.model import review_model
 from evenhand_engine.audit.sections.provenance import provenance_of
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
@@ -48,9 +48,8 @@ def describe_repair(
     settings: Settings, jobs: list[Job], repair: Repair, before: Verified, after: Verified
 ) -> RemediationResult:
     split, rows, original = jobs[0].split, jobs[0].rows, before.audit.predicted
-    # A doubt about which model was loaded still stands after that model is repaired.
-    loaded, shared = Notes(), [*split.warnings, *_quota_warnings(after.audit)]
-    review_model(original.predictor.info, before.result.prediction_check, original.table.spec.prediction, loaded)
+    loaded = Notes(doubts=[doubt for doubt in after.result.doubts if doubt.code in MODEL_DOUBTS])
+    shared = [*split.warnings, *_quota_warnings(after.audit)]
     tables = [part.table for part in (split.training, split.extra) if part and part.table is not original.table]
     of_training = [text for table in tables for text in table.summary().notes.texts()]
     parts, noticed, lists = [], {}, dict[str, Any]()

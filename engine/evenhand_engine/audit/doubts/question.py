@@ -1,0 +1,144 @@
+"""Targets that a model could meet without being fair, because the question is empty or upside down."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from evenhand_engine.audit.audit import Audit
+from evenhand_engine.audit.judged_targets import JudgedTarget
+from evenhand_engine.data.arrays import BLANK, Floats
+from evenhand_engine.data.formats.stored_table import column_key
+from evenhand_engine.data.notes import Notes
+from evenhand_engine.figures.disparities import compare
+from evenhand_engine.figures.measured_outcome import MeasuredOutcome
+from evenhand_engine.plan.plan import Plan
+from evenhand_engine.plan.targets import Target, meets
+from evenhand_engine.statistics.group_metric import group_metrics
+from evenhand_engine.statistics.sums import ClassCounts
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.doubts import DoubtCode
+
+# Under the first share, hardly anyone gets one of the two decisions. Under the second, few do.
+_HARDLY_ANYONE, _FEW = 0.01, 0.03
+# A decision is rare for good reason where its label is at most this many times as common.
+_AS_RARE = 5
+_RANK = re.compile(r"(^|_)(rank(ing|ed)?|place(ment)?|position)(_|$)")
+
+
+def review_question(audit: Audit, result: AuditResult) -> None:
+    plan, whole, notes = audit.plan, audit.whole, audit.notes
+    for target in plan.targets:
+        _review_bound(target, whole, notes)
+    _review_ranks(plan, whole, notes)
+    for judged in JudgedTarget.all_of(plan, whole, result):
+        if not judged.has_failed and judged.outcome.task.positive is not None:
+            _review_selection(plan, judged, notes)
+            if plan.adverse and judged.target.info.comparison == "ratio" and judged.target.info.group_metrics:
+                _review_other_outcome(judged, notes)
+
+
+def _review_bound(target: Target, whole: MeasuredOutcome, notes: Notes) -> None:
+    info, task = target.info, whole.sample.task
+    usual, given = ("min", target.min) if info.higher_is_fairer else ("max", target.max)
+    least_fair = None if info.limits is None else info.limits[not info.higher_is_fairer]
+    if info.limits is None and info.figure != "training_runs" and (compared := task.compared_values(whole.predictions)):
+        # No gap between quantities can be wider than their range, and errors can lie on both sides.
+        seen = np.append(compared.values, [] if task.classes else task.labels)
+        least_fair = 1.0 if compared.are_shares else 2 * float(np.nanmax(seen) - np.nanmin(seen)) or None
+    if given is None:
+        code: DoubtCode = "bound_on_wrong_side"
+        detail, remedy = f"The target on {target.metric} has no {usual}", f"Give the bound as {usual}."
+    elif least_fair is not None and meets(target, least_fair):
+        code, detail = "bound_always_met", f"The target on {target.metric} has a {usual} of {given:g}"
+        remedy = "Give a bound that an unfair model would miss."
+    else:
+        return
+    if target.advisory:
+        notes.warn(f"{detail}, so the least fair models meet it.")
+    else:
+        notes.doubt(code, f"{detail}, so the least fair models meet it.", remedy)
+
+
+def _review_ranks(plan: Plan, whole: MeasuredOutcome, notes: Notes) -> None:
+    """Labels that rise with the scores settle which way they run, and so does `score_of`."""
+    column, scores = plan.source.score, whole.predictions.scores
+    if plan.decision.made_by != "scores" or plan.decision.score_of is not None:
+        return
+    if not isinstance(column, str) or scores is None or scores.ndim > 1:
+        return
+    task, auc = whole.sample.task, whole.everyone.estimates("roc_auc")
+    if (_RANK.search(column_key(column)) or _are_places(scores)) and not auc.interval()[0][0] > 0.5:
+        chosen = task.positive or 0
+        notes.doubt(
+            "rank_as_score",
+            f'The column "{column}" looks like a rank, in which 1 is the best, but its highest values were selected.',
+            f'If the lowest are the best, set dataset.score_of to "{task.classes[1 - chosen]}". '
+            f'If the highest are, set it to "{task.classes[chosen]}".',
+        )
+
+
+def _are_places(scores: Floats) -> bool:
+    """Every list has a first and a second place, and no place occurs more often than the one before it."""
+    if scores.min() not in (0, 1) or scores.max() > len(scores) or (scores[:1000] % 1).any():
+        return False
+    counts = np.bincount(scores.astype(np.intp))[int(scores.min()) :]
+    return len(counts) > 2 and counts[1] >= 0.99 * counts[0] and bool((np.diff(counts) <= 0).all())
+
+
+def _review_selection(plan: Plan, judged: JudgedTarget, notes: Notes) -> None:
+    """Where nearly everyone gets one decision, all groups are treated alike, whatever the model."""
+    info, measured = judged.target.info, judged.measured
+    if info.figure != "flips" and not any(group_metrics()[name].reads is ClassCounts for name in info.group_metrics):
+        return
+    selected, positive = (float(measured.everyone.estimates(name).value[0]) for name in ("selection_rate", "base_rate"))
+    rare, rare_label = (selected, positive) if selected < 0.5 else (1 - selected, 1 - positive)
+    scores, threshold = measured.predictions.scores, plan.decision.threshold
+    is_off_scale = (
+        plan.decision.made_by == "scores"
+        and scores is not None
+        and 0 < (threshold or 0) < 1
+        and scores.min() >= 0
+        and np.mean(scores > 1) > 0.8
+    )
+    # A ratio is the right measure of a rare selection.
+    is_measured = info.comparison == "ratio" and selected < 0.5
+    is_too_rare = rare < _HARDLY_ANYONE and not rare_label < _AS_RARE * rare and len(measured.sample.task.classes) == 2
+    if rare and not is_measured and (is_off_scale or is_too_rare or (rare < _FEW and _cannot_be_missed(judged))):
+        which = f' for the label "{judged.outcome.name}"' * bool(judged.outcome.name)
+        scale = "" if scores is None else f" The scores run from {scores.min():.3g} to {scores.max():.3g}."
+        notes.doubt(
+            "constant_prediction",
+            f"{selected:.2%} of the rows are selected{which}, so the {info.title} says little.{scale}",
+            "Set a threshold on the scale of the scores. If the rate is right, make the rarer decision the "
+            "positive_label, and judge it with impact_ratio.",
+        )
+
+
+def _cannot_be_missed(judged: JudgedTarget) -> bool:
+    """Whether a target on selection rates would be met even if the smallest group got all of the rarer decisions."""
+    if judged.target.info.group_metrics != ("selection_rate",):
+        return False
+    counts, grouping = judged.measured.by(judged.result.attributes).counts, judged.grouping
+    assert counts is not None
+    sizes, selected = (
+        counts.sum(counts.weight * each)[grouping.judged] for each in (1, counts.prediction == counts.positive)
+    )
+    moved = min(1, min(selected.sum(), sizes.sum() - selected.sum()) / (sizes.min() or 1))
+    return meets(judged.target, compare(judged.target.info.comparison, 1 - moved, 1))
+
+
+def _review_other_outcome(judged: JudgedTarget, notes: Notes) -> None:
+    """Refusing 85% and 98% looks close, though one group is accepted seven times as often."""
+    sample, predictions = judged.measured.sample, judged.measured.predictions
+    task = replace(sample.task, classes=("wanted", "adverse"), positive=0, labels=np.full(sample.size, BLANK, np.int32))
+    answers = (predictions.answers == sample.task.positive).astype(np.int32)
+    other = judged.again(replace(sample, task=task), replace(predictions, answers=answers, scores=None))
+    if other.value is not None and judged.is_worse(other):
+        which = f' for the label "{judged.outcome.name}"' * bool(judged.outcome.name)
+        notes.doubt(
+            "adverse_ratio",
+            f"The {judged.target.info.title}{which} was taken on the adverse outcome. On the outcome that people want, "
+            f"it is {other.value:.3f} by {judged.grouping.title}, and does not pass.",
+            "Make the outcome that people want the positive_label, and leave out adverse.",
+        )

@@ -1,0 +1,121 @@
+"""Run the checks in order, and say how far the model is known to be the caller's."""
+
+import hashlib
+
+import numpy as np
+
+from evenhand_engine.audit.audit import TableAudit
+from evenhand_engine.audit.judged_targets import JudgedTarget
+from evenhand_engine.audit.model_check.dead_inputs import review_inputs
+from evenhand_engine.audit.model_check.fit import CONFIRM, FAR, NOTICEABLE, lost_offset, misfit_of, some_rows
+from evenhand_engine.audit.model_check.own_outputs import Comparison, compare_with_table
+from evenhand_engine.audit.model_check.readings import open_readings, review_reading
+from evenhand_engine.data.names import listed
+from evenhand_engine.data.notes import Notes
+from evenhand_engine.models.cache import CachedModel, model_of
+from evenhand_engine.models.inputs.raw_columns import RawColumns
+from evenhand_engine.models.inputs.readers import Batch, MatrixReader
+from evenhand_engine.models.model import Model
+from evenhand_engine.models.tables.offsets import takes_an_offset
+from evenhand_schemas.base import as_list
+from evenhand_schemas.results.audit import AuditResult, ModelCheck
+
+# The doubts about which model was loaded. They still stand after that model is repaired.
+MODEL_DOUBTS = ("model_disagrees", "model_guessed", "unseen_categories", "dead_input", "open_reading", "model_misfit")
+_ROWS_SAMPLED = 2_000
+
+
+def check_model(audit: TableAudit, result: AuditResult) -> ModelCheck | None:
+    """The caller's own outputs settle everything. Without them, the model is tried against its file and the labels."""
+    notes, info, spec = audit.notes, audit.predicted.predictor.info, audit.plan.model
+    assert spec is not None
+    if not audit.predicted.is_original and audit.plan.baseline:
+        original = audit.plan.baseline.result
+        notes.doubts = [each for each in notes.doubts if each.code not in MODEL_DOUBTS]
+        notes.doubts += [each for each in (*original.doubts, *original.accepted_doubts) if each.code in MODEL_DOUBTS]
+        return original.model_check
+    if (compared := compare_with_table(audit)) is not None:
+        result.prediction_check = compared.check
+        if compared.is_telling and not compared.disagrees:
+            notes.warnings += [
+                *info.guesses,
+                *(each.detail for each in notes.doubts if each.code == "unseen_categories"),
+            ]
+            notes.doubts = [each for each in notes.doubts if each.code != "unseen_categories"]
+            return "confirmed"
+        _note_unconfirmed(audit, compared)
+    for guess in info.guesses:
+        notes.doubt("model_guessed", guess, CONFIRM)
+    is_live, targets = spec.architecture == "live", JudgedTarget.all_of(audit.plan, audit.whole, result)
+    if info.reads_columns:
+        _try_inputs(audit, targets)
+    fits = _fits_the_labels(audit, result, is_live=is_live)
+    if any(each.code in (*MODEL_DOUBTS, "swapped_classes") for each in notes.doubts):
+        return "unchecked"
+    return "confirmed" if is_live else "consistent" if fits else "unchecked"
+
+
+def _note_unconfirmed(audit: TableAudit, compared: Comparison) -> None:
+    spec, check = audit.predicted.table.spec, compared.check
+    columns = listed([*as_list(spec.prediction), *spec.score_columns])
+    if compared.disagrees:
+        audit.notes.doubt(
+            "model_disagrees",
+            f'The model\'s outputs differ from those in "{columns}" on {check.different:,} of {check.compared:,} rows.',
+            "Check how the model is fed: model.preprocess, model.missing, model.offset, model.categories, the order of "
+            "model.classes and the threshold. To audit the table's own outputs, leave the model out.",
+        )
+    else:
+        audit.notes.warn(
+            f'The {check.compared:,} outputs in "{columns}" are too few, or too alike, to confirm the model. '
+            "Give a few hundred, for rows drawn at random."
+        )
+
+
+def _try_inputs(audit: TableAudit, targets: list[JudgedTarget]) -> None:
+    table, predictor, task = audit.predicted.table, audit.predicted.predictor, audit.predicted.sample.task
+    tried = ["inputs", audit.plan.seed, hashlib.sha256(task.labels.tobytes()).hexdigest()], table, task, audit.rows
+    if isinstance(predictor, CachedModel) and predictor.has_passed(*tried):
+        return
+    model = model_of(predictor)
+    inputs = _inputs(audit, model)
+    names = model.inputs.headings(table) if isinstance(model.inputs, RawColumns) else as_list(table.spec.input)
+    rows = np.random.default_rng(audit.plan.seed).choice(len(inputs), min(len(inputs), _ROWS_SAMPLED), False)
+    noticed = table.once("dead inputs", model, lambda: review_inputs(model, inputs[rows], names, audit.plan.seed))
+    notes = audit.notes
+    notes += noticed
+    # An endpoint is the caller's own code, so it leaves no reading open.
+    readings = list(open_readings(audit, model, inputs)) if model.is_free_to_run else []
+    for reading in readings:
+        review_reading(reading, audit, targets)
+    if isinstance(predictor, CachedModel) and not readings and noticed == Notes():
+        predictor.note_passed(*tried)
+
+
+def _fits_the_labels(audit: TableAudit, result: AuditResult, *, is_live: bool) -> bool:
+    rows = some_rows(audit)
+    if (misfit := misfit_of(audit, audit.before_quota.take(rows), rows)) is None:
+        return bool(audit.sample.task.labelled.any())
+    # A target on the balance of the classes is for a model that is known to be skewed.
+    is_skewed = any(target.info.figure == "class_balance" for target in audit.plan.targets)
+    if misfit.distance <= NOTICEABLE or not audit.predicted.predictor.info.reads_columns:
+        return not misfit.is_far
+    model = model_of(audit.predicted.predictor)
+    is_booster = takes_an_offset(model)
+    if is_booster and (column := lost_offset(audit, model, _inputs(audit, model))):
+        remedy = f'If the model was trained on top of that score, set model.offset to "{column}". {CONFIRM}'
+        audit.notes.doubt("model_misfit", f'{misfit.description} Adding "{column}" to its margin mends that.', remedy)
+    elif (is_booster and misfit.spread > FAR) if is_live else misfit.is_far:
+        causes = "A lost offset, inputs on another scale, or class weights would do that."
+        if (is_booster and not is_skewed) or any(each.verdict != "fail" for each in result.targets):
+            remedy = "If the model has an offset, name its column in model.offset. " * is_booster + CONFIRM
+            audit.notes.doubt("model_misfit", f"{misfit.description} {causes}", remedy)
+        else:
+            audit.notes.warn(f"{misfit.description} {causes}")
+    return not misfit.is_far
+
+
+def _inputs(audit: TableAudit, model: Model) -> Batch:
+    reader = model.inputs.reader(audit.predicted.table, audit.context)
+    assert isinstance(reader, MatrixReader)
+    return reader.matrix if audit.sample.size == len(reader.matrix) else reader.matrix[audit.rows]
