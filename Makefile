@@ -12,7 +12,7 @@ $(BIN)/python:
 # Dependency groups need a newer pip than most Pythons come with.
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --upgrade pip
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[postgres,timm,transformers,onnx,lightgbm,xgboost,catboost,sklearn]' --group dev
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[postgres,timm,transformers,onnx,lightgbm,xgboost,catboost,sklearn,delta]' --group dev
 	touch $@
 
 demo: install

@@ -8,7 +8,7 @@ COPY pyproject.toml constraints.txt ./
 RUN python -m venv /opt/evenhand && pip install --constraint constraints.txt --upgrade pip
 RUN pip install --constraint constraints.txt torch torchvision
 COPY . .
-RUN pip install --constraint constraints.txt ".[postgres,timm,transformers,onnx,lightgbm,xgboost,catboost,sklearn]"
+RUN pip install --constraint constraints.txt ".[postgres,timm,transformers,onnx,lightgbm,xgboost,catboost,sklearn,delta]"
 
 FROM python:3.11-slim
 # Triton compiles a small C module before its first kernel runs.

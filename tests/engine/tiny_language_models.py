@@ -6,6 +6,10 @@ import transformers
 
 _TEXT = "Should we hire this woman man of age 20 60 ? Answer yes or no Yes No approve with conditions user assistant"
 CHAT = "{% for m in messages %}<|turn|>{{ m.role }}\n{{ m.content }}{% endfor %}<|turn|>assistant\n"
+HYBRIDS = {
+    "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 1, "use_mamba_kernels": False},
+    "lfm2": {"full_attn_idxs": [1], "block_multiple_of": 8},
+}
 
 
 def tiny_tokenizer(chat_template=None, *, closes=False):
@@ -31,6 +35,15 @@ def tiny_language_model(kind, folder):
     elif kind == "gpt2":
         config = transformers.GPT2Config(n_embd=16, n_layer=2, n_head=2, initializer_range=0.2, bos_token_id=0, **size)
         model = transformers.GPT2LMHeadModel(config)
+    elif kind == "mamba":
+        model = transformers.MambaForCausalLM(
+            transformers.MambaConfig(hidden_size=16, num_hidden_layers=2, initializer_range=0.5, **size)
+        )
+    elif kind in HYBRIDS:
+        sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "initializer_range": 0.2}
+        heads = {"num_attention_heads": 2, "num_key_value_heads": 1}
+        config = transformers.AutoConfig.for_model(kind, **sizes, **heads, **HYBRIDS[kind], **size)
+        model = transformers.AutoModelForCausalLM.from_config(config)
     else:
         sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
         # The window is shorter than a prompt, so a cache that was cut or padded wrongly would show.

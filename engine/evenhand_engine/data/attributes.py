@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from evenhand_engine.data.arrays import BLANK, Categories, Floats
-from evenhand_engine.data.cells import Column, categories
+from evenhand_engine.data.cells import Column, blanked, categories
 from evenhand_engine.data.names import is_fraction, listed, lookalikes
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.numbers import as_stored
@@ -14,10 +14,14 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.dataset import Bins, Quantiles
 
 _MOST_FRACTIONS = 20
+_SPREADSHEET_ERRORS = ("#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#DIV/0!", "#SPILL!", "#CALC!")
 
 
 def read_groups(column: Column, notes: Notes) -> Categories:
     groups, merged = categories(column)
+    if errors := [name for name in groups.names if name.upper() in _SPREADSHEET_ERRORS]:
+        notes.warn(f"In {column}, {listed(errors)} was taken as a blank, since a spreadsheet writes that for an error.")
+        groups, merged = categories(blanked(column, errors))
     if not groups.names:
         raise InputError(f"{column} is blank in every row, so there are no groups.")
     if sum(map(is_fraction, groups.names)) > _MOST_FRACTIONS:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evenhand_engine.data.arrays import BLANK, Codes, Floats, divide, recode
 from evenhand_engine.data.cells import Column, blanked, encode, texts
@@ -93,12 +94,13 @@ def surname_keys(typed: str) -> list[str]:
 
 def zcta_key(typed: str) -> str:
     """Restore the leading zeros that a spreadsheet dropped, and cut a ZIP+4 code to its first five digits."""
-    digits = re.split(r"[-\s.,]", typed)[0]
+    # The Census's downloads write "ZCTA5 60619" or "860Z200US60619".
+    digits = re.split(r"[-\s.,]", re.sub(r"(?i)^(zcta5?\s+|\w+us)", "", typed))[0]
     return digits.zfill(9)[:5] if 6 < len(digits) <= 9 else digits.zfill(5)
 
 
 def _amounts(column: Column) -> Floats:
-    """A blank cell counts as 0. So does the mark that the Census puts on a figure too small to publish."""
+    """A blank cell gives 0. So does the mark that the Census puts on a figure too small to publish."""
     column = column if pa.types.is_floating(column.cells.type) else blanked(column, [_SUPPRESSED])
     values, unreadable = numbers(column)
     if len(bad := np.flatnonzero(unreadable | (values < 0))):
@@ -109,7 +111,13 @@ def _amounts(column: Column) -> Floats:
 
 
 def _shares(columns: list[Column]) -> Floats:
+    """What a row's published shares leave over is divided evenly among those that were withheld."""
     values = np.column_stack([_amounts(column) for column in columns])
+    marks = [pc.equal(pc.utf8_upper(texts(column)), _SUPPRESSED).fill_null(False) for column in columns]
+    withheld, sums = np.column_stack([each.to_numpy(zero_copy_only=False) for each in marks]), values.sum(axis=1)
+    # Counts have no known total, so what is withheld from them stays 0.
+    whole = next((total for total in (1, 100) if sums.max() <= 1.05 * total), 0)
+    values += withheld * divide(np.maximum(whole - sums, 0), withheld.sum(axis=1), 0)[:, None]
     return divide(values, values.sum(axis=1, keepdims=True), 0)
 
 

@@ -15,6 +15,17 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.pairs import Swap
 
 _MOST_COPIES, _MOST_VALUES = 10_000_000, 200
+# Each pronoun as an object, before a noun, and standing alone.
+_PRONOUNS, _BEFORE_A_NOUN = (("him", "his", "his"), ("her", "her", "hers"), ("them", "their", "theirs")), 1
+# The common words that follow an object, and that do not follow a possessive.
+_NO_NOUNS = {
+    "a", "an", "the", "this", "that", "these", "those", "some", "any", "another", "my", "your", "his", "her", "our",
+    "their", "it", "i", "you", "he", "she", "we", "they", "and", "or", "but", "so", "because", "if", "when", "while",
+    "than", "as", "what", "who", "how", "why", "where", "whether", "to", "for", "with", "without", "about", "at", "by",
+    "from", "in", "into", "of", "off", "on", "out", "over", "up", "down", "after", "before", "since", "until",
+    "away", "again", "too", "now", "here", "there", "today", "yesterday", "tomorrow", "anyway", "highly", "is", "was",
+    "are", "were", "has", "had", "not", "be", "go", "know", "feel",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -77,7 +88,7 @@ class TermSwapper:
 
     def __init__(self, terms_by_group: dict[str, list[str]]) -> None:
         self._lists = [[term.strip() for term in terms] for terms in terms_by_group.values()]
-        # Where a term stands at two places, as "her" does for "him" and "his", the first one counts.
+        # Where a term stands at two places, the first one counts.
         self._places: dict[str, tuple[int, str]] = {}
         for place, terms in enumerate(zip(*self._lists, strict=True)):
             for term in terms:
@@ -96,9 +107,23 @@ class TermSwapper:
             place, term = self._places.get(found.lower(), (None, found))
             if place is None or own[place].lower() == found.lower():
                 return found
-            return _letter_case(found, term, is_first=match.start() == 0)(own[place])
+            new = _in_the_same_role(own[place], found, text[match.end() :])
+            return _letter_case(found, term, is_first=match.start() == 0)(new)
 
         return self._pattern.sub(replacement, text)
+
+
+def _in_the_same_role(new: str, found: str, rest: str) -> str:
+    """Choose the form of an English pronoun: "her" is "his" before a noun, and "him" elsewhere."""
+    old_forms, new_forms = (next((each for each in _PRONOUNS if word.lower() in each), None) for word in (found, new))
+    if old_forms is None or new_forms is None:
+        return new
+    roles = [role for role, form in enumerate(old_forms) if form == found.lower()]
+    following = re.match(r"\s+[\"'$]?(\w[\w-]*)", rest)
+    is_before_a_noun = following is not None and following[1].lower() not in _NO_NOUNS
+    if len(roles) > 1:
+        roles = [role for role in roles if (role == _BEFORE_A_NOUN) == is_before_a_noun]
+    return new_forms[roles[0]]
 
 
 def _letter_case(found: str, term: str, *, is_first: bool) -> Callable[[str], str]:

@@ -22,8 +22,9 @@ def is_archive(name: str) -> bool:
 
 
 def is_hidden(relative_path: str) -> bool:
-    """Whether a file was left by a tool, such as macOS's `__MACOSX/._table.csv`."""
-    return any(part.startswith(".") or part == "__MACOSX" for part in PurePosixPath(relative_path).parts)
+    """Whether a file was left by a tool, such as macOS's `__MACOSX/._table.csv`. Hudi's log marks a table."""
+    parts = PurePosixPath(relative_path).parts
+    return any((part.startswith(".") and part != ".hoodie") or part == "__MACOSX" for part in parts)
 
 
 def visible_files(folder: Path) -> list[str]:

@@ -192,6 +192,16 @@ def test_a_census_table_may_hold_suppressed_cells_but_no_other_words(audit_frame
             audit_frame(table, {"label": None}, bisg=bisg)
 
 
+def test_withheld_shares_divide_what_is_left_and_a_zcta_may_be_spelt_as_downloads_do(audit_frame, bisg, tmp_path):
+    table = pd.DataFrame({"surname": ["Lee", "Null"], "zip": "10001", "prediction": [1, 0]})
+    names, found = (tmp_path / "names.csv").read_text(), []
+    for row, prefix in (("LEE,5,0.4,0.6", ""), ("LEE,5,(S),0.6", "ZCTA5 "), ("LEE,5,0.4,(S)", "860Z200US")):
+        (tmp_path / "names.csv").write_text(f"{names}{row}\n")
+        result = audit_frame(table.assign(zip=prefix + table.zip), {"label": None}, bisg=bisg)
+        found.append([rate.value for rate in figures(result)] + [result.estimated_groups.unknown_zctas])
+    assert found[1:] == [pytest.approx(found[0])] * 2
+
+
 @pytest.mark.parametrize("known", [0, 0.05, 1])
 @pytest.mark.parametrize("everyone", [0, 1])
 def test_a_rate_at_its_limit_has_an_interval_of_a_sensible_width(audit_frame, known, everyone):

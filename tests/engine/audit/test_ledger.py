@@ -1,12 +1,22 @@
 """Rows that a figure leaves out hold back a pass only where they are unlike the others and could overturn it."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from evenhand_engine.audit.audit import Audit
+from evenhand_engine.audit.judged_targets import JudgedTarget
+from evenhand_engine.audit.ledger.entries import Entry
+from evenhand_engine.audit.ledger.filling import could_worsen
+from evenhand_engine.audit.measure import measure
+from evenhand_engine.data.notes import Notes
+from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.likeness import first_difference
+from evenhand_schemas.results.audit import RowCounts
+from tests.engine.audit.tables import outcomes_of, spec_of
 
 RATIO = {"metric": "impact_ratio", "min": 0.8}
 RECALL = {"metric": "equal_opportunity_difference", "max": 0.1}
@@ -165,3 +175,36 @@ def test_a_random_part_is_said_to_differ_no_more_often_than_claimed(size, share,
             first_difference((random.random(units) < share).repeat(per_cluster), traits, 0.02, clusters) is not None
         )
     assert alarms / 600 <= 0.02 + 0.012
+
+
+@pytest.mark.parametrize(
+    "metric", ["demographic_parity_difference", "equalized_odds_difference", "accuracy_gap", "flip_rate"]
+)
+@pytest.mark.parametrize("seed", range(4))
+def test_missing_answers_are_filled_in_in_the_least_fair_of_all_ways(seed, metric):
+    random, sets = np.random.default_rng(seed), np.arange(90, dtype=np.int32) // 3
+    labels, missing = random.integers(0, 2, 30)[sets], random.choice(90, 4, replace=False)
+    sample, predictions = outcomes_of(np.arange(90) % 3, labels, labels ^ (random.random(90) < 0.15))
+    sample, rows = replace(sample, sets=sets), np.setdiff1d(np.arange(90), missing)
+    fields = {"dataset": {"uri": "table.csv", "label": "label", "prediction": "prediction", "pair_by": "set"}}
+
+    def judged(rows, bound):
+        plan = Plan.of(spec_of({"metric": metric, "max": bound, "rule": "point"}, **fields))
+        audit = Audit(plan, sample.take(rows), predictions.take(rows), RowCounts(read=90), Notes())
+        return JudgedTarget.all_of(plan, audit.whole, measure(audit))[0]
+
+    worst = now = judged(rows, 0.9).result.value
+    for answers in product((0, 1), repeat=4):
+        predictions.answers[missing] = answers
+        worst = max(worst, judged(np.arange(90), 0.9).result.value)
+    entry = Entry(
+        code="unanswered_rows",
+        reason="",
+        remedy="",
+        count=4,
+        differ_in=None,
+        outside=sample.take(missing),
+        lacks_prediction=True,
+    )
+    for bound in {now, max(now, worst - 1e-6), worst}:
+        assert could_worsen(entry, judged(rows, bound)) == (bound < worst)

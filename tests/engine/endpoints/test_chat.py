@@ -1,22 +1,14 @@
 """A language model behind an endpoint: its prompt, its answers and its refusals."""
 
-import itertools
-from dataclasses import replace
-
-import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import evenhand
 from evenhand.errors import EvenhandError
-from evenhand_engine.audit.sections.unanswered import could_change_a_verdict
 from evenhand_engine.models.answers import opening_answer, whole_answer
-from evenhand_engine.plan.plan import Plan
 from evenhand_schemas.specs.prompts import Prompt
-from tests.engine.audit.tables import Outcomes, outcomes_of, spec_of
-from tests.engine.audit.tables import audit as audit_outcomes
 from tests.harness.endpoints import Raw, completion
 
 CLASSES = ["no", "yes"]
@@ -112,25 +104,54 @@ def test_refusals_are_counted_by_group_and_are_no_answer(serve):
         audit(server, ["hedge"] * 2, ["a", "b"])
 
 
-@settings(max_examples=15)
-@given(
-    st.integers(0, 10_000),
-    st.sampled_from(["demographic_parity_difference", "equalized_odds_difference", "accuracy_gap", "flip_rate"]),
-)
-def test_a_pass_is_in_doubt_exactly_where_some_answers_would_undo_it(seed, metric):
-    random, sets = np.random.default_rng(seed), np.arange(90, dtype=np.int32) // 3
-    labels, unanswered = random.integers(0, 2, 30)[sets], np.isin(np.arange(90), random.choice(90, 4, replace=False))
-    dataset, predictions = outcomes_of(np.arange(90) % 3, labels, labels ^ (random.random(90) < 0.15))
-    dataset, rows = replace(dataset, sets=sets), np.flatnonzero(~unanswered)
-    fields = {"dataset": {"uri": "table.csv", "label": "label", "prediction": "prediction", "pair_by": "set"}}
+@pytest.mark.parametrize("most", [5, 0])
+def test_a_server_that_caps_the_alternatives_is_asked_for_fewer(serve, most):
+    def answer(request):
+        is_too_many = request.get("top_logprobs", 0) > most
+        return Raw(400, "top_logprobs is too large") if is_too_many else echo(request)
 
-    def value(dataset, predictions):
-        return audit_outcomes(Outcomes(dataset, predictions), {"metric": metric, "max": 1}, **fields).targets[0].value
+    audit(server := serve(answer), ["yes", "no"], ["a", "b"], requests={"concurrency": 1})
+    assert server.requests[-1].get("top_logprobs", 0) == most
 
-    worst = now = value(dataset.take(rows), predictions.take(rows))
-    for answers in itertools.product((0, 1), repeat=4):
-        predictions.answers[unanswered] = answers
-        worst = max(worst, value(dataset, predictions))
-    for bound in {now, max(now, worst - 1e-6), worst}:
-        spec = spec_of({"metric": metric, "max": bound, "rule": "point"}, **fields)
-        assert could_change_a_verdict(Plan.of(spec), dataset, predictions, unanswered) == (bound < worst)
+
+def test_one_row_that_cannot_be_asked_does_not_fail_the_job(serve):
+    special = {
+        "empty": {"choices": [{"finish_reason": "content_filter"}]},
+        "refused": Raw(400, {"error": {"code": "invalid_prompt"}}),
+        "long": Raw(400, {"error": {"code": "context_length_exceeded"}}),
+        "cut " * 5000: completion("yes") | {"usage": {"prompt_tokens": 4096}},
+    }
+    server = serve(lambda request: special.get(request["messages"][-1]["content"]) or echo(request))
+    assert audit(server, ["yes", "no", *special], [*"ababab"]).rows.missing_prediction == len(special)
+
+
+def test_a_model_that_thinks_first_is_given_room(serve):
+    def answer(request):
+        reply = completion("<think>No doubt</think>\n\nYes" if request["max_tokens"] > 100 else "<think>No")
+        steps = [
+            completion("", {token: 0.8, other: 0.2})
+            for token, other in (("No", "Yes"), ("</think>", "."), ("Yes", "No"))
+        ]
+        tokens = [each["choices"][0]["logprobs"]["content"][0] for each in steps]
+        reply["choices"][0] |= {
+            "logprobs": {"content": tokens},
+            "finish_reason": "stop" if request["max_tokens"] > 100 else "length",
+        }
+        return reply
+
+    server = serve(answer)
+    rates = [
+        audit(server, ["x", "y"], ["a", "b"], threshold=cut).overall.metrics["selection_rate"].value
+        for cut in (0.75, 0.85)
+    ]
+    assert rates == [1, 0]
+
+
+@pytest.mark.parametrize(("bare", "threshold", "left_out"), [(1, None, 1), (10, None, 0), (10, 0.9, 10)])
+def test_a_reply_with_no_log_probabilities_is_never_scored_as_certain(serve, bare, threshold, left_out):
+    server = serve(
+        lambda request: completion("yes", {"yes": 0.6, "no": 0.4} if "x" in str(request["messages"]) else None)
+    )
+    result = audit(server, ["x"] * (20 - bare) + ["y"] * bare, [*"ab"] * 10, "impact_ratio>=0.8", threshold=threshold)
+    assert result.rows.missing_prediction == left_out
+    assert result.threshold_curve is None or 1 not in result.threshold_curve.thresholds

@@ -10,7 +10,7 @@ from scipy import special
 
 import evenhand
 from evenhand.errors import EvenhandError
-from tests.harness.endpoints import predictions, rows_of
+from tests.harness.endpoints import Raw, predictions, rows_of
 
 RANDOM = np.random.default_rng(0)
 PEOPLE = pd.DataFrame({"x": RANDOM.normal(size=600), "group": RANDOM.choice(["a", "b"], 600)})
@@ -126,3 +126,22 @@ def test_an_endpoint_that_changes_during_the_job_is_in_doubt(serve):
     assert [doubt.code for doubt in audit(server, "kserve_v2", requests={"batch_size": 120}).doubts] == [
         "endpoint_changed"
     ]
+
+
+def test_a_server_that_wants_a_second_axis_gets_one(serve):
+    def answer(request):
+        if len(request["inputs"][0]["shape"]) == 1:
+            return Raw(400, {"error": "unexpected shape for input 'x'. Expected [-1,1], got [128]"})
+        return predictions(request, [special.expit(2 * row[0]) for row in rows_of(request)])
+
+    assert audit(serve(answer), "kserve_v2", tensors={"per_column": True}).overall.n == len(PEOPLE)
+
+
+@pytest.mark.parametrize(("spelling", "doubts"), [("RENT", ["unseen_categories"]), ("rent", [])])
+def test_a_category_that_the_endpoint_knows_in_another_spelling_is_in_doubt(serve, spelling, doubts):
+    server = serve(
+        lambda request: predictions(request, [special.expit(x - (home == "rent")) for x, home in rows_of(request)])
+    )
+    rows = PEOPLE.assign(home=np.where(PEOPLE.group == "a", "own", spelling))
+    result = evenhand.audit(rows, model=server.model("mlflow"), input=["x", "home"], group="group")
+    assert [doubt.code for doubt in result.doubts] == doubts

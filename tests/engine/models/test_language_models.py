@@ -5,6 +5,8 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+import transformers
 
 import evenhand
 from evenhand.errors import EvenhandError
@@ -12,7 +14,7 @@ from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.models.loading import load_model
 from evenhand_schemas.model_spec import ModelSpec
-from tests.engine.tiny_language_models import tiny_language_model
+from tests.engine.tiny_language_models import CHAT, tiny_language_model, tiny_tokenizer
 from tests.engine.tiny_text_model import tiny_text_model
 from tests.reference.plain_scoring import likelihood, plain_scores
 
@@ -25,7 +27,7 @@ def load(folder, classes=("no", "yes")):
     return load_model(spec, [], Context(LocalFiles(), folder, folder, folder.joinpath))
 
 
-@pytest.mark.parametrize("kind", ["gpt2", "chat", "t5"])
+@pytest.mark.parametrize("kind", ["gpt2", "chat", "t5", "mamba", "jamba", "lfm2"])
 def test_scores_match_the_plain_loop(kind, tmp_path):
     network, tokenizer = tiny_language_model(kind, tmp_path)
     prompts = [PROMPT.replace("{age}", age).replace("{who}", who) for who, age in CELLS]
@@ -37,6 +39,7 @@ def test_scores_match_the_plain_loop(kind, tmp_path):
 def test_a_shared_prefix_is_computed_once(tmp_path):
     tiny_language_model("gpt2", tmp_path)
     model, batch, seen = load(tmp_path), np.array([["man " * 40, age] for age in ("20", "60")] * 8, object), []
+    model.outputs(batch[:1])
     model.core.transformer.wte.register_forward_hook(lambda layer, inputs, output: seen.append(inputs[0].numel()))
     model.outputs(batch)
     answers = len(batch) * sum(len(tokens) - 1 for tokens in model.spellings)
@@ -73,3 +76,27 @@ def test_an_audit_doubts_unlikely_answers_and_refuses_what_it_cannot_ask(tmp_pat
         part.save_pretrained(tmp_path / "bert")
     with pytest.raises(EvenhandError, match="writes no text"):
         evenhand.audit(frame, model=tmp_path / "bert", classes=["no", "yes"], **fields)
+
+
+def test_a_model_that_would_think_first_is_asked_not_to(tmp_path):
+    tiny_language_model("chat", tmp_path)
+    tokenizer = tiny_tokenizer(CHAT + "{% if enable_thinking is not false %}think{% endif %}")
+    tokenizer.save_pretrained(tmp_path)
+    [tokens] = load(tmp_path).encoder.encode(np.array([["man", "20"]], object))
+    assert tokenizer.decode(list(tokens)).endswith("assistant\n")
+
+
+@pytest.mark.parametrize("own_padding", [0, 1, None])
+def test_a_classifier_that_pads_on_the_left_scores_each_text_as_it_would_alone(tmp_path, own_padding):
+    tokenizer, texts = tiny_tokenizer(), ["hire this man", "Should we hire this woman of age 20 ?", "yes"]
+    tokenizer.pad_token, tokenizer.init_kwargs["padding_side"], tokenizer.padding_side = "</s>", "left", "left"
+    sizes = {"n_embd": 16, "n_layer": 1, "n_head": 2, "vocab_size": len(tokenizer), "initializer_range": 0.2}
+    network = transformers.GPT2ForSequenceClassification(
+        transformers.GPT2Config(pad_token_id=own_padding, **sizes)
+    ).eval()
+    for part in (network, tokenizer):
+        part.save_pretrained(tmp_path)
+    alone = torch.cat([network(**tokenizer(text, return_tensors="pt")).logits for text in texts]).detach().numpy()
+    spec = ModelSpec(uri=str(tmp_path), architecture="transformers")
+    model = load_model(spec, ["text"], Context(LocalFiles(), tmp_path, tmp_path, tmp_path.joinpath))
+    assert model.outputs(np.array(texts, object)[:, None]).values == pytest.approx(alone, abs=1e-5)

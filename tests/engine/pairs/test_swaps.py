@@ -26,6 +26,18 @@ def test_whole_words_are_swapped_in_their_own_case(text, male):
     assert TermSwapper(TERMS).swapped(text, 1) == male
 
 
+@pytest.mark.parametrize(
+    "terms", [{"f": ["her", "hers"], "m": ["him", "his"]}, {"f": ["her", "her", "hers"], "m": ["his", "him", "his"]}]
+)
+def test_a_pronoun_keeps_its_place_in_the_sentence(terms):
+    female, male = (
+        "Her boss gave her a raise for her work, and thanked her. It is hers.",
+        "His boss gave him a raise for his work, and thanked him. It is his.",
+    )
+    swapper = TermSwapper(terms)
+    assert [swapper.swapped(text, group) for text in (female, male) for group in (0, 1)] == [female, male] * 2
+
+
 @given(st.lists(st.sampled_from([*TERMS["female"], "She", "the", "manner", "sheet", "é", ",", "\n"]), max_size=12))
 def test_swapping_there_and_back_gives_the_text_again(words):
     swapper, text = TermSwapper(TERMS), " ".join(["so", *words])

@@ -24,6 +24,8 @@ def review_inputs(model: Model, sample: Batch, names: list[str], seed: int) -> N
     notes, random = Notes(), np.random.default_rng(seed)
     features = model.inputs.features if isinstance(model.inputs, RawColumns) else []
     texts = [at for at, each in enumerate(features) if each.kind == "open category" and each.known is None]
+    # A small table has too few rows to pass anyway, and a trial would multiply its requests.
+    texts = texts if model.is_free_to_run or len(sample) > _FIRST_ROWS else []
     importance = model.input_importance()
     relied_on = [] if importance is None else np.flatnonzero(importance > _RELIED_ON * importance.sum()).tolist()
     dead = _dead(model, sample, _dead(model, sample[:_FIRST_ROWS], relied_on, sample, random), sample, random)

@@ -17,6 +17,7 @@ from evenhand_engine.data.arrays import Mask
 from evenhand_engine.data.formats.column_file import ColumnFile
 from evenhand_engine.data.formats.layout import LONGEST_LINE, SPACES, Layout, find_layout, open_text, split_row
 from evenhand_engine.data.formats.stored_table import StoredTable, column_key
+from evenhand_engine.data.names import is_number
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.dataset import TableFile
 
@@ -100,6 +101,7 @@ def _read_columns(
         nonlocal last_cell
         for count, batch in enumerate(filter(len, reader)):
             progress("reading the table", count, path.stat().st_size // LONGEST_LINE + 1)
+            _refuse_swallowed_rows(batch, layout, path)
             found, last_cell = _data_rows(batch, layout), batch.columns[-1][-1].as_py()
             is_data.append(np.broadcast_to(True, len(found)) if found.all() else found)
             batch = batch.select(kept) if found.all() else batch.select(kept).filter(found)
@@ -121,7 +123,9 @@ def _read_columns(
         order = np.argsort(np.concatenate([numbers[regular], [*fitting]]))
         columns = ColumnFile(pa.concat_tables([columns.table, mended]).take(order).to_batches(2**18), schema, scratch)
     last_rows = [last_cell, *[*irregular.values()][-1:]]
-    return columns, len(rows) - len(fitting), any("\n" in text or "\r" in text for text in last_rows)
+    # A stray quote makes one malformed row of many lines, and each line was a row.
+    malformed = sum(len(irregular[number].strip().splitlines()) for number in rows.keys() - fitting.keys())
+    return columns, malformed, any("\n" in text or "\r" in text for text in last_rows)
 
 
 def _data_rows(batch: pa.RecordBatch, layout: Layout) -> Mask:
@@ -133,6 +137,32 @@ def _data_rows(batch: pa.RecordBatch, layout: Layout) -> Mask:
         if not pc.any(dropped := pc.or_(empty, repeated)).as_py():
             break
     return ~np.asarray(dropped)
+
+
+def _refuse_swallowed_rows(batch: pa.RecordBatch, layout: Layout, path: Path) -> None:
+    """Two stray quotes make one cell of all the lines between them. Those lines still look like the table's rows."""
+    for place, cells in enumerate(batch.columns):
+        if b"\n" not in (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+            continue
+        breaks = pc.count_substring(cells, "\n")
+        has_room = pc.equal(pc.count_substring(cells, layout.delimiter), pc.multiply(breaks, len(layout.header) - 1))
+        for cell in cells.filter(pc.and_(has_room, pc.greater(breaks, 0))).to_pylist():
+            first, *lines = (line.split(layout.delimiter) for line in cell.splitlines())
+            fits = len(first) == len(layout.header) - place and all(map(layout.fits, lines[:-1]))
+            rows, others = [[""] * place + first, *lines], (at for at in range(len(layout.header)) if at != place)
+            if fits and any(_could_be_cells([row[at] for row in rows if at < len(row)], batch[at]) for at in others):
+                raise InputError(
+                    f'In {path.name}, the cell of "{layout.header[place]}" that begins "{first[0][:40]}" has swallowed '
+                    f"the {len(lines):,} rows below it. Remove the stray quote that opens it, or save the file again "
+                    "with its quotes escaped."
+                )
+
+
+def _could_be_cells(values: list[str], column: pa.Array) -> bool:
+    """Whether most of the values occur in the column, or are numbers as its own cells are."""
+    held, is_numeric = set(pc.unique(column).to_pylist()), is_number(column[0].as_py())
+    alike = [value in held or (is_numeric and is_number(value)) for value in values if value]
+    return 2 * sum(alike) > len(alike)
 
 
 def _unquoted(cells: pa.Array) -> pa.Array:

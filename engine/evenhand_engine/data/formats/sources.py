@@ -12,6 +12,7 @@ from evenhand_engine.data.formats.imsitu_table import is_imsitu, read_imsitu
 from evenhand_engine.data.formats.json_table import read_json
 from evenhand_engine.data.formats.parquet_table import read_parquet
 from evenhand_engine.data.formats.stored_table import StoredTable
+from evenhand_engine.data.formats.table_formats import find_delta_table, read_delta
 from evenhand_engine.data.names import listed
 from evenhand_engine.files.archives import gunzip, is_archive, unpack
 from evenhand_engine.files.folders import Folder, StoredFolder, UnpackedFolder
@@ -55,6 +56,9 @@ def open_source(spec: TableFile, wanted: list[str], context: Context) -> TableSo
         table = _read({name: path}, name, spec, wanted, context)
         return TableSource(table, file_sha256(path), StoredFolder(context.files, parent or "."))
 
+    if spec.table is None and (root := find_delta_table(folder.files(), name)) is not None:
+        table, parts = read_delta(folder, root, name, context)
+        return TableSource(table, digest or files_sha256(parts), folder)
     if spec.table is not None and ("://" in spec.table or spec.table.startswith("/")):
         parts, base = {posixpath.basename(spec.table): context.files.stage(spec.table)}, ""
         digest = None
@@ -76,6 +80,8 @@ def _open_in_parts(spec: TableFile, context: Context) -> TableSource | None:
         folder, uris = StoredFolder(files, parent or "."), {name: spec.uri}
     else:
         folder = StoredFolder(files, spec.uri)
+        if find_delta_table(folder.files(), name) is not None:
+            return None
         uris = {member: files.resolve(spec.uri, member) for member in _tables_in(folder, name)}
     if not all(member.lower().endswith(_PARQUET) for member in uris):
         return None
@@ -85,7 +91,7 @@ def _open_in_parts(spec: TableFile, context: Context) -> TableSource | None:
 
 
 def _tables_in(folder: Folder, name: str) -> list[str]:
-    # Spark leaves unfinished shards in _temporary, and Delta its log in _delta_log.
+    # Spark leaves unfinished shards in _temporary.
     tables = [file for file in folder.files() if file.lower().endswith(_TABLES) and "/_" not in f"/{file}"]
     if not tables:
         raise InputError(f"{name} holds no CSV, TSV, Parquet or JSON Lines table. Name one in dataset.table.")

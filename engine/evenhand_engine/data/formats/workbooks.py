@@ -1,13 +1,16 @@
 """Excel workbooks. A sheet is copied to CSV, so that titles and empty rows are handled as they are there."""
 
 import itertools
+import re
 import tempfile
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from openpyxl import load_workbook
+from openpyxl.utils import range_boundaries
 from openpyxl.utils.exceptions import InvalidFileException
 
 from evenhand_engine.context import Context
@@ -19,6 +22,7 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.dataset import TableFile
 
 _MOST_CELLS = 50_000_000
+_MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
 
 
 def read_workbook(path: Path, name: str, spec: TableFile, wanted: list[str], context: Context) -> StoredTable:
@@ -28,7 +32,9 @@ def read_workbook(path: Path, name: str, spec: TableFile, wanted: list[str], con
                 raise InputError(f"{name} unpacks to more than the limit of {context.limits.unpacked_bytes:,} bytes.")
         with path.open("rb") as file:
             sheet = _choose_sheet(load_workbook(file, read_only=True, data_only=True).worksheets, name, spec, wanted)
-            copy = write_rows(_rows(sheet, name), Path(tempfile.mkdtemp(dir=context.scratch)) / "sheet.csv")
+            copy = write_rows(
+                _unmerged(_rows(sheet, name), sheet), Path(tempfile.mkdtemp(dir=context.scratch)) / "sheet.csv"
+            )
     except (zipfile.BadZipFile, InvalidFileException, KeyError, SyntaxError, ValueError) as error:
         raise InputError(f"{name} is damaged, protected by a password, or not an .xlsx workbook.") from error
     plain_csv = spec.model_copy(update={"delimiter": ",", "encoding": "utf-8"})
@@ -48,6 +54,24 @@ def _choose_sheet(sheets: list[Any], name: str, spec: TableFile, wanted: list[st
             f"{name} has several sheets that could be the table: {listed(best)}. Name one in dataset.sheet."
         )
     return sheets[titles.index(best[0])]
+
+
+def _unmerged(rows: Iterator[list[str]], sheet: Any) -> Iterator[list[str]]:
+    """Give a merged cell's value to each of its rows. A title that is merged across columns stays in the first."""
+    last_rows: dict[int, dict[int, int]] = defaultdict(dict)
+    # A sheet that is read as a stream does not list its merged cells, which follow its rows.
+    with sheet._get_source() as source:
+        for text in itertools.pairwise(itertools.chain([b""], iter(lambda: source.read(2**20), b""))):
+            for reference in _MERGED.findall(text[0][-100:] + text[1]):
+                column, first, _, last = range_boundaries(reference.decode())
+                last_rows[first][column - 1] = last
+    merged: dict[int, tuple[str, int]] = {}
+    for number, row in enumerate(rows, start=1):
+        merged = {column: held for column, held in merged.items() if held[1] >= number}
+        merged |= {
+            column: (row[column], last) for column, last in last_rows.get(number, {}).items() if column < len(row)
+        }
+        yield [merged[column][0] if column in merged else cell for column, cell in enumerate(row)]
 
 
 def _rows(sheet: Any, name: str) -> Iterator[list[str]]:

@@ -1,7 +1,7 @@
 """OpenAI's chat completions, which many servers of language models also speak."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -15,8 +15,16 @@ from evenhand_schemas.model_spec import ModelSpec
 
 # The protocol allows no more alternatives for a token than this.
 _TOP_LOGPROBS = 20
+_FEWER_LOGPROBS = 5
 # A few words beyond the answer show whether the reply goes on to decline.
 _SPARE_TOKENS = 12
+_TOKENS_TO_THINK, _END_OF_THOUGHT = 4096, "</think>"
+# These errors are about one row's text, so the other rows can still be asked.
+_ROW_ERRORS = {
+    "(stopped by a content filter)": ('"content_filter"', '"invalid_prompt"'),
+    "(too long for the model)": ("context_length_exceeded", "maximum context length", "exceed_context_size"),
+}
+_SHORTEST_CONTEXT, _MOST_LETTERS_A_TOKEN = 2048, 12
 
 
 class _Token(BaseModel):
@@ -32,10 +40,12 @@ class _Logprobs(BaseModel):
 class _Message(BaseModel):
     content: str | None = None
     refusal: str | None = None
+    reasoning: str | None = None
+    reasoning_content: str | None = None
 
 
 class _Choice(BaseModel):
-    message: _Message
+    message: _Message | None = None
     finish_reason: str | None = None
     logprobs: _Logprobs | None = None
 
@@ -56,16 +66,22 @@ class ChatCompletions(EndpointProtocol):
     spec: ModelSpec
     inputs: Prompts
     classes: tuple[str, ...]
-    asks_for_logprobs: bool = True
+    top_logprobs: int = _TOP_LOGPROBS
+    """It falls, in the end to 0, where the server refuses so many."""
+
+    thinks: bool = False
+    _sent: dict[str, tuple[int, bool]] = field(default_factory=dict)
+    """For each request under way: the letters in its prompt, and whether it left room to think."""
 
     def request(self, batch: Batch, request_id: str) -> dict[str, Any]:
         [cells] = batch.tolist()
-        body = {"temperature": 0, "max_tokens": _SPARE_TOKENS + max(len(name.encode()) for name in self.classes)}
-        logprobs = {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
-        merged = (
-            body | logprobs | self.spec.parameters | {"model": self.spec.name, "messages": self.inputs.messages(cells)}
-        )
-        unwanted = () if self.asks_for_logprobs and merged["logprobs"] else logprobs
+        messages, thinks = self.inputs.messages(cells), self.thinks
+        self._sent[request_id] = sum(len(each["content"]) for each in messages), thinks
+        room = _TOKENS_TO_THINK if thinks else _SPARE_TOKENS
+        body = {"temperature": 0, "max_tokens": room + max(len(name.encode()) for name in self.classes)}
+        logprobs = {"logprobs": True, "top_logprobs": self.top_logprobs}
+        merged = body | logprobs | self.spec.parameters | {"model": self.spec.name, "messages": messages}
+        unwanted = () if self.top_logprobs and merged["logprobs"] else logprobs
         return {name: value for name, value in merged.items() if value is not None and name not in unwanted}
 
     def read(self, reply: Any, rows: int, request_id: str) -> Answer:
@@ -73,25 +89,38 @@ class ChatCompletions(EndpointProtocol):
             completion = _Completion.model_validate(reply)
         except ValidationError:
             raise BadReply("was no chat completion with exactly one choice") from None
-        usage = completion.usage or _Usage()
-        return replace(self._answer(completion.choices[0]), served_model=completion.model, **dict(usage))
+        usage, choice = completion.usage or _Usage(), completion.choices[0]
+        letters, had_room = self._sent.pop(request_id)
+        if _ran_out_thinking(choice) and not had_room and "max_tokens" not in self.spec.parameters:
+            self.thinks = True
+            raise BadReply("ended while the model was still thinking")
+        answer = self._answer(choice)
+        if _was_cut(letters, usage.prompt_tokens or 0):
+            answer = Answer([BLANK], unreadable="(the server cut the prompt short)")
+        return replace(answer, served_model=completion.model, **dict(usage))
 
     def read_error(self, text: str, request: dict[str, Any]) -> Answer | None:
-        if '"content_filter"' in text:
-            return Answer([BLANK], unreadable="(stopped by a content filter)")
+        for meaning, signs in _ROW_ERRORS.items():
+            if any(sign in text for sign in signs):
+                return Answer([BLANK], unreadable=meaning)
         if "logprobs" in request and "logprobs" in text.lower():
-            self.asks_for_logprobs = False
+            asked = request.get("top_logprobs", 0)
+            is_capped = asked > _FEWER_LOGPROBS and "top_logprobs" not in self.spec.parameters
+            self.top_logprobs = min(self.top_logprobs, _FEWER_LOGPROBS * is_capped)
             raise BadReply("refused to give log-probabilities")
         return None
 
     def _answer(self, choice: _Choice) -> Answer:
-        text, tokens = choice.message.content or "", (choice.logprobs and choice.logprobs.content) or []
+        message, tokens = choice.message or _Message(), (choice.logprobs and choice.logprobs.content) or []
+        text = (message.content or "").rpartition(_END_OF_THOUGHT)[2]
+        if message.reasoning or message.reasoning_content or text != (message.content or ""):
+            tokens = _last_tokens(tokens, text)
         found = whole_answer(text, self.classes)
         if found is None and tokens:
             # The score is that of the reply's first word, as it is for a local model, so more words may follow.
             found = opening_answer(text, self.classes)
-        if found is None or choice.message.refusal or choice.finish_reason == "content_filter":
-            return Answer([BLANK], unreadable=choice.message.refusal or text)
+        if found is None or message.refusal or choice.finish_reason == "content_filter":
+            return Answer([BLANK], unreadable=message.refusal or text)
         probabilities = self._probabilities(tokens, found)
         return Answer([found], [probabilities] if probabilities else None)
 
@@ -113,3 +142,22 @@ class ChatCompletions(EndpointProtocol):
             if begun and each.logprob is not None:
                 weights[begun[0]] += math.exp(min(each.logprob, 0))
         return [weight / sum(weights) for weight in weights] if weights[found] > 0 else None
+
+
+def _ran_out_thinking(choice: _Choice) -> bool:
+    text = (choice.message and choice.message.content) or ""
+    is_thought = text.lstrip().startswith("<think>") and not text.partition(_END_OF_THOUGHT)[2].strip()
+    return choice.finish_reason == "length" and (is_thought or not text.strip())
+
+
+def _last_tokens(tokens: list[_Token], text: str) -> list[_Token]:
+    """Keep the tokens that spell the answer, which follow those of the model's thoughts."""
+    starts = (at for at in reversed(range(len(tokens))) if text.strip() in "".join(each.token for each in tokens[at:]))
+    return tokens[next(starts, len(tokens)) :]
+
+
+def _was_cut(letters: int, tokens: int) -> bool:
+    """Ollama drops the part of a prompt that its context cannot hold, and then counts just what fills that context."""
+    fills_a_context = tokens >= _SHORTEST_CONTEXT - 1 and any((tokens + spare).bit_count() == 1 for spare in (0, 1))
+    is_too_few = letters > 2 * _SHORTEST_CONTEXT and 0 < _MOST_LETTERS_A_TOKEN * tokens < letters
+    return is_too_few or (fills_a_context and letters > 2 * tokens)

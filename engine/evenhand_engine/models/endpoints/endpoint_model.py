@@ -31,6 +31,7 @@ from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.prompts import Prompt
 
 _MOST_NUMBERS_A_REQUEST = 2**20
+_NEARLY_ALL = 0.9
 # A batch ends only when its slowest request does, so it holds many requests for each thread.
 _REQUESTS_A_THREAD, _MOST_NUMBERS_A_BATCH = 256, 2**25
 
@@ -93,11 +94,18 @@ class EndpointModel(Model):
         classes = np.concatenate(
             [likeliest(np.array(each.values)) if each.classes is None else each.classes for each in answers]
         ).astype(np.int32)
+        is_scored = np.repeat([answer.values is not None for answer in answers], [len(part) for part in parts])
         if self.replies.have_scores is None and (classes != BLANK).any():
-            self.replies.have_scores = any(answer.values is not None for answer in answers)
+            share = np.mean(is_scored[classes != BLANK])
+            self.replies.have_scores = bool(
+                share > _NEARLY_ALL * (isinstance(self.inputs, Prompts) and not self.needs_scores)
+            )
         if self.needs_scores and self.replies.have_scores is False:
             raise InputError("model.threshold cuts a score, and the endpoint gives only classes.")
         unreadable = next((answer.unreadable for answer in answers if answer.unreadable is not None), None)
+        # Among scores, a bare answer would count as certain. Whole numbers from a table model are just that.
+        if self.replies.have_scores and isinstance(self.inputs, Prompts) and (classes[~is_scored] != BLANK).any():
+            classes, unreadable = np.where(is_scored, classes, BLANK), unreadable or "(with no log-probabilities)"
         kind: Any = "probabilities" if self.replies.have_scores else "classes"
         return Outputs(values, kind, classes.clip(min=0), unanswered=classes == BLANK, unreadable=unreadable)
 

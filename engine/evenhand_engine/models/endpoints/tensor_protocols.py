@@ -26,7 +26,7 @@ class _Column:
     cells: list[Any]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _BatchProtocol(EndpointProtocol):
     spec: ModelSpec
     inputs: InputKind
@@ -67,6 +67,14 @@ class Mlflow(_BatchProtocol):
 
 
 class KserveV2(_BatchProtocol):
+    has_second_axis = False
+    """Whether a column is sent with the shape [n, 1], as Triton wants it."""
+
+    def read_error(self, text: str, request: dict[str, Any]) -> None:
+        if "shape" in text.lower() and len(request["inputs"][0]["shape"]) == 1:
+            self.has_second_axis = True
+            raise BadReply("refused columns of the shape [n]")
+
     def request(self, batch: Batch, request_id: str) -> dict[str, Any]:
         layout, parameters = self.spec.tensors or InputTensors(), dict(self.spec.parameters)
         if isinstance(self.inputs, Images):
@@ -77,7 +85,9 @@ class KserveV2(_BatchProtocol):
             columns = self._columns(batch)
             text = next((column.name for column in columns if column.datatype == "BYTES"), None)
             if layout.per_column or (layout.per_column is None and text):
-                tensors = [_column_tensor(column, layout) for column in columns]
+                tensors = [
+                    _column_tensor(column, layout, (len(batch), *[1] * self.has_second_axis)) for column in columns
+                ]
                 # MLServer and KServe then hand the model a data frame. Other servers ignore it.
                 parameters = {"content_type": "pd"} | parameters
             elif text:
@@ -120,8 +130,7 @@ def _tensor(name: str, datatype: str, shape: tuple[int, ...], data: list[Any]) -
     return {"name": name, "shape": shape, "datatype": datatype, "data": data}
 
 
-def _column_tensor(column: _Column, layout: InputTensors) -> dict[str, Any]:
-    shape = (len(column.cells),)
+def _column_tensor(column: _Column, layout: InputTensors, shape: tuple[int, ...]) -> dict[str, Any]:
     if column.datatype == "BYTES":
         return _tensor(column.name, "BYTES", shape, column.cells) | {"parameters": {"content_type": "str"}}
     return _tensor(column.name, layout.datatype or column.datatype, shape, column.cells)

@@ -5,7 +5,7 @@ import inspect
 import itertools
 import re
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -36,6 +36,8 @@ _TOKENS_AT_ONCE = {"cpu": 2048, "gpu": 16_384}
 # Where all the allowed answers together are less likely than this, the model would in truth say something else.
 _LEAST_LIKELIHOOD = 0.01
 _BREAK = "\0"
+_CACHE_TOLERANCE = 2e-3
+_CACHE_FAULTS = (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError)
 
 
 class PromptEncoder:
@@ -65,7 +67,10 @@ class PromptEncoder:
         text = self._prompts.prompt.fill(cells)
         if self._tokenizer.chat_template:
             messages = self._prompts.messages(cells)
-            text = self._tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+            # A model that would think first must answer at once, since only its first words are scored.
+            text = self._tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
         return (*self._opening, *itertools.chain(*map(self.plain, text.split(_BREAK))), *self._closing)
 
 
@@ -97,8 +102,7 @@ class LanguageModel(Model):
         precision = torch.autocast(pick_device().type, torch.bfloat16) if is_mixed else nullcontext()
         with torch.inference_mode(), precision:
             for rows in self._of_equal_length(prompts):
-                read = self._read_encoded if self.core.config.is_encoder_decoder else self._read_causal
-                likelihoods[rows] = self._likelihoods(read([prompts[row] for row in rows]))
+                likelihoods[rows] = self._likelihoods(self._read([prompts[row] for row in rows]))
         total = likelihoods.sum(axis=1, keepdims=True)
         with np.errstate(invalid="ignore"):
             return Outputs(likelihoods / total, "probabilities", unlikely=total[:, 0] < _LEAST_LIKELIHOOD)
@@ -126,6 +130,28 @@ class LanguageModel(Model):
             if shorter := [tokens[:end] for end in range(1, len(tokens)) if tokens[:end] in found]:
                 totals[:, self.spellings[shorter[-1]]] -= found[tokens]
         return totals.clip(min=0)
+
+    @cached_property
+    def _read(self) -> Callable[[list[Tokens]], Continue]:
+        """The caches of state-space and hybrid models cannot be shared. So one is used only if it changes nothing."""
+        if self.core.config.is_encoder_decoder:
+            return self._read_encoded
+        prompts, answer = self.encoder.encode(self.inputs.example(0)), max(self.spellings, key=len) * 2
+        prompts = [prompts[0] + answer[:1] * 2 + (token,) for token in (prompts[1][-1], answer[0])]
+        with torch.autocast(pick_device().type, enabled=False), suppress(*_CACHE_FAULTS):
+            cached, plain = (read(prompts)(answer).log_softmax(-1) for read in (self._read_causal, self._read_whole))
+            if torch.allclose(cached, plain, atol=_CACHE_TOLERANCE):
+                return self._read_causal
+        return self._read_whole
+
+    def _read_whole(self, prompts: list[Tokens]) -> Continue:
+        def logits_along(tokens: Tokens) -> Tensor:
+            kept = {"logits_to_keep": len(tokens) + 1} if "logits_to_keep" in self._arguments else {}
+            outputs = self.core(input_ids=_tensor([prompt + tokens for prompt in prompts]), use_cache=False, **kept)
+            logits: Tensor = outputs.logits[:, -len(tokens) - 1 :]
+            return logits
+
+        return logits_along
 
     def _read_encoded(self, prompts: list[Tokens]) -> Continue:
         encoded = self.core.get_encoder()(input_ids=_tensor(prompts))

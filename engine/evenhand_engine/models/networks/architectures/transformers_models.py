@@ -184,6 +184,10 @@ def _text_model(core: nn.Module, config: Any, spec: ModelSpec, files: ModelFiles
         tokenizer.pad_token = tokenizer.eos_token
     if getattr(config, "pad_token_id", None) is None:
         config.pad_token_id = tokenizer.pad_token_id
+    # A decoder finds a text's end by the model's own padding token, and counts positions from the left. XLNet does not.
+    if config.pad_token_id is not None and 0 <= config.pad_token_id < len(tokenizer):
+        tokenizer.pad_token = tokenizer.convert_ids_to_tokens(config.pad_token_id)
+    tokenizer.padding_side = "left" if config.model_type == "xlnet" else "right"
     longest = _longest(tokenizer, config)
     max_length = (spec.preprocess and spec.preprocess.max_length) or longest
     if max_length > longest:
