@@ -41,7 +41,10 @@ def read_memberships(table: Table, columns: list[str] | str) -> Memberships:
     unknown = np.any([table.categories(name).codes == BLANK for name in names], axis=0)
     if not member.any():
         raise InputError(f"No row has a 1 in {listed(names)}, so there are no groups.")
-    for name in np.array(names)[~member.any(axis=0)]:
+    # Where a join has left rows out, the group may be among them, and the ledger then says so.
+    elsewhere = (unmatched_memberships(table, rows, columns) for rows in table.without_partner() if not rows.is_lookup)
+    is_seen = np.any([each.member.any(axis=0) for each in elsewhere if isinstance(each, Memberships)], axis=0)
+    for name in np.array(names)[~member.any(axis=0) & ~is_seen]:
         table.notes.doubt(
             "group_dropped",
             f'No row has a 1 in "{name}", so that group is in no figure.',

@@ -25,7 +25,8 @@ _MOST_CELLS_LISTED = 2_000
 _FEW_LEFT_OUT = 0.02
 # A target that is missed stays missed, but beyond this share its figure no longer describes the table.
 _MANY_LEFT_OUT = 0.2
-_NEARLY_ALL = 0.85
+# A grade may well settle most of a salary, so only a copy of a quantity counts as the quantity itself.
+_NEARLY_ALL_OF_A_RATE, _NEARLY_ALL_OF_A_QUANTITY = 0.85, 0.999
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class ControlledDisparity(GroupDisparity):
         result.unadjusted = self._plain.point.value
         result.strata = strata = self._strata()
         explained = max(rate.share_explained for rate in self._rates.values())
-        if explained > _NEARLY_ALL and result.verdict != "fail":
+        is_rate = all(isinstance(each, Proportions) for each in self.estimates.values())
+        if explained > (_NEARLY_ALL_OF_A_RATE if is_rate else _NEARLY_ALL_OF_A_QUANTITY) and result.verdict != "fail":
             detail = (
                 f"{listed(result.control_for)} alone accounts for {explained:.0%} of the variance in what the "
                 f"{self._target.info.title} compares, so within its strata no group could fare differently."

@@ -155,7 +155,7 @@ def test_a_join_that_loses_one_group_is_a_doubt(audit_frame, tmp_path, as_lists)
     join = {"uri": str(tmp_path / "decisions.parquet"), "on": "id"}
     spec = {"group_attribute": "race"} if as_lists else BY_RACE
     (doubt,) = audit_frame(table.drop(columns="prediction"), {"join": join}, **spec).doubts
-    assert (doubt.code, "every row of asian was" in doubt.detail) == ("group_dropped", True)
+    assert (doubt.code, "every row of asian." in doubt.detail) == ("group_dropped", True)
 
 
 @pytest.mark.parametrize(

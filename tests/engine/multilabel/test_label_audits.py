@@ -157,7 +157,15 @@ def test_a_rare_label_that_is_never_predicted_is_named_and_holds_nothing_back(fr
         ({}, {"prediction": PREDICTED[::-1]}, "labels_out_of_order"),
         ({}, {"score": SCORES[::-1]}, "scores_contradict_predictions"),
         ({}, {"prediction": [*PREDICTED[:2], "smile"]}, "labels_are_predictions"),
-        ({"hat_predicted": lambda frame: frame.hat_predicted.shift()}, {}, "missing_prediction"),
+        (
+            {
+                "hat_predicted": lambda frame: frame.hat_predicted.mask(
+                    (frame.group == frame.group[0]) & (frame.index > 60)
+                )
+            },
+            {},
+            "group_dropped",
+        ),
         ({"hat_score": lambda frame: 2 * frame.hat_score}, {"prediction": None, "score": SCORES}, "default_threshold"),
     ],
 )

@@ -70,7 +70,7 @@ def test_few_sets_with_no_flip_prove_nothing():
 
 
 def test_rows_without_a_partner_cannot_dilute_the_flip_rate():
-    alone = pd.DataFrame({"set": range(1000, 9000), "group": "a", "score": 0.2})
+    alone = pd.DataFrame({"set": range(1000, 9000), "group": "a", "score": [0.2, 0.7] * 4000})
     result = audit(pd.concat([paired([[0.4, 0.6]] * 20 + [[0.1, 0.2]] * 80), alone]), "flip_rate<=0.5")
     assert (result.targets[0].value, result.pairs.sets, result.pairs.unpaired_rows) == (0.2, 100, 8000)
     assert (result.verdict, [doubt.code for doubt in result.doubts]) == ("inconclusive", ["unpaired_rows"])

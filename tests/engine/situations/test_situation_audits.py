@@ -125,11 +125,12 @@ def test_a_request_that_cannot_be_answered_is_refused(tmp_path, fields, message)
         audit(tmp_path, **fields)
 
 
-def test_words_in_place_of_ids_and_missing_predictions_are_doubts(tmp_path):
+def test_words_in_place_of_ids_are_a_doubt_and_missing_predictions_are_counted(tmp_path):
     pairs = [*PAIRS, (PAIRS[1][0], entry("riding", ["man", ""])), (PAIRS[1][0], None)]
     result = audit(tmp_path, pairs, target="verb_accuracy_gap<=1")
     assert result.verdict == "inconclusive"
-    assert {"unknown_noun", "missing_prediction"} <= {doubt.code for doubt in result.doubts}
+    assert "unknown_noun" in {doubt.code for doubt in result.doubts}
+    assert (1, "have no prediction") in [(each.rows, each.reason) for each in result.unjudged_rows]
 
 
 def test_a_noun_of_the_training_file_that_the_space_lacks_is_a_doubt(tmp_path):

@@ -104,7 +104,9 @@ def _review_selection(plan: Plan, judged: JudgedTarget, notes: Notes) -> None:
     # A ratio is the right measure of a rare selection.
     is_measured = info.comparison == "ratio" and selected < 0.5
     is_too_rare = rare < _HARDLY_ANYONE and not rare_label < _AS_RARE * rare and len(measured.sample.task.classes) == 2
-    if rare and not is_measured and (is_off_scale or is_too_rare or (rare < _FEW and _cannot_be_missed(judged))):
+    # Among several labels, some are rare by nature, and the others still put the target to the test.
+    is_excused = is_measured or (judged.outcome.name is not None and not rare_label > _AS_RARE * _HARDLY_ANYONE)
+    if rare and not is_excused and (is_off_scale or is_too_rare or (rare < _FEW and _cannot_be_missed(judged))):
         which = f' for the label "{judged.outcome.name}"' * bool(judged.outcome.name)
         scale = "" if scores is None else f" The scores run from {scores.min():.3g} to {scores.max():.3g}."
         notes.doubt(

@@ -11,6 +11,7 @@ from evenhand_engine.audit.audit import Audit, TableAudit
 from evenhand_engine.data.arrays import (
     BLANK,
     Categories,
+    Counts,
     Mask,
     Numbers,
     Rows,
@@ -21,7 +22,7 @@ from evenhand_engine.data.attributes import binned
 from evenhand_engine.data.cells import categories, texts
 from evenhand_engine.data.joins import Unmatched
 from evenhand_engine.data.memberships import Memberships, unmatched_memberships
-from evenhand_engine.data.names import name_key
+from evenhand_engine.data.names import listed, name_key
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.sample.sample import Sample
@@ -177,12 +178,9 @@ def _unpredicted(audit: TableAudit) -> Iterator[Entry]:
             known, is_sound = replace(sample, weights=None).take(both), code != "rows_dropped"
             differ_in = _differ_in(np.isin(both, rows), known, traits_of(known, None, labels=is_sound))
             entry = _outside(audit, code, reason, remedy, sample.take(rows), differ_in, known_labels=is_sound)
-            lost = (
-                name
-                for each in audit.plan.attributes
-                for name in _lost(sample.attributes[each].take(rows), sample.attributes[each].take(table.good_rows))
-            )
-            yield replace(entry, example=example, lost_groups=[*lost])
+            kept, left_out = (sample.take(each) for each in (table.good_rows, rows))
+            shares, lost = _by_group(audit, left_out.attributes, left_out.repeats, kept)
+            yield replace(entry, example=f"{shares} {example}".strip(), lost_groups=lost)
 
 
 def _unmatched(audit: TableAudit) -> Iterator[Entry]:
@@ -191,7 +189,7 @@ def _unmatched(audit: TableAudit) -> Iterator[Entry]:
     # People whom only a lookup lists matter only if they may be those whom the main table cannot find there.
     for rows in sides if not all(each.is_lookup for each in sides) else []:
         groups = {name: found for name in audit.plan.attributes if (found := _groups_of(rows, name, audit)) is not None}
-        lost = [name for each, found in groups.items() for name in _lost(found, sample.attributes[each])]
+        shares, lost = _by_group(audit, groups, None, sample)
         if rows.is_lookup and not lost:
             continue
         outside = _standing_in(sample, rows.size, groups)
@@ -204,9 +202,8 @@ def _unmatched(audit: TableAudit) -> Iterator[Entry]:
         )
         remedy = "Give those rows keys that match, or leave them out openly with a filter."
         reason = f"of {rows.table} have no match"
-        yield replace(
-            _outside(audit, "rows_dropped", reason, remedy, outside, differ_in, known_labels=False), lost_groups=lost
-        )
+        entry = _outside(audit, "rows_dropped", reason, remedy, outside, differ_in, known_labels=False)
+        yield replace(entry, example=shares, lost_groups=lost)
 
 
 def _unknown_inputs(audit: TableAudit) -> Iterator[Entry]:
@@ -291,14 +288,27 @@ def _answers_of(rows: Unmatched, audit: TableAudit) -> Iterator[Trait]:
                 yield f'"{name}"', categories(both)[0].codes if unreadable.any() else values
 
 
-def _lost(theirs: Categories, ours: Categories) -> list[str]:
-    def present(column: Categories) -> list[str]:
-        sizes = (
-            column.member.sum(axis=0)
-            if isinstance(column, Memberships)
-            else row_counts(column.codes, len(column.names))
-        )
-        return [name for name, size in zip(column.names, sizes, strict=True) if size]
+def _by_group(
+    audit: Audit, left_out: dict[str, Categories], repeats: Counts | None, kept: Sample
+) -> tuple[str, list[str]]:
+    """Say how many rows each group lost, worst first, and list the groups that lost all."""
+    sentences, gone = [], []
+    for attribute in (name for name in audit.plan.attributes if name in left_out):
+        lost = _sizes(left_out[attribute], repeats)
+        own = {name_key(name): size for name, size in _sizes(kept.attributes[attribute], kept.repeats).items()}
+        totals = {name: size + own.get(name_key(name), 0) for name, size in lost.items()}
+        worst_first = sorted(lost, key={name: -lost[name] / totals[name] for name in lost}.__getitem__)
+        shares = listed([f"{name} {lost[name]:,} of {totals[name]:,}" for name in worst_first])
+        sentences += [f"By {attribute}, the rows left out were: {shares}."] * bool(lost)
+        gone += [name for name in worst_first if lost[name] == totals[name]]
+    return " ".join(sentences), gone
 
-    kept = set(map(name_key, present(ours)))
-    return [name for name in present(theirs) if name_key(name) not in kept]
+
+def _sizes(column: Categories, repeats: Counts | None) -> dict[str, int]:
+    """Where groups are estimated, only the known rows count."""
+    sizes = (
+        column.member.sum(axis=0)
+        if isinstance(column, Memberships)
+        else row_counts(column.codes, len(column.names), repeats)
+    )
+    return {name: size for name, size in zip(column.names, sizes.tolist(), strict=True) if size}

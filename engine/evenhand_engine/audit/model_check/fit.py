@@ -26,7 +26,9 @@ CONFIRM = "To confirm the model, name a few hundred of its own outputs in datase
 # How many standard errors make a difference plain.
 PLAINLY = 3.5
 # A repair moves a group's scores by a tenth or so on purpose, so only a larger distance is far.
-FAR, NOTICEABLE = 0.2, 0.03
+FAR = 0.2
+# A model cannot fit a group that its inputs do not reveal, so a group may lie further off than all rows do.
+_NOTICEABLE, _NOTICEABLE_IN_A_GROUP = 0.03, 0.07
 _FAR_IN_ODDS = 4
 _MOST_ROWS, _MOST_ROWS_TRIED, _MOST_COLUMNS = 50_000, 5_000, 100
 
@@ -40,6 +42,7 @@ class Misfit(NamedTuple):
     spread: float
     """How much that differs between two groups. Class weights move all groups alike."""
 
+    is_noticeable: bool
     is_far: bool
     description: str
 
@@ -64,13 +67,16 @@ def misfit_of(audit: TableAudit, predictions: Predictions, rows: Rows) -> Misfit
             labels = outcome.task.labels if own.scores is None else outcome.task.labels == outcome.task.scored_class
             output, label = (estimate_means(groups, np.nan_to_num(each), "").value[at] for each in (outputs, labels))
             odds = 0 if own.scores is None or grouping.attributes else abs(special.logit(output) - special.logit(label))
-            is_far = distances[at] > FAR or (distances[at] > NOTICEABLE and odds > np.log(_FAR_IN_ODDS))
+            is_noticeable = distances[at] > (_NOTICEABLE_IN_A_GROUP if grouping.attributes else _NOTICEABLE)
+            is_far = distances[at] > FAR or (distances[at] > _NOTICEABLE and odds > np.log(_FAR_IN_ODDS))
             where = f"In {group_name(grouping.values[at])}" if grouping.attributes else "Over all rows"
             said = f"{where}, the model's mean output{which} is {output:.3g}, but the labels' mean is {label:.3g}."
-            found.append(Misfit(float(distances[at]), float(low.max() - high.min()), bool(is_far), said))
+            found.append(
+                Misfit(float(distances[at]), float(low.max() - high.min()), bool(is_noticeable), bool(is_far), said)
+            )
     if not found:
         return None
-    worst = max(found, key=lambda each: (each.is_far, each.distance))
+    worst = max(found, key=lambda each: (each.is_far, each.is_noticeable, each.distance))
     return worst._replace(spread=max(each.spread for each in found))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from evenhand_engine.audit.audit import TableAudit
 from evenhand_engine.audit.judged_targets import JudgedTarget
 from evenhand_engine.audit.model_check.dead_inputs import review_inputs
-from evenhand_engine.audit.model_check.fit import CONFIRM, FAR, NOTICEABLE, lost_offset, misfit_of, some_rows
+from evenhand_engine.audit.model_check.fit import CONFIRM, FAR, lost_offset, misfit_of, some_rows
 from evenhand_engine.audit.model_check.own_outputs import Comparison, compare_with_table
 from evenhand_engine.audit.model_check.readings import open_readings, review_reading
 from evenhand_engine.data.names import listed
@@ -98,7 +98,7 @@ def _fits_the_labels(audit: TableAudit, result: AuditResult, *, is_live: bool) -
         return bool(audit.sample.task.labelled.any())
     # A target on the balance of the classes is for a model that is known to be skewed.
     is_skewed = any(target.info.figure == "class_balance" for target in audit.plan.targets)
-    if misfit.distance <= NOTICEABLE or not audit.predicted.predictor.info.reads_columns:
+    if not misfit.is_noticeable or not audit.predicted.predictor.info.reads_columns:
         return not misfit.is_far
     model = model_of(audit.predicted.predictor)
     is_booster = takes_an_offset(model)

@@ -19,7 +19,11 @@ def _unjudged_rows(audit: Audit, result: AuditResult) -> list[UnjudgedRows]:
     if not (entries := [entry for entry in ledger_of(audit) if entry.code != settled]):
         return []
     standing = [each for each in JudgedTarget.all_of(audit.plan, audit.whole, result) if not each.has_failed]
-    return [_review(entry, standing, audit) for entry in entries]
+    found = [_review(entry, standing, audit) for entry in entries]
+    for entry, each in zip(entries, found, strict=True):
+        if entry.example and each.finding != "in_doubt":
+            audit.notes.warn(f"{entry.count:,} rows {entry.reason}. {entry.example}")
+    return found
 
 
 def _review(entry: Entry, standing: list[JudgedTarget], audit: Audit) -> UnjudgedRows:

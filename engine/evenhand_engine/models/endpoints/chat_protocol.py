@@ -105,7 +105,9 @@ class ChatCompletions(EndpointProtocol):
                 return Answer([BLANK], unreadable=meaning)
         if "logprobs" in request and "logprobs" in text.lower():
             asked = request.get("top_logprobs", 0)
-            is_capped = asked > _FEWER_LOGPROBS and "top_logprobs" not in self.spec.parameters
+            is_capped = (
+                asked > _FEWER_LOGPROBS and "top_logprobs" in text and "top_logprobs" not in self.spec.parameters
+            )
             self.top_logprobs = min(self.top_logprobs, _FEWER_LOGPROBS * is_capped)
             raise BadReply("refused to give log-probabilities")
         return None
