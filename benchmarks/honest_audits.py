@@ -2,8 +2,9 @@
 
     python -m benchmarks.honest_audits [SEEDS]
 
-Each public table gets a model from each library. A tenth of the groups of its held-out rows are blanked at random, and it
-is audited on three targets, each a little looser than the model needs. EVENHAND_TEST_DATA names the folder of public data.
+Each public table gets a model from each library. A tenth of the groups of its held-out rows are blanked at random.
+It is then audited on three targets, each a little looser than the model needs. EVENHAND_TEST_DATA names the folder
+of public data.
 """
 
 import os
@@ -33,15 +34,17 @@ from evenhand_engine.local import run_locally
 from evenhand_schemas.specs.audit import AuditSpec
 
 METRICS = ("impact_ratio", "equal_opportunity_difference", "accuracy_gap")
-MOST_ROWS = 40_000
+MOST_TRAINING_ROWS = 20_000
+# A lender cuts the risk of a high price at 0.2. At 0.5 it would approve over 99%, which is rightly a doubt.
+THRESHOLDS = {"hmda": {"threshold": 0.8}}
 
 
 def tables(data):
-    """Yield each table's name, its inputs, its label and its group. Texts and images give inputs of their own sizes."""
+    """Yield each table's name, its inputs, its label and its group. A text gives an input for each common word."""
 
     def read(path):
         rows = pd.read_csv(data / path) if path.endswith(".csv") else pd.read_parquet(data / path)
-        return rows.sample(min(len(rows), MOST_ROWS), random_state=0).reset_index(drop=True)
+        return rows.sample(frac=1, random_state=0).reset_index(drop=True)
 
     def words(texts, count=40):
         found = texts.fillna("").str.lower().str.findall(r"[a-z]+").map(set)
@@ -51,10 +54,10 @@ def tables(data):
     rows = read("adult/raw.parquet")
     yield "adult, raw", rows.drop(columns=["income", "split", "sex"]), rows.income.str.contains(">"), rows.sex
     rows = read("adult/train.parquet")
-    yield "adult, encoded", rows.filter(like="x_"), rows.income == rows.income.max(), rows.race
+    yield "adult, encoded", rows.filter(like="x_"), rows.income.str.contains(">"), rows.race
     rows = read("acs/income.parquet")
-    yield "acs", rows.drop(columns=["PINCP", "split", "SEX"]), rows.PINCP > rows.PINCP.median(), rows.SEX
-    rows = read("hmda/" + next((data / "hmda").glob("*.parquet")).name).dropna(subset=["high_priced", "female"])
+    yield "acs", rows.drop(columns=["PINCP", "split", "SEX"]), rows.PINCP == 1, rows.SEX
+    rows = read("hmda/loans.parquet").dropna(subset=["high_priced", "female"])
     yield "hmda", rows.filter(like="_std"), rows.high_priced == 0, rows.female
     rows = read("diabetes/stays.parquet")
     inputs = rows.drop(columns=["readmitted", "patient_nbr", "encounter_id", "race"], errors="ignore")
@@ -68,6 +71,12 @@ def tables(data):
     yield "compas", rows[["score", "sex", "age_cat"]], rows.label_value == 1, rows.race
     rows = read("hatecheck/cases.csv").dropna(subset="target_ident")
     yield "hatecheck", words(rows.test_case), rows.label_gold == "hateful", rows.target_ident
+    rows = read("identity-templates/sentences.parquet")
+    yield "templates", words(rows.text), rows.label == rows.label[0], rows.term_category
+    rows = read("resume-rankings/rankings.parquet")
+    yield "rankings", rows[["model", "job", "shown"]], rows["rank"] <= 4, rows.race
+    rows = read("deepface/deepface_3k.csv").merge(read("deepface/train_labels_inferred_only.csv"), on="image_id")
+    yield "deepface", rows[["gender_x", "gender_confidence", "face_confidence"]], rows.gender_y == "Male", rows.race_y
     rows = read("edacc/whisper-small.parquet")
     yield "edacc", words(rows.transcript), rows.reference.str.len() > 60, rows.accent
 
@@ -124,12 +133,14 @@ def main(seeds):
     data, audits, doubted, shares = Path(os.environ["EVENHAND_TEST_DATA"]) / "data", 0, Counter(), []
     for name, inputs, label, group in tables(data):
         rows = inputs.assign(the_label=label.astype(int), the_group=group.astype(str)).reset_index(drop=True)
-        training, held_out = rows[::2], rows[1::2]
+        training, held_out = np.split(np.arange(len(rows)), [min(len(rows) // 2, MOST_TRAINING_ROWS)])
+        training, held_out = rows.iloc[training], rows.iloc[held_out]
         for library in ("lightgbm", "xgboost", "catboost", "sklearn"):
             with tempfile.TemporaryDirectory() as scratch:
                 folder, seconds = Path(scratch), []
                 spec = {
-                    "model": fitted(library, training[inputs.columns], training.the_label, folder),
+                    "model": fitted(library, training[inputs.columns], training.the_label, folder)
+                    | THRESHOLDS.get(name, {}),
                     "group_attribute": "the_group",
                 }
                 spec["dataset"] = {"uri": str(folder / "rows.parquet"), "label": "the_label"}

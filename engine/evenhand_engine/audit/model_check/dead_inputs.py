@@ -124,4 +124,4 @@ def _outputs(model: Model, batches: list[Batch]) -> list[Floats]:
 
 
 def _same(first: Floats, second: Floats) -> bool:
-    return bool(np.allclose(first, second, 1e-7, 1e-9, equal_nan=True))
+    return not (np.abs(first - second) > 1e-9 + 1e-7 * np.abs(second)).any()

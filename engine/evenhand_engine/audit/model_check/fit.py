@@ -30,7 +30,7 @@ FAR = 0.2
 # A model cannot fit a group that its inputs do not reveal, so a group may lie further off than all rows do.
 _NOTICEABLE, _NOTICEABLE_IN_A_GROUP = 0.03, 0.07
 _FAR_IN_ODDS = 4
-_MOST_ROWS, _MOST_ROWS_TRIED, _MOST_COLUMNS = 50_000, 5_000, 100
+_FEWEST_ROWS, _MOST_ROWS, _MOST_ROWS_TRIED, _MOST_COLUMNS = 30, 20_000, 5_000, 100
 
 
 class Misfit(NamedTuple):
@@ -42,9 +42,9 @@ class Misfit(NamedTuple):
     spread: float
     """How much that differs between two groups. Class weights move all groups alike."""
 
-    is_noticeable: bool
-    is_far: bool
-    description: str
+    is_far: bool = False
+    description: str = ""
+    """It is empty where the distance is too small to mention."""
 
 
 def misfit_of(audit: TableAudit, predictions: Predictions, rows: Rows) -> Misfit | None:
@@ -58,25 +58,27 @@ def misfit_of(audit: TableAudit, predictions: Predictions, rows: Rows) -> Misfit
         for measured in (audit.whole.everyone, *audit.whole.breakdowns):
             grouping = measured.grouping.take(rows)
             groups = sample.grouped(grouping.codes, grouping.count).scaled(outcome.task.labelled)
-            low, high = estimate_means(groups, np.nan_to_num(residuals), "").bounds(special.ndtr(-PLAINLY))
-            low, high = (
-                np.where(groups.effective_rows() >= 30, end, limit) for end, limit in ((low, -np.inf), (high, np.inf))
+            means = estimate_means(groups, np.nan_to_num(residuals), "")
+            low, high = np.where(
+                means.freedom >= _FEWEST_ROWS, means.bounds(special.ndtr(-PLAINLY)), [[-np.inf], [np.inf]]
             )
             at = int(np.argmax(distances := np.maximum(low, -high)))
-            outputs = own.answers if own.scores is None else own.scores
-            labels = outcome.task.labels if own.scores is None else outcome.task.labels == outcome.task.scored_class
-            output, label = (estimate_means(groups, np.nan_to_num(each), "").value[at] for each in (outputs, labels))
-            odds = 0 if own.scores is None or grouping.attributes else abs(special.logit(output) - special.logit(label))
-            is_noticeable = distances[at] > (_NOTICEABLE_IN_A_GROUP if grouping.attributes else _NOTICEABLE)
-            is_far = distances[at] > FAR or (distances[at] > _NOTICEABLE and odds > np.log(_FAR_IN_ODDS))
-            where = f"In {group_name(grouping.values[at])}" if grouping.attributes else "Over all rows"
-            said = f"{where}, the model's mean output{which} is {output:.3g}, but the labels' mean is {label:.3g}."
-            found.append(
-                Misfit(float(distances[at]), float(low.max() - high.min()), bool(is_noticeable), bool(is_far), said)
-            )
+            misfit = Misfit(float(distances[at]), float(low.max() - high.min()))
+            if misfit.distance > (_NOTICEABLE_IN_A_GROUP if grouping.attributes else _NOTICEABLE):
+                outputs = own.answers if own.scores is None else own.scores
+                labels = outcome.task.labels if own.scores is None else outcome.task.labels == outcome.task.scored_class
+                output, label = (
+                    estimate_means(groups, np.nan_to_num(each), "").value[at] for each in (outputs, labels)
+                )
+                is_share = own.scores is not None and not grouping.attributes
+                is_far_in_odds = is_share and abs(special.logit(output) - special.logit(label)) > np.log(_FAR_IN_ODDS)
+                where = f"In {group_name(grouping.values[at])}" if grouping.attributes else "Over all rows"
+                said = f"{where}, the model's mean output{which} is {output:.3g}, but the labels' mean is {label:.3g}."
+                misfit = misfit._replace(is_far=bool(misfit.distance > FAR or is_far_in_odds), description=said)
+            found.append(misfit)
     if not found:
         return None
-    worst = max(found, key=lambda each: (each.is_far, each.is_noticeable, each.distance))
+    worst = max(found, key=lambda each: (each.is_far, bool(each.description), each.distance))
     return worst._replace(spread=max(each.spread for each in found))
 
 

@@ -18,7 +18,8 @@ from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_schemas.errors import InputError
 
 _NINES = [10.0**digits - 1 for digits in range(2, 10)]
-_LOW, _HIGH = [-9.0, *(-each for each in _NINES)], _NINES
+# The highest age, or count of hours, is often a real 99.
+_LOW, _HIGH = [-9.0, *(-each for each in _NINES)], _NINES[1:]
 _ROWS_TRIED = 1_000
 # With no target to judge by, a reading matters where it changes this share of the answers.
 _MANY_ANSWERS = 0.01
@@ -44,18 +45,18 @@ def open_readings(audit: TableAudit, model: Model, inputs: Batch) -> Iterator[Re
             return Predictions.merged([audit.sample.task.predictions_from(each) for each in outputs])
 
         rows = np.flatnonzero(((inputs == missing) & is_number).any(axis=1))
-        tried = random.permutation(rows)[:_ROWS_TRIED]
+        tried, rest = np.split(random.permutation(rows), [_ROWS_TRIED])
         if needs_proof and not audit.sample.task.labelled[tried].any():
             continue
         # A model that takes no blanks was trained on none.
         with suppress(InputError):
-            gain = improvement(audit.sample.task.take(tried), audit.before_quota.take(tried), predict(tried))
+            first = predict(tried)
+            gain = improvement(audit.sample.task.take(tried), audit.before_quota.take(tried), first)
             if gain > (PLAINLY if needs_proof else -PLAINLY):
                 place = np.arange(audit.sample.size)
-                place[rows] = audit.sample.size + np.arange(len(rows))
-                yield Reading(
-                    missing, Predictions.merged([audit.before_quota, predict(rows)]).take(place), gain > PLAINLY
-                )
+                place[np.append(tried, rest)] = audit.sample.size + np.arange(len(rows))
+                parts = [audit.before_quota, first, *([predict(rest)] if len(rest) else [])]
+                yield Reading(missing, Predictions.merged(parts).take(place), gain > PLAINLY)
 
 
 def _candidates(inputs: Batch, is_number: Mask, model: Model) -> dict[float, bool]:
@@ -65,9 +66,10 @@ def _candidates(inputs: Batch, is_number: Mask, model: Model) -> dict[float, boo
     for column in inputs[:, np.flatnonzero(is_number)[lowest == -1]].T:
         is_apart = not ((column > -1) & (column < 0)).any() and len(np.unique(column[:_ROWS_TRIED])) > 3
         found[-1.0] = found.get(-1.0, True) and not is_apart
-    # XGBoost takes the zeros of a sparse matrix as missing.
-    if "xgboost" in model.libraries and (inputs[:_ROWS_TRIED, is_number] == 0).any():
-        found[0.0] = True
+    # XGBoost takes the zeros of a sparse matrix as missing, and any number can be its `missing`.
+    if model.libraries == ("xgboost",):
+        found |= dict.fromkeys([0.0] * bool((inputs[:_ROWS_TRIED, is_number] == 0).any()), True)
+        found |= dict.fromkeys([99.0] * bool((highest == 99).any()), True)
     return found
 
 

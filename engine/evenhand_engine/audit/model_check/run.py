@@ -98,7 +98,7 @@ def _fits_the_labels(audit: TableAudit, result: AuditResult, *, is_live: bool) -
         return bool(audit.sample.task.labelled.any())
     # A target on the balance of the classes is for a model that is known to be skewed.
     is_skewed = any(target.info.figure == "class_balance" for target in audit.plan.targets)
-    if not misfit.is_noticeable or not audit.predicted.predictor.info.reads_columns:
+    if not misfit.description or not audit.predicted.predictor.info.reads_columns:
         return not misfit.is_far
     model = model_of(audit.predicted.predictor)
     is_booster = takes_an_offset(model)
