@@ -1,5 +1,6 @@
 """The `onnx` loader, which tells from a graph what it reads and what its outputs mean."""
 
+import pkgutil
 import posixpath
 import shutil
 import tempfile
@@ -11,6 +12,7 @@ import numpy as np
 from evenhand_engine.context import Context
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import listed
+from evenhand_engine.files.archives import visible_files
 from evenhand_engine.files.hashes import files_sha256
 from evenhand_engine.models.extras import require
 from evenhand_engine.models.inputs.kinds import Images, InputKind, NumberColumns
@@ -46,6 +48,7 @@ def load_onnx(spec: ModelSpec, files: ModelFiles, columns: list[str], context: C
     preprocess = _image_preprocess(inputs, spec) if len(inputs) == 1 and len(inputs[0].shape) == 4 else None
     scores, label = _choose_outputs(session, spec)
     looks_probable = _last_operators(graph, scores, RESHAPING) in ({"Softmax"}, {"Sigmoid"}) or "prob" in scores.lower()
+    looks_probable = looks_probable or _joins_complement(graph, scores)
     # A label output with a column for each label. The graph's own classes are then only no and yes.
     is_multilabel = any(each.name == label and each.shape[1:] not in ([], [1]) for each in session.get_outputs())
     return OnnxModel(
@@ -83,12 +86,16 @@ def _table_inputs(inputs: list[Any], graph: Any, spec: ModelSpec, columns: list[
     # A graph that splits or rewrites text may know values that its encoders do not list.
     known = None if any(node.op_type.startswith(("String", "Tokenizer", "TfIdf")) for node in graph.node) else known
 
-    def feature(name: str, entry: Any) -> Feature:
-        kind: Any = "open category" if input_dtype(entry) is object else "number"
+    places = {entry.name: [at] for at, entry in enumerate(inputs)}
+    places = places if len(inputs) > 1 else {inputs[0].name: [*range(len(columns))]}
+    # It is imported by name, because it needs the onnx package.
+    codes = pkgutil.resolve_name(f"{__package__}.onnx_categories:known_numbers")(graph, places)
+
+    def feature(at: int, name: str, entry: Any) -> Feature:
+        if input_dtype(entry) is object:
+            return Feature(name, "open category", takes_blanks=False, known=known)
         takes_blanks = handles_blanks and np.issubdtype(input_dtype(entry), np.floating)
-        return Feature(
-            name, kind, takes_blanks=takes_blanks, is_code=name in encoded, known=known if kind != "number" else None
-        )
+        return Feature(name, takes_blanks=takes_blanks, is_code=name in encoded or at in codes, known=codes.get(at))
 
     if len(inputs) > 1:
         names = [entry.name for entry in inputs]
@@ -96,12 +103,12 @@ def _table_inputs(inputs: list[Any], graph: Any, spec: ModelSpec, columns: list[
             raise InputError(
                 f"The model has the inputs {listed(names)}. dataset.input must list columns of those names."
             )
-        return RawColumns.of([feature(entry.name, entry) for entry in inputs], spec, columns)
+        return RawColumns.of([feature(at, entry.name, entry) for at, entry in enumerate(inputs)], spec, columns)
     if not columns:
         raise InputError("This model does not name its inputs. List their columns, in order, in dataset.input.")
-    if input_dtype(inputs[0]) is object or spec.categories or spec.missing is not None:
-        return RawColumns.of([feature(name, inputs[0]) for name in columns], spec, columns)
-    return NumberColumns(feature("", inputs[0]).takes_blanks, takes_doubles=True)
+    if input_dtype(inputs[0]) is object or codes or spec.categories or spec.missing is not None:
+        return RawColumns.of([feature(at, name, inputs[0]) for at, name in enumerate(columns)], spec, columns)
+    return NumberColumns(feature(0, "", inputs[0]).takes_blanks, takes_doubles=True)
 
 
 def _gather(graph: Any, uri: str, files: ModelFiles, context: Context) -> dict[str, Path]:
@@ -113,13 +120,22 @@ def _gather(graph: Any, uri: str, files: ModelFiles, context: Context) -> dict[s
         if location != posixpath.basename(location) or location in ("", ".", "..") or "\0" in location:
             raise InputError(f'{files.name} keeps its weights in "{location}". They must lie beside it.')
         try:
-            sources[location] = context.files.stage(context.files.resolve(uri.rpartition("/")[0] or ".", location))
+            sources[location] = _beside(location, uri, files, context)
         except InputError as error:
             raise InputError(
                 f"{files.name} keeps its weights in {location}, which cannot be read: {error} "
                 "Put it beside the model, or export with external_data=False."
             ) from error
-    return {name: Path(shutil.copyfile(source, folder / name)) for name, source in sources.items()}
+    return {name: Path(shutil.copyfile(source, folder / Path(name).name)) for name, source in sources.items()}
+
+
+def _beside(name: str, uri: str, files: ModelFiles, context: Context) -> Path:
+    """A graph with no URI of its own came in a model folder, which is already here."""
+    if uri:
+        return context.files.stage(context.files.resolve(uri.rpartition("/")[0] or ".", name))
+    if name not in visible_files(files.path.parent):
+        raise InputError("It is not in the model's folder.")
+    return files.path.parent / name
 
 
 def _image_preprocess(inputs: list[Any], spec: ModelSpec) -> Preprocess:
@@ -149,6 +165,14 @@ def _last_operators(graph: Any, name: str, skipped: set[str]) -> set[str]:
         else:
             found.add(node.op_type)
     return found
+
+
+def _joins_complement(graph: Any, name: str) -> bool:
+    """Whether a tensor is made of a sigmoid, and of a number less that sigmoid, as 1 − p and p are."""
+    if _last_operators(graph, name, _ARRANGING) != {"Sigmoid", "Sub"}:
+        return False
+    subtraction = next(node for node in reversed(graph.node) if node.op_type == "Sub")
+    return _last_operators(graph, subtraction.input[1], _ARRANGING) == {"Sigmoid"}
 
 
 def _class_labels(graph: Any) -> tuple[str, ...]:

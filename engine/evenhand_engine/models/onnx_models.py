@@ -116,8 +116,9 @@ class OnnxModel(Model):
             own_classes = np.array([index[str(label)] for label in labels], np.int32)
         if are_probabilities:
             return Outputs(scores, "probabilities", own_classes)
-        # The likeliest of several classes is the same on either scale.
+        # The likeliest of several classes is the same on either scale, but logits would not sum to 1.
         scale_matters = self.task == "multilabel" or scores.shape[1] == 1 or self.has_threshold
+        scale_matters = scale_matters or np.allclose(scores.sum(1), 1, atol=1e-3)
         is_doubtful = self.assumes_logits and bool(self.classes) and scale_matters
         return Outputs(
             scores,

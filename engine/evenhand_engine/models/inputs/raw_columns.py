@@ -5,7 +5,7 @@ sampling, SMOTE and Shapley values treat every model alike. `RawColumns.frame` t
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -21,11 +21,13 @@ from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.inputs.kinds import InputKind
 from evenhand_engine.models.inputs.readers import Batch, InputReader, MatrixReader
+from evenhand_engine.models.inputs.spellings import BLANK_WORDS, Recognise, as_trained, respellings
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
 _MOST_UNSEEN, _MOST_MISSPELT = 0.2, 0.005
+_MOST_RESPELT = 1_000
 _UNNAMED = re.compile(r"(Column_)?\d+")
 
 
@@ -49,6 +51,9 @@ class Feature:
     known: Collection[Any] | None = None
     """For an open category or a code: the values that the model was trained on, where its file says."""
 
+    recognise: Recognise | None = None
+    """For a file that holds only hashes of its categories. `known` then grows with the values that are met."""
+
     @property
     def is_category(self) -> bool:
         return self.kind in ("category", "open category")
@@ -63,8 +68,8 @@ class RawColumns(InputKind):
     offset: str | None = None
     """The column that is added to the margin. It is read as one more feature, the last."""
 
-    unassigned: list[list[Any]] = field(default_factory=list)
-    """Lists of categories that the model's file does not tie to features. They go to the text columns, in order."""
+    settle: Callable[[list[Feature], Callable[[int], Column]], None] | None = None
+    """Completes the features from a table's columns, where the model's file alone does not say which are categories."""
 
     @classmethod
     def of(cls, features: list[Feature], spec: ModelSpec, columns: list[str], **options: Any) -> Self:
@@ -77,7 +82,7 @@ class RawColumns(InputKind):
             feature = features[keys.index(column_key(name))]
             if feature.kind == "category" and feature.categories != values:
                 raise InputError(f'The model has its own categories for "{name}". Leave them out of model.categories.')
-            feature.kind, feature.categories = "category", list(values)
+            feature.kind, feature.categories, feature.known = "category", list(values), None
         return inputs
 
     @property
@@ -123,16 +128,8 @@ class RawColumns(InputKind):
 
     def _matrix(self, table: Table) -> Batch:
         names = self.columns_in(as_list(table.spec.input))
-        if self.unassigned and not any(feature.categories in self.unassigned for feature in self.features):
-            textual = [
-                feature
-                for feature, name in zip(self.features, names, strict=True)
-                if not _is_numeric(table.column(name))
-            ]
-            if len(textual) != len(self.unassigned):
-                raise InputError("The model does not say which columns its categories are for. Give model.categories.")
-            for feature, categories in zip(textual, self.unassigned, strict=True):
-                feature.kind, feature.categories = "category", categories
+        if self.settle is not None:
+            self.settle(self.features, lambda position: table.column(names[position]))
         matrix = np.empty((table.size, len(names)), order="F")
         for position, (feature, name) in enumerate(zip(self.features, names, strict=True)):
             matrix[:, position] = self._read(feature, table, name)
@@ -155,6 +152,11 @@ class RawColumns(InputKind):
             codes, categories = np.nan_to_num(values, nan=-1).astype(np.int32), pandas.Index(feature.categories)
             if as_categories:
                 columns[feature.name] = pandas.Categorical.from_codes(codes, categories)
+            elif None in (feature.known or ()):
+                # An encoder tells None from NaN.
+                columns[feature.name] = pandas.Series(
+                    np.array([*feature.categories, None], object)[codes], dtype=object
+                )
             else:
                 columns[feature.name] = pandas.Series(categories).array.take(codes, allow_fill=True)
         return pandas.DataFrame(columns, copy=False)
@@ -162,7 +164,7 @@ class RawColumns(InputKind):
     def _read(self, feature: Feature, table: Table, name: str) -> Floats:
         column = table.column(name)
         if feature.kind == "any":
-            feature.kind = "number" if _is_numeric(column) else "open category"
+            feature.kind = "number" if is_numeric(column) else "open category"
             stored = column.cells.type
             if pa.types.is_integer(stored) or pa.types.is_boolean(stored) or pa.types.is_float32(stored):
                 feature.dtype = stored.to_pandas_dtype()
@@ -195,10 +197,14 @@ class RawColumns(InputKind):
     def _codes(self, feature: Feature, column: Column, table: Table) -> Floats:
         distinct, codes = encode(column.cells)
         values = [*_typed(plain(distinct), feature, column), None]
-        values = [
-            self.missing_category if value in (None, "") and (value is None or "" not in feature.categories) else value
-            for value in values
-        ]
+        known = _known_among(values, feature)
+        # A text file cannot tell an empty text from a blank.
+        blank = "" if self.missing_category is None and "" in known and not column.is_typed else self.missing_category
+        values = [blank if value is None or (value == "" and "" not in known) else value for value in values]
+        if self.missing_category is not None:
+            _known_among([self.missing_category], feature)
+        elif feature.takes_blanks:
+            _note_filled_blanks(values, codes, known, column, table)
         index = {category: code for code, category in enumerate(feature.categories)}
         if feature.kind == "open category":
             new = [value for value in dict.fromkeys(values) if value is not None and value not in index]
@@ -206,6 +212,36 @@ class RawColumns(InputKind):
             feature.categories += new
         _note_unseen(values, codes, feature, column, table)
         return np.array([index.get(value, np.nan) for value in values])[codes]
+
+
+def _known_among(values: list[Any], feature: Feature) -> Collection[Any]:
+    """Give the categories that the model knows. From hashes, those are found for these values and their respellings."""
+    if feature.recognise is None:
+        return set(feature.categories if feature.kind == "category" else feature.known or ())
+    texts = [value for value in values if isinstance(value, str)]
+    found = set(feature.recognise([*texts, ""]))
+    if feature.known is not None:
+        unknown = [text for text in texts if text not in found][:_MOST_RESPELT]
+        feature.known = {
+            *feature.known,
+            *found,
+            *feature.recognise([each for text in unknown for each in respellings(text)]),
+        }
+    return found
+
+
+def _note_filled_blanks(
+    values: list[Any], codes: Numbers, known: Collection[Any], column: Column, table: Table
+) -> None:
+    """Blanks were probably filled in for training, if the model knows a word for them that the table never holds."""
+    if not (words := [word for word in BLANK_WORDS if word in known and word not in values]):
+        return
+    if np.array([value is None for value in values])[codes].mean() > _MOST_MISSPELT:
+        table.notes.doubt(
+            "unseen_categories",
+            f'{column} has blank cells, and never holds "{words[0]}", which the model knows.',
+            f'If that stood for a blank in training, set model.missing_category to "{words[0]}".',
+        )
 
 
 def _note_unseen(values: list[Any], codes: Numbers, feature: Feature, column: Column, table: Table) -> None:
@@ -216,12 +252,13 @@ def _note_unseen(values: list[Any], codes: Numbers, feature: Feature, column: Co
     is_unseen = np.array([value is not None and value not in own for value in values]) & (sizes > 0)
     if not is_unseen.any():
         return
-    spellings, given = {loose_key(str(each)) for each in own}, sizes[[value is not None for value in values]].sum()
-    misspelt = sum(sizes[at] for at in np.flatnonzero(is_unseen) if loose_key(str(values[at])) in spellings)
+    spellings, given = set(map(_spelling_key, own)), sizes[[value is not None for value in values]].sum()
+    misspelt = sum(sizes[at] for at in np.flatnonzero(is_unseen) if _spelling_key(values[at]) in spellings)
     names = listed([f'"{values[at]}"' for at in np.flatnonzero(is_unseen)[:5]])
     detail = f"{column} has {sizes[is_unseen].sum():,} values that the model never saw, such as {names}."
     if sizes[is_unseen].sum() > _MOST_UNSEEN * given or misspelt > _MOST_MISSPELT * given:
-        remedy = f"Write them as they were in training. The model's own are {listed([*map(repr, known)][:10])}."
+        remedy = "Write them as they were in training."
+        remedy += f" The model knows values such as {listed(sorted(map(repr, own))[:10])}." * bool(own)
         if feature.is_code and not feature.is_category:
             remedy += " If those are codes, list the values in their order in model.categories."
         table.notes.doubt("unseen_categories", detail, remedy)
@@ -230,7 +267,12 @@ def _note_unseen(values: list[Any], codes: Numbers, feature: Feature, column: Co
         table.faults.with_unknown_input = np.union1d(table.faults.with_unknown_input, np.flatnonzero(is_unseen[codes]))
 
 
-def _is_numeric(column: Column) -> bool:
+def _spelling_key(value: Any) -> str:
+    """A program that reads the code 07 as a number writes it back as 7."""
+    return loose_key(str(value)).lstrip("0")
+
+
+def is_numeric(column: Column) -> bool:
     """A text file gives every column as text, so there a column is numeric if every cell reads as a number."""
     kind = column.cells.type.value_type if pa.types.is_dictionary(column.cells.type) else column.cells.type
     if pa.types.is_temporal(kind):
@@ -245,17 +287,29 @@ def _typed(distinct: pa.Array, feature: Feature, column: Column) -> list[Any]:
     known = feature.categories[0] if feature.categories else None
     if isinstance(known, int | float):
         values = numbers(replace(column, cells=distinct))[0]
+        # A text file shortens a single-precision 0.1, which a model knows as 0.10000000149.
+        exact = {float(str(np.float32(each))): each for each in feature.categories if isinstance(each, float)}
+        exact |= {each: each for each in feature.categories}
         return [
-            cell if np.isnan(value) else value
+            cell if np.isnan(value) else exact.get(value, value)
             for cell, value in zip(distinct.to_pylist(), values.tolist(), strict=True)
         ]
     cells: list[Any] = distinct.to_pylist()
     if pa.types.is_temporal(distinct.type) and not isinstance(known, str):
         return cells
-    return [
+    cells = [
         cell if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
         for cell in cells
     ]
+    if column.is_typed and not is_numeric(replace(column, cells=distinct)):
+        return cells
+    # CatBoost, which is the library that hashes, takes True as the number 1.
+    style = as_trained(
+        [cell for cell in cells if cell],
+        feature.recognise or (lambda texts: _known_among(texts, feature)),
+        prefers_digits=feature.recognise is not None,
+    )
+    return [style.get(cell, cell) for cell in cells]
 
 
 def category_mask(inputs: InputKind, columns: int) -> Mask:

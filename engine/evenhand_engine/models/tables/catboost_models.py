@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
 from evenhand_engine.models.extras import require
 from evenhand_engine.models.formats import RESAVE
-from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
+from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
-from evenhand_engine.models.tables.table_model import TableModel, class_names, same_file_name
+from evenhand_engine.models.tables.catboost_categories import features_of
+from evenhand_engine.models.tables.constraints import Constraints
+from evenhand_engine.models.tables.table_model import TableModel, class_names, refuse_hazards, same_file_name
 from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
@@ -37,6 +40,10 @@ class CatboostModel(TableModel):
         is_symmetric = self.model.get_all_params().get("grow_policy", "SymmetricTree") == "SymmetricTree"
         return None if is_symmetric else "CatBoost can add trees only to a model of symmetric ones"
 
+    @cached_property
+    def constraints(self) -> Constraints:
+        return constraints_in(self.model)
+
     def outputs(self, batch: Batch) -> Outputs:
         return self.outputs_from(self.raw_scores(batch))
 
@@ -53,7 +60,7 @@ class CatboostModel(TableModel):
         scores = raw_scores
         if self.loss in ("Poisson", "Tweedie"):
             return Outputs(np.exp(scores))
-        cut = float(self.model.get_metadata().get("binclass_probability_threshold", 0.5))
+        cut = own_threshold(self.model)
         own = (special.expit(scores if self.task == "multilabel" else scores[:, 0]) > cut).astype(np.int32)
         return Outputs(scores, "logits", None if cut == 0.5 else own)
 
@@ -79,6 +86,11 @@ class CatboostModel(TableModel):
             "allow_writing_files": False,
             "verbose": 0,
         }
+        if self.constraints.monotone:
+            # By default, monotone training shrinks all of its earlier trees at each step.
+            settings |= {"monotone_constraints": self.constraints.monotone, "model_shrink_rate": 0}
+        if self.constraints.ignored:
+            settings["ignored_features"] = self.constraints.ignored
         rows = self._pool(batch, label=targets[:, 0] if self.width == 1 else targets, weight=weights)
         return (
             require("catboost", "catboost")
@@ -136,20 +148,29 @@ def catboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write
     loss = str(model.get_all_params().get("loss_function", "")).partition(":")[0]
     if loss in _SEVERAL_TARGETS or model.get_text_feature_indices() or model.get_embedding_feature_indices():
         raise InputError("CatBoost models of several quantities, or with text or embedding inputs, are not supported.")
-    categorical = set(model.get_cat_feature_indices())
-    features = [
-        Feature(name, "open category", takes_blanks=False) if index in categorical else Feature(name)
-        for index, name in enumerate(model.feature_names_)
-    ]
+    refuse_hazards(loss == "Cox")
     classes = class_names(model.classes_)
     task = "classification" if classes or loss in _CLASSIFIERS else "regression"
     return CatboostModel(
-        inputs=RawColumns.of(features, spec, columns),
+        inputs=RawColumns.of(features_of(model), spec, columns),
         classes=classes,
         task="multilabel" if loss in _MULTILABEL else task,
         width=len(classes) if loss.startswith(("MultiClass", *_MULTILABEL)) else 1,
         write=write,
         tree_count=model.tree_count_,
+        own_cut=0 if spec.threshold is not None or spec.thresholds else float(special.logit(own_threshold(model))),
         model=model,
         loss=loss,
     )
+
+
+def own_threshold(model: Any) -> float:
+    return float(model.get_metadata().get("binclass_probability_threshold", 0.5))
+
+
+def constraints_in(model: Any) -> Constraints:
+    """The file counts only the numeric inputs when it names a monotone one."""
+    settings, categorical = model.get_all_params(), model.get_cat_feature_indices()
+    numeric = [at for at in range(len(model.feature_names_)) if at not in categorical]
+    monotone = {numeric[int(at)]: sign for at, sign in (settings.get("monotone_constraints") or {}).items() if sign}
+    return Constraints(monotone, ignored=[int(at) for at in settings.get("ignored_features") or []])

@@ -2,21 +2,26 @@
 
 import copy
 import itertools
+import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
+from evenhand_engine.data.cells import Column
 from evenhand_engine.data.names import listed
 from evenhand_engine.models.extras import require
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
+from evenhand_engine.models.tables.constraints import Constraints, monotone_in
+from evenhand_engine.models.tables.lightgbm_categories import CategoryLists
 from evenhand_engine.models.tables.table_model import TableModel, class_names, same_file_name
 from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
@@ -40,6 +45,10 @@ class LightgbmModel(TableModel):
         is_forest = "average_output" in self.header
         return "it averages its trees, so one more would change what all the others add" if is_forest else None
 
+    @cached_property
+    def constraints(self) -> Constraints:
+        return constraints_in(self.booster)
+
     def outputs(self, batch: Batch) -> Outputs:
         values = self.booster.predict(np.ascontiguousarray(batch)).reshape(len(batch), -1)
         return Outputs(values, "probabilities" if self.task == "classification" else "logits")
@@ -51,8 +60,12 @@ class LightgbmModel(TableModel):
         return self.raw_scores(np.ascontiguousarray(batch)) + self._steepness * offsets
 
     def outputs_from(self, raw_scores: Floats) -> Outputs:
-        is_logarithm = self.header.get("objective", "").startswith(("poisson", "gamma", "tweedie"))
-        return Outputs(np.exp(raw_scores) if is_logarithm else raw_scores)
+        objective = self.header.get("objective", "")
+        if objective.startswith(("poisson", "gamma", "tweedie")):
+            return Outputs(np.exp(raw_scores))
+        if objective == "cross_entropy_lambda":
+            return Outputs(np.logaddexp(0, raw_scores))
+        return Outputs(raw_scores * np.abs(raw_scores) if objective.endswith(" sqrt") else raw_scores)
 
     def input_importance(self) -> Floats:
         return np.asarray(self.booster.feature_importance("gain"), np.float64)
@@ -63,7 +76,7 @@ class LightgbmModel(TableModel):
 
     def fit_term(self, batch: Batch, targets: Floats, weights: Floats, size: TermSize) -> list[Any]:
         lightgbm = require("lightgbm", "lightgbm")
-        settings = {
+        settings: dict[str, Any] = {
             "learning_rate": size.learning_rate,
             "num_leaves": 2**size.depth,
             "min_data_in_leaf": size.rows_in_a_leaf,
@@ -78,6 +91,10 @@ class LightgbmModel(TableModel):
             "force_row_wise": True,
             "verbose": -1,
         }
+        if self.constraints.monotone:
+            settings["monotone_constraints"] = self.constraints.directions(batch.shape[1])
+        if self.constraints.interactions:
+            settings["interaction_constraints"] = self.constraints.interactions
         rows = partial(lightgbm.Dataset, batch, weight=weights, categorical_feature=self.category_features)
         return [lightgbm.train(settings, rows(np.ascontiguousarray(target)), size.trees) for target in targets.T]
 
@@ -131,23 +148,14 @@ def load_lightgbm(spec: ModelSpec, files: ModelFiles, columns: list[str], contex
 def lightgbm_model(model: Any, spec: ModelSpec, columns: list[str], write: Write) -> LightgbmModel:
     """`model` is a booster, or one of LightGBM's scikit-learn estimators."""
     booster = getattr(model, "booster_", model)
-    text = booster.model_to_string()
-    header = {key: value for key, _, value in (line.partition("=") for line in _split(text)[0].splitlines())}
-    stated = re.search(r"\[categorical_feature: ([\d,]+)\]", text)
-    by_range = [at for at, info in enumerate(header["feature_infos"].split()) if info[0] != "[" and info != "none"]
-    indices = sorted(map(int, stated[1].split(","))) if stated else by_range
-    features, lists = [Feature(name) for name in booster.feature_name()], booster.pandas_categorical or []
-    if len(lists) == len(indices):
-        for index, categories in zip(indices, lists, strict=True):
-            features[index].kind, features[index].categories = "category", np.array(categories, object).tolist()
-    for index in (index for index in indices if not features[index].is_category):
-        codes = [int(code) for code in header["feature_infos"].split()[index].split(":") if code.isdigit()]
-        features[index].is_code, features[index].known = True, range(max(codes) + 1) if codes else None
+    header, lists = _header(booster), category_lists(booster)
+    features = [Feature(name) for name in booster.feature_name()]
+    inputs = RawColumns.of(features, spec, columns, settle=lists.settle)
+    lists.given = {at for at, feature in enumerate(features) if feature.is_category}
+    lists.assign(features, lists.usual_places())
     objective = header.get("objective", "custom").partition(" ")[0]
     return LightgbmModel(
-        inputs=RawColumns.of(
-            features, spec, columns, unassigned=[] if len(lists) == len(indices) or spec.categories else lists
-        ),
+        inputs=inputs,
         classes=class_names(getattr(model, "classes_", [])),
         task=None if objective == "custom" else "classification" if objective in _CLASSIFIERS else "regression",
         width=booster.num_model_per_iteration(),
@@ -155,9 +163,39 @@ def lightgbm_model(model: Any, spec: ModelSpec, columns: list[str], write: Write
         tree_count=booster.current_iteration(),
         booster=booster,
         header=header,
-        category_features=indices,
+        category_features=lists.categorical,
         wrapper=None if model is booster else model,
     )
+
+
+def category_lists(booster: Any) -> CategoryLists:
+    ranges = _header(booster)["feature_infos"].split()
+    stated = re.search(r"\[categorical_feature: ([\d,]+)\]", booster.model_to_string(num_iteration=1))
+    by_range = [at for at, info in enumerate(ranges) if info[0] != "[" and info != "none"]
+    lists = [np.array(each, object).tolist() for each in booster.pandas_categorical or []]
+    return CategoryLists(lists, ranges, sorted(map(int, stated[1].split(","))) if stated else by_range)
+
+
+def categories_in(model: Any, column: Callable[[str], Column | None]) -> dict[str, list[Any]]:
+    """Give the categories of an estimator in a pipeline, by the names that its inputs have there."""
+    features = [Feature(name) for name in model.booster_.feature_name()]
+    category_lists(model.booster_).settle(features, lambda at: column(features[at].name))
+    return {each.name: each.categories for each in features if each.is_category}
+
+
+def constraints_in(model: Any) -> Constraints:
+    booster = getattr(model, "booster_", model)
+    sets = re.search(r"^\[interaction_constraints: (.*)\]$", booster.model_to_string(num_iteration=1), re.MULTILINE)
+    directions = _header(booster).get("monotone_constraints", "").split()
+    interactions = json.loads(f"[{sets[1] if sets else ''}]")
+    # LightGBM never splits on an input that is in none of the sets.
+    unlisted = set(range(booster.num_feature())).difference(*interactions) if interactions else ()
+    return Constraints(monotone_in([*map(int, directions)]), interactions, sorted(unlisted))
+
+
+def _header(booster: Any) -> dict[str, str]:
+    lines = _split(booster.model_to_string(num_iteration=1))[0].splitlines()
+    return {key: value for key, _, value in (line.partition("=") for line in lines)}
 
 
 def _split(text: str) -> tuple[str, list[str], str]:

@@ -36,9 +36,8 @@ def load_mlflow(spec: ModelSpec, files: ModelFiles, columns: list[str], context:
             f"{files.name} holds a pickle, which could run code when it is loaded. Save the model with {line}"
         )
     inner = ModelFiles(name, files.path / name, files.sha256)
-    model = load_model(
-        spec.model_copy(update={"architecture": architecture, "offset": None}), columns, context, task=None, files=inner
-    )
+    inner_spec = spec.model_copy(update={"architecture": architecture, "uri": None, "offset": None})
+    model = load_model(inner_spec, columns, context, task=None, files=inner)
     if not isinstance(model, TableModel | OnnxModel):
         return replace(model, sha256=None)
 

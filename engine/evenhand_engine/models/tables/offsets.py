@@ -1,12 +1,14 @@
 """A booster that was trained on top of another score, which its file does not hold."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self, cast
 
 from evenhand_engine.data.arrays import Floats
 from evenhand_engine.models.abilities import TakesOffsets
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
+from evenhand_engine.models.tables.constraints import Constraints
 from evenhand_engine.models.tables.table_model import TableModel
 from evenhand_engine.models.tables.tuner import TermSize
 from evenhand_engine.outcomes.predictions import Outputs
@@ -35,6 +37,10 @@ class OffsetModel(TableModel):
     @property
     def why_not_tunable(self) -> str | None:
         return self.booster.why_not_tunable
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        return self.booster.constraints
 
     def input_importance(self) -> Floats | None:
         return self.booster.input_importance()

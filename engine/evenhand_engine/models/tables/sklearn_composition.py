@@ -4,6 +4,7 @@ A linear model has its coefficients moved. Any other is stacked with the added r
 """
 
 import copy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,9 @@ from sklearn.preprocessing import FunctionTransformer, LabelEncoder, MinMaxScale
 from sklearn.utils import Bunch
 
 from evenhand_engine.data.arrays import Floats
+from evenhand_engine.models.abilities import Inapplicable
+from evenhand_engine.models.tables.constraints import Constraints
+from evenhand_engine.models.tables.sklearn_constraints import constraints_of, unwrapped
 from evenhand_engine.models.tables.tuner import TermSize
 
 # A forest can give a probability of exactly 0, which has no logit.
@@ -40,6 +44,13 @@ class Composition:
         self._last = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
         self._is_linear = isinstance(self._last, LogisticRegression | LinearRegression | Ridge)
         self._method = "decision_function" if isinstance(self._last, LogisticRegression) else score_method(self._last)
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        """The last step's constraints, on the inputs that it and the added terms read."""
+        if self._is_linear and getattr(self._last, "positive", False):
+            return Constraints(dict.fromkeys(range(self._last.n_features_in_), 1))
+        return constraints_of(unwrapped(self._last))
 
     def prepare(self, rows: Any) -> Any:
         """Run the steps before the last. The added terms read their output, so that the steps still run only once."""
@@ -68,31 +79,41 @@ class Composition:
 
     def _regressor(self, prepared: Any, size: TermSize) -> Any:
         if self._is_linear:
-            return make_pipeline(
-                StandardScaler(with_mean=False), Ridge(2 * size.rows_in_a_leaf / size.depth, solver="lsqr")
-            )
+            solver = {"positive": True} if self.constraints else {"solver": "lsqr"}
+            return make_pipeline(StandardScaler(with_mean=False), Ridge(2 * size.rows_in_a_leaf / size.depth, **solver))
         shared = {
             "learning_rate": size.learning_rate,
             "min_samples_leaf": size.rows_in_a_leaf,
             "random_state": size.seed,
         }
         if sparse.issparse(prepared):
+            if self.constraints:
+                raise Inapplicable("trees that read a sparse matrix cannot keep the model's constraints")
             return make_pipeline(GradientBoostingRegressor(n_estimators=size.trees, max_depth=size.depth, **shared))
+        text, count = _text_columns(prepared), prepared.shape[1]
+        if not self.constraints.monotone.keys().isdisjoint(text):
+            raise Inapplicable("added trees cannot keep the order of a monotone category")
+        # The encoder puts the text columns first.
+        kept = [
+            at for at in (*text, *(at for at in range(count) if at not in text)) if at not in self.constraints.ignored
+        ]
+        sets = ([kept.index(at) for at in each if at in kept] for each in self.constraints.interactions)
         trees = HistGradientBoostingRegressor(
-            max_iter=size.trees, max_leaf_nodes=2**size.depth, early_stopping=False, **shared
+            max_iter=size.trees,
+            max_leaf_nodes=2**size.depth,
+            early_stopping=False,
+            monotonic_cst=[self.constraints.monotone.get(at, 0) for at in kept] if self.constraints.monotone else None,
+            interaction_cst=[*sets] or None,
+            **shared,
         )
-        if hasattr(prepared, "dtypes"):
-            text = [name for name, dtype in prepared.dtypes.items() if dtype.kind not in "biuf"]
-        else:
-            text = [
-                at
-                for at, column in enumerate(prepared.T)
-                if column.dtype == object and any(isinstance(cell, str) for cell in column)
-            ]
-        if not text:
+        if not text and len(kept) == count:
             return make_pipeline(trees)
         encoder = TargetEncoder(target_type="continuous", cv=KFold(5, shuffle=True, random_state=size.seed))
-        return make_pipeline(ColumnTransformer([("text", encoder, text)], remainder="passthrough"), trees)
+        columns = [
+            ("text", encoder, [at for at in kept if at in text]),
+            ("numbers", "passthrough", [at for at in kept if at not in text]),
+        ]
+        return make_pipeline(ColumnTransformer(columns), trees)
 
     def _moved(self, terms: list[tuple[Any, float]], bias: Floats) -> Any:
         model = copy.deepcopy(self._last)
@@ -125,6 +146,16 @@ class Composition:
         if hasattr(original, "feature_names_in_"):
             stack.feature_names_in_ = original.feature_names_in_
         return stack
+
+
+def _text_columns(prepared: Any) -> list[int]:
+    if hasattr(prepared, "dtypes"):
+        return [at for at, dtype in enumerate(prepared.dtypes) if dtype.kind not in "biuf"]
+    return [
+        at
+        for at, column in enumerate(prepared.T)
+        if column.dtype == object and any(isinstance(cell, str) for cell in column)
+    ]
 
 
 def _to_logits(width: int) -> Any:

@@ -20,8 +20,11 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
+from evenhand_engine.models.tables.constraints import Constraints
+from evenhand_engine.models.tables.sklearn_boosters import booster_categories, cuts_for_itself, gives_hazards
 from evenhand_engine.models.tables.sklearn_composition import Composition, score_method
-from evenhand_engine.models.tables.table_model import TableModel, class_names, same_file_name
+from evenhand_engine.models.tables.sklearn_constraints import BOOSTER_LIBRARIES, constraints_of, library_of
+from evenhand_engine.models.tables.table_model import TableModel, class_names, refuse_hazards, same_file_name
 from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
@@ -51,23 +54,28 @@ _TRUSTED = {
 }  # fmt: skip
 # Their `predict` need not give the most probable class.
 _OWN_THRESHOLD = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
-_OWN_CHOICE = (*_OWN_THRESHOLD, "SVC", "NuSVC", "DummyClassifier")
-_BOOSTER_LIBRARIES = ("lightgbm", "xgboost", "catboost")
+_OWN_CHOICE = ("SVC", "NuSVC", "DummyClassifier")
 
 
 @dataclass(frozen=True, kw_only=True)
 class SklearnModel(TableModel):
     estimator: Any
-    part_names: set[str]
+    has_own_threshold: bool
     chooses_for_itself: bool
     dtypes: Mapping[str, Any]
-    """The types that a live model's own frame had, where a table cannot hold them."""
+    """The pandas types that some columns had in training, where a table cannot hold them."""
 
     @property
     def why_not_tunable(self) -> str | None:
         if self.task != "regression" and score_method(self.estimator) == "predict":
             return "it gives no scores"
-        return None if self.part_names.isdisjoint(_OWN_THRESHOLD) else "it holds a threshold of its own"
+        if not self.constraints and any(map(constraints_of, _parts(self.estimator))):
+            return "added trees could not keep the constraints of an estimator deep within it"
+        return "it holds a threshold of its own" if self.has_own_threshold else None
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        return self._composition.constraints
 
     def outputs(self, batch: Batch) -> Outputs:
         rows, method = self._rows(batch), score_method(self.estimator)
@@ -142,8 +150,7 @@ def estimator_model(
     estimator: Any, spec: ModelSpec, columns: list[str], write: Write, dtypes: Mapping[str, Any] | None = None
 ) -> Model:
     """Make a model of any estimator or booster. A booster's own library runs it, whatever it is wrapped in."""
-    libraries = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
-    for library in libraries.intersection(_BOOSTER_LIBRARIES):
+    if library := library_of(estimator):
         build = pkgutil.resolve_name(f"evenhand_engine.models.tables.{library}_models:{library}_model")
         return cast(Model, build(estimator, spec, columns, write))
     if not isinstance(estimator, BaseEstimator) or not (is_classifier(estimator) or is_regressor(estimator)):
@@ -159,35 +166,34 @@ def estimator_model(
     encoders = (vars(part) for part in parts if "categories_" in vars(part))
     encoded = {name for encoder in encoders for name in encoder.get("feature_names_in_", [])}
     seen = _categories_seen(parts, text)
+    refuse_hazards(any(map(gives_hazards, parts)))
     kind, task, classes = SklearnModel, "regression", tuple[str, ...]()
     if labels := _count_labels(estimator):
         kind, task = pkgutil.resolve_name(f"{__package__}.sklearn_multilabel:SklearnMultilabelModel"), "multilabel"
     elif is_classifier(estimator):
         task, classes = "classification", class_names(estimator.classes_)
-    known = ("sklearn", *_BOOSTER_LIBRARIES)
+    known = ("sklearn", *BOOSTER_LIBRARIES)
+    features = [
+        Feature(str(name), "open category" if name in text else "any", is_code=name in encoded, known=seen.get(name))
+        for name in names
+    ]
+    has_own_threshold = any(type(part).__name__ in _OWN_THRESHOLD or cuts_for_itself(part) for part in parts)
+    dtypes = dict(dtypes or {})
     return kind(
-        inputs=RawColumns.of(
-            [
-                Feature(
-                    str(name), "open category" if name in text else "any", is_code=name in encoded, known=seen.get(name)
-                )
-                for name in names
-            ],
-            spec,
-            columns,
-        ),
+        inputs=RawColumns.of(features, spec, columns, settle=booster_categories(parts, dtypes, skip={*text, *encoded})),
         classes=classes,
         task=task,
         width=labels or (len(classes) if len(classes) > 2 else 1),
         write=write,
         estimator=estimator,
-        part_names={type(part).__name__ for part in parts},
-        chooses_for_itself=any(
+        has_own_threshold=has_own_threshold,
+        chooses_for_itself=has_own_threshold
+        or any(
             type(part).__name__ in _OWN_CHOICE or not type(part).__module__.startswith(known)
             for part in parts
             if hasattr(part, "classes_")
         ),
-        dtypes=dtypes or {},
+        dtypes=dtypes,
     )
 
 
@@ -210,7 +216,7 @@ def _count_labels(estimator: Any) -> int:
 
 def _parts(value: Any, depth: int = 0) -> Iterator[Any]:
     """Yield an estimator and those within it."""
-    if isinstance(value, BaseEstimator) and depth < 30:
+    if (isinstance(value, BaseEstimator) or library_of(value) == "catboost") and depth < 30:
         yield value
         value = list(vars(value).values())
     if isinstance(value, list | tuple):
@@ -222,7 +228,7 @@ def _categories_seen(parts: list[Any], text: set[str]) -> dict[str, list[Any]]:
     """Give the values that the encoders were fitted on, by column. Behind an imputer, an encoder knows no names."""
     if any(type(part).__name__ == "FunctionTransformer" and part.func for part in parts):
         return {}
-    if not all(type(part).__module__.startswith(("sklearn", *_BOOSTER_LIBRARIES)) for part in parts):
+    if not all(type(part).__module__.startswith(("sklearn", *BOOSTER_LIBRARIES)) for part in parts):
         return {}
     encoders = [vars(part) for part in parts if "categories_" in vars(part)]
     every_text = [

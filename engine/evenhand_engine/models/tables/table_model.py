@@ -15,6 +15,7 @@ from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.tables.tuner import AdditiveTuner, TakesTerms, Write
+from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.remediation import Method
 
 _ROWS_AT_ONCE = 2**18
@@ -28,6 +29,7 @@ class TableModel(Model, TakesTerms):
 
     write: Write
     tree_count: int = TakesTerms.tree_count
+    own_cut: float = TakesTerms.own_cut
 
     @property
     def why_not_tunable(self) -> str | None:
@@ -47,6 +49,14 @@ def class_names(classes: Any) -> tuple[str, ...]:
     """A label column with a blank in it is stored as floats, but its class 1.0 is the class 1."""
     values = np.asarray(classes).tolist()
     return tuple(as_text(int(each) if isinstance(each, float) and each.is_integer() else each) for each in values)
+
+
+def refuse_hazards(is_hazard: bool) -> None:
+    if is_hazard:
+        raise InputError(
+            "This is a Cox model. It gives a relative hazard, which is no estimate of its label. Add its outputs to "
+            "the table, and audit them as dataset.score, with the threshold or the select_top that you act on."
+        )
 
 
 def same_file_name(files: ModelFiles, save: Callable[[Any, Path], object]) -> Write:

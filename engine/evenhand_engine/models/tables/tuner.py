@@ -13,6 +13,7 @@ from scipy import special
 from evenhand_engine.data.arrays import Floats
 from evenhand_engine.models.abilities import Distillation, Logits, Randomness, TrainingSample
 from evenhand_engine.models.inputs.readers import Batch
+from evenhand_engine.models.tables.constraints import Constraints
 
 
 class TermSize(NamedTuple):
@@ -36,6 +37,14 @@ class TakesTerms(ABC):
     write: Write
     tree_count: int = 100
     """Roughly how many trees it runs for each raw score. Added trees are kept fewer, so that it stays quick."""
+
+    own_cut: float = 0
+    """The raw score above which it predicts its second class, where the spec gives no threshold."""
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        """What every term must keep to."""
+        return Constraints()
 
     @abstractmethod
     def raw_scores(self, batch: Batch) -> Floats:
@@ -108,10 +117,13 @@ class AdditiveTuner:
         return Addition(scales, start.bias + alpha * (end.bias - start.bias))
 
     def as_saved(self, update: Addition) -> Addition:
-        return update
+        """A negative scale would turn a monotone term the wrong way round, so such a term is dropped."""
+        if min(update.scales.values(), default=0) >= 0 or not self._model.constraints.monotone:
+            return update
+        return replace(update, scales={term: scale for term, scale in update.scales.items() if scale > 0})
 
     def save(self, update: Addition, folder: Path) -> Path:
-        terms = [(term.fitted, scale) for term, scale in update.scales.items() if scale]
+        terms = [(term.fitted, scale) for term, scale in self.as_saved(update).scales.items() if scale]
         return self._model.write(self._model.with_terms(terms, update.bias), folder)
 
     def shift_bias(self, start: Addition, shift: Logits) -> Addition:
@@ -158,5 +170,5 @@ class AdditiveTuner:
 
     def _logits(self, scores: Floats, update: Addition, term_scores: Callable[[_Term], Floats]) -> Logits:
         terms = (scale * term_scores(term)[:, self._own] for term, scale in update.scales.items())
-        scores = sum(terms, scores[:, self._own] + update.bias[self._own])
+        scores = sum(terms, scores[:, self._own] + update.bias[self._own] - self._model.own_cut)
         return scores if self._column is None else np.hstack([np.zeros_like(scores), scores])

@@ -4,6 +4,7 @@ import copy
 import itertools
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,14 +20,18 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
-from evenhand_engine.models.tables.table_model import TableModel, same_file_name
+from evenhand_engine.models.tables.constraints import Constraints
+from evenhand_engine.models.tables.table_model import TableModel, refuse_hazards, same_file_name
 from evenhand_engine.models.tables.tuner import TermSize, Write
+from evenhand_engine.models.tables.xgboost_constraints import constraints_of, stated_constraints
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
 _PROBABILITIES = ("binary:logistic", "reg:logistic", "multi:softprob")
 _LOGARITHMIC = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:aft")
+# XGBClassifier cuts whatever its booster gives at 0.5, even where that is a logit.
+_CLASSIFIERS_CUT = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +39,9 @@ class XgboostModel(TableModel):
     booster: Any
     objective: str
     has_plain_trees: bool
+    stated: dict[str, str]
+    """The constraints that the booster states, as XGBoost writes them."""
+
     missing: float = np.nan
     wrapper: Any = None
     """The XGBClassifier or XGBRegressor that held the booster, if it came in one."""
@@ -42,10 +50,16 @@ class XgboostModel(TableModel):
     def why_not_tunable(self) -> str | None:
         return None if self.has_plain_trees else "it is linear, or its leaves hold several values"
 
+    @cached_property
+    def constraints(self) -> Constraints:
+        return constraints_of(self.stated, _trees(self.booster), self.booster.num_features())
+
     def outputs(self, batch: Batch) -> Outputs:
         if self.objective in _PROBABILITIES:
             return Outputs(self._predict(batch, raw=False), "probabilities")
-        return Outputs(self._predict(batch, raw=self.task != "regression"))
+        if self.task == "regression":
+            return Outputs(self._predict(batch, raw=False))
+        return self.outputs_from(self._predict(batch, raw=True))
 
     def raw_scores(self, batch: Batch) -> Floats:
         return self._predict(batch, raw=True).astype(np.float64)
@@ -58,6 +72,9 @@ class XgboostModel(TableModel):
     def outputs_from(self, raw_scores: Floats) -> Outputs:
         if self.objective in _PROBABILITIES:
             return Outputs(special.expit(raw_scores), "probabilities")
+        if self.own_cut:
+            scores = raw_scores if self.task == "multilabel" else raw_scores[:, 0]
+            return Outputs(raw_scores, "logits", (scores > self.own_cut).astype(np.int32))
         return Outputs(np.exp(raw_scores) if self.objective in _LOGARITHMIC else raw_scores)
 
     def input_importance(self) -> Floats | None:
@@ -77,6 +94,12 @@ class XgboostModel(TableModel):
             "seed": size.seed,
             "base_score": 0,
         }
+        if self.constraints.monotone:
+            settings["monotone_constraints"] = tuple(self.constraints.directions(batch.shape[1]))
+        if self.constraints.interactions:
+            settings["interaction_constraints"] = json.dumps(self.constraints.interactions)
+        if self.constraints.ignored:
+            batch = np.where(np.isin(range(batch.shape[1]), self.constraints.ignored), np.nan, batch)
         train = require("xgboost", "xgboost").train
         # A score that is not to change, such as that of another label, gets no trees.
         return [
@@ -113,7 +136,7 @@ class XgboostModel(TableModel):
             outer.get("weight_drop", []).extend([1.0] * len(trees))
         forest["gbtree_model_param"]["num_trees"] = str(len(forest["trees"]))
         booster = require("xgboost", "xgboost").Booster(model_file=bytearray(json.dumps(document).encode()))
-        booster.set_attr(best_iteration=None, best_score=None)
+        booster.set_attr(best_iteration=None, best_score=None, **self.stated)
         if self.wrapper is None:
             return booster
         wrapper = copy.deepcopy(self.wrapper)
@@ -155,8 +178,8 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
     wrapper = model if hasattr(model, "get_booster") else None
     booster, guesses = (wrapper.get_booster() if wrapper else model).copy(), []
     booster.set_param({"device": "cpu"})
-    inputs = _inputs(booster, spec, columns)
-    features = inputs.features
+    inputs, stated = _inputs(booster, spec, columns), stated_constraints(booster)
+    features, is_estimator = inputs.features, bool(wrapper or booster.attr("scikit_learn"))
     if bare := [
         feature.name
         for feature, kind in zip(features, booster.feature_types or [], strict=False)
@@ -168,7 +191,7 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
         )
     if (rounds := int(booster.attr("best_iteration") or 1e9) + 1) < booster.num_boosted_rounds():
         # The estimators stop at the best round, and a bare booster uses every round.
-        if wrapper or booster.attr("scikit_learn"):
+        if is_estimator:
             attributes, booster = booster.attributes(), booster[:rounds]
             booster.set_attr(**attributes)
         else:
@@ -177,6 +200,13 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
             )
     learner = json.loads(booster.save_config())["learner"]
     sizes, objective = learner["learner_model_param"], learner["objective"]["name"]
+    refuse_hazards(objective == "survival:cox")
+    cuts_logits = objective == "binary:logitraw" and spec.threshold is None and not spec.thresholds
+    if cuts_logits and not is_estimator:
+        guesses.append(
+            "The model gives logits, which were cut at 0. XGBClassifier would cut them at 0.5. Set model.threshold to "
+            "0.5 for the first, or to 0.62246 for the second."
+        )
     task = "classification" if objective.startswith(("binary:", "multi:")) else "regression"
     if (targets := int(sizes["num_target"])) > 1:
         if objective not in ("binary:logistic", "binary:logitraw", "reg:logistic"):
@@ -189,7 +219,9 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
         width=max(targets, int(sizes["num_class"])),
         write=write,
         tree_count=booster.num_boosted_rounds(),
+        own_cut=_CLASSIFIERS_CUT if cuts_logits and is_estimator else 0,
         booster=booster,
+        stated=stated,
         objective=objective,
         has_plain_trees=learner["gradient_booster"]["name"] != "gblinear" and not _has_vector_leaves(booster),
         missing=wrapper.missing if wrapper else np.nan,
@@ -197,7 +229,20 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
     )
 
 
-def _inputs(booster: Any, spec: ModelSpec, columns: list[str]) -> RawColumns:
+def categories_in(model: Any, column: object) -> dict[str, list[Any]]:
+    """Give the categories of an estimator in a pipeline, by the names that its inputs have there."""
+    features, _ = _features(model.get_booster())
+    return {each.name: each.categories for each in features if each.is_category}
+
+
+def constraints_in(model: Any) -> Constraints:
+    """`model` is one of XGBoost's scikit-learn estimators, which keep their settings wherever they are saved."""
+    booster = model.get_booster()
+    return constraints_of(stated_constraints(booster), [], booster.num_features())
+
+
+def _features(booster: Any) -> tuple[list[Feature], list[tuple[Feature, int]]]:
+    """Give the features, and those of them whose categories are garbled, each with its count of categories."""
     names = booster.feature_names or map(str, range(booster.num_features()))
     stored = [values for _, values in booster.get_categories(export_to_arrow=True).to_arrow() or []]
     features, garbled = [], []
@@ -208,6 +253,11 @@ def _inputs(booster: Any, spec: ModelSpec, columns: list[str]) -> RawColumns:
             garbled.append((features[-1], len(values)))
         elif values:
             features[-1].kind, features[-1].categories = "category", values.to_pylist()
+    return features, garbled
+
+
+def _inputs(booster: Any, spec: ModelSpec, columns: list[str]) -> RawColumns:
+    features, garbled = _features(booster)
     inputs = RawColumns.of(features, spec, columns)
     for feature, count in garbled:
         if len(feature.categories) != count:
