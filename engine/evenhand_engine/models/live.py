@@ -18,6 +18,7 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
+from evenhand_engine.models.tables.table_model import TableModel
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
@@ -130,6 +131,7 @@ def load_live(spec: ModelSpec, files: ModelFiles, columns: list[str], context: C
         )
     # A model that was trained on 0 and 1 is taken to score the positive label. Were that wrong, a doubt would say so.
     is_unnamed = len(live.classes) == 2 and not spec.classes and model.classes in ((), ("0", "1"), ("false", "true"))
+    is_unnamed = is_unnamed and not (isinstance(model, TableModel) and model.width > 2)
     return cast(Model, replace(model, classes=live.classes) if is_unnamed else model)
 
 

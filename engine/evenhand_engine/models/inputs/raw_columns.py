@@ -21,7 +21,7 @@ from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.inputs.kinds import InputKind
 from evenhand_engine.models.inputs.readers import Batch, InputReader, MatrixReader
-from evenhand_engine.models.inputs.spellings import BLANK_WORDS, Recognise, as_trained, respellings
+from evenhand_engine.models.inputs.spellings import BLANK_WORDS, Recognise, as_trained, nearest_known, respellings
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
@@ -54,6 +54,15 @@ class Feature:
     recognise: Recognise | None = None
     """For a file that holds only hashes of its categories. `known` then grows with the values that are met."""
 
+    split_count: int = 0
+    """For a file that holds the hashes of only those categories that its trees split on: how many there are."""
+
+    highest_code: int | None = None
+    """For a number that ran from 0 to a whole number in training, as codes would: that number."""
+
+    takes_codes: bool = False
+    """Whether the spec lists its categories because the model was trained on their codes."""
+
     @property
     def is_category(self) -> bool:
         return self.kind in ("category", "open category")
@@ -82,6 +91,7 @@ class RawColumns(InputKind):
             feature = features[keys.index(column_key(name))]
             if feature.kind == "category" and feature.categories != values:
                 raise InputError(f'The model has its own categories for "{name}". Leave them out of model.categories.')
+            feature.takes_codes = _was_coded(feature, values)
             feature.kind, feature.categories, feature.known = "category", list(values), None
         return inputs
 
@@ -161,6 +171,10 @@ class RawColumns(InputKind):
                 columns[feature.name] = pandas.Series(categories).array.take(codes, allow_fill=True)
         return pandas.DataFrame(columns, copy=False)
 
+    def with_codes(self, frame: Any, batch: Batch) -> Any:
+        """Put the codes back into a frame, for a library that was trained on them."""
+        return frame.assign(**{each.name: batch[:, at] for at, each in enumerate(self.features) if each.takes_codes})
+
     def _read(self, feature: Feature, table: Table, name: str) -> Floats:
         column = table.column(name)
         if feature.kind == "any":
@@ -180,10 +194,13 @@ class RawColumns(InputKind):
             if self.missing is not None:
                 values = np.where(values.astype(np.float32) == np.float32(self.missing), np.nan, values)
             if feature.known is not None:
+                values = nearest_known(values, feature.known)
                 distinct, codes = np.unique(values, return_inverse=True)
                 _note_unseen(
                     [None if np.isnan(each) else each for each in distinct.tolist()], codes, feature, column, table
                 )
+            elif feature.highest_code is not None:
+                _note_uncoded(values, feature.highest_code, column, table)
         else:
             values = self._codes(feature, column, table)
         if not feature.takes_blanks:
@@ -197,13 +214,13 @@ class RawColumns(InputKind):
     def _codes(self, feature: Feature, column: Column, table: Table) -> Floats:
         distinct, codes = encode(column.cells)
         values = [*_typed(plain(distinct), feature, column), None]
-        known = _known_among(values, feature)
+        known = _known_among([*values, self.missing_category], feature)
         # A text file cannot tell an empty text from a blank.
         blank = "" if self.missing_category is None and "" in known and not column.is_typed else self.missing_category
         values = [blank if value is None or (value == "" and "" not in known) else value for value in values]
-        if self.missing_category is not None:
-            _known_among([self.missing_category], feature)
-        elif feature.takes_blanks:
+        if feature.kind == "open category":
+            _note_absent(values, known, feature, column, table)
+        if self.missing_category is None and feature.takes_blanks:
             _note_filled_blanks(values, codes, known, column, table)
         index = {category: code for code, category in enumerate(feature.categories)}
         if feature.kind == "open category":
@@ -214,9 +231,17 @@ class RawColumns(InputKind):
         return np.array([index.get(value, np.nan) for value in values])[codes]
 
 
+def _was_coded(feature: Feature, values: list[Any]) -> bool:
+    """A model that knows the listed values themselves takes them as they are."""
+    if feature.recognise is not None:
+        codes = [*map(str, range(len(values)))]
+        return len(feature.recognise(codes)) >= max(1, len(feature.recognise([*map(str, values)])))
+    return not feature.is_category and all(each in range(len(values)) or each != each for each in feature.known or ())
+
+
 def _known_among(values: list[Any], feature: Feature) -> Collection[Any]:
     """Give the categories that the model knows. From hashes, those are found for these values and their respellings."""
-    if feature.recognise is None:
+    if feature.recognise is None or feature.kind == "category":
         return set(feature.categories if feature.kind == "category" else feature.known or ())
     texts = [value for value in values if isinstance(value, str)]
     found = set(feature.recognise([*texts, ""]))
@@ -241,6 +266,25 @@ def _note_filled_blanks(
             "unseen_categories",
             f'{column} has blank cells, and never holds "{words[0]}", which the model knows.',
             f'If that stood for a blank in training, set model.missing_category to "{words[0]}".',
+        )
+
+
+def _note_absent(values: list[Any], known: Collection[Any], feature: Feature, column: Column, table: Table) -> None:
+    """A table is misspelt if it lacks most of the values that the trees split on, and has as many others."""
+    held = {value for value in values if value is not None}
+    absent, others = feature.split_count - len(held.intersection(known)), held.difference(known)
+    if len(held) > 1 and len(others) >= absent > feature.split_count / 2:
+        detail = f"{column} lacks {absent} of the {feature.split_count} values that the model splits on."
+        table.notes.doubt("unseen_categories", detail, "Write its values as they were in training.")
+
+
+def _note_uncoded(values: Floats, highest: int, column: Column, table: Table) -> None:
+    outside = values[(values < 0) | (values > highest)]
+    if len(outside) > _MOST_UNSEEN * np.count_nonzero(~np.isnan(values)):
+        table.notes.doubt(
+            "unseen_categories",
+            f"{column} ran from 0 to {highest} in training, but has {len(outside):,} other values, such as {outside[0]:g}.",
+            "If its values were coded for training, list them in the order of their codes in model.categories.",
         )
 
 
@@ -286,27 +330,25 @@ def _typed(distinct: pa.Array, feature: Feature, column: Column) -> list[Any]:
     """Give each value the type that the feature's categories have, since a file may store 7 as "7" or as 7.0."""
     known = feature.categories[0] if feature.categories else None
     if isinstance(known, int | float):
-        values = numbers(replace(column, cells=distinct))[0]
-        # A text file shortens a single-precision 0.1, which a model knows as 0.10000000149.
-        exact = {float(str(np.float32(each))): each for each in feature.categories if isinstance(each, float)}
-        exact |= {each: each for each in feature.categories}
+        values = nearest_known(numbers(replace(column, cells=distinct))[0], feature.categories)
         return [
-            cell if np.isnan(value) else exact.get(value, value)
+            cell if np.isnan(value) else value
             for cell, value in zip(distinct.to_pylist(), values.tolist(), strict=True)
         ]
     cells: list[Any] = distinct.to_pylist()
-    if pa.types.is_temporal(distinct.type) and not isinstance(known, str):
+    takes_text = feature.recognise or any(isinstance(each, str) for each in feature.known or [known])
+    if pa.types.is_temporal(distinct.type) and not takes_text:
         return cells
     cells = [
         cell if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
         for cell in cells
     ]
-    if column.is_typed and not is_numeric(replace(column, cells=distinct)):
+    if column.is_typed and (pa.types.is_string(distinct.type) or pa.types.is_large_string(distinct.type)):
         return cells
     # CatBoost, which is the library that hashes, takes True as the number 1.
     style = as_trained(
         [cell for cell in cells if cell],
-        feature.recognise or (lambda texts: _known_among(texts, feature)),
+        (feature.kind != "category" and feature.recognise) or (lambda texts: _known_among(texts, feature)),
         prefers_digits=feature.recognise is not None,
     )
     return [style.get(cell, cell) for cell in cells]

@@ -31,6 +31,7 @@ def features_of(model: Any) -> list[Feature]:
         keys = counted[number] | {*map(_key, about.get("values", []))}
         feature.kind, feature.takes_blanks = "open category", False
         feature.recognise, feature.known = partial(_among, keys), set() if counted[number] else None
+        feature.split_count = 0 if counted[number] else len(keys)
     return features
 
 

@@ -13,7 +13,7 @@ from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
 from evenhand_engine.models.extras import require
 from evenhand_engine.models.formats import RESAVE
-from evenhand_engine.models.inputs.raw_columns import RawColumns
+from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
@@ -123,8 +123,10 @@ class CatboostModel(TableModel):
         return total
 
     def _pool(self, batch: Batch, **columns: Floats) -> Any:
-        frame = self.inputs.frame(batch, as_categories=True)
-        return require("catboost", "catboost").Pool(frame, cat_features=self.model.get_cat_feature_indices(), **columns)
+        frame = self.inputs.with_codes(self.inputs.frame(batch, as_categories=True), batch)
+        categorical = self.model.get_cat_feature_indices()
+        coded = {frame.columns[at]: int for at in categorical if self.inputs.features[at].takes_codes}
+        return require("catboost", "catboost").Pool(frame.astype(coded), cat_features=categorical, **columns)
 
 
 def load_catboost(spec: ModelSpec, files: ModelFiles, columns: list[str], context: Context) -> Model:
@@ -166,6 +168,11 @@ def catboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write
 
 def own_threshold(model: Any) -> float:
     return float(model.get_metadata().get("binclass_probability_threshold", 0.5))
+
+
+def categories_in(model: Any, column: object) -> list[Feature]:
+    """Give the categorical inputs of an estimator in a pipeline."""
+    return [each for each in features_of(model) if each.is_category]
 
 
 def constraints_in(model: Any) -> Constraints:

@@ -17,8 +17,9 @@ from evenhand_engine.data.numbers import numbers
 from evenhand_engine.models.inputs.raw_columns import Feature, is_numeric
 from evenhand_schemas.errors import InputError
 
-# Where the values do not decide, a list belongs to a feature that the file calls categorical.
-_IS_CATEGORICAL = 0.01
+# Where the values do not decide, weaker signs do.
+_SIGN = 0.01
+_MOST_CODES = 256
 
 
 @dataclass
@@ -41,6 +42,8 @@ class CategoryLists:
             feature.kind, feature.categories = "category" if at in lists else "number", lists.get(at, [])
             feature.is_code = at in self.categorical and at not in lists
             feature.known = range(int(max(codes)) + 1) if feature.is_code and codes else None
+            could_be_codes = bool(codes) and min(codes) == 0 and self._could_be_coded(at, _MOST_CODES)
+            feature.highest_code = int(max(codes)) if could_be_codes else None
 
     def usual_places(self) -> list[int]:
         return self.categorical if len(self.categorical) == len(self.lists) else []
@@ -56,7 +59,7 @@ class CategoryLists:
                 if at in self.given:
                     fits[number, at] = 2 if _keys(features[at].categories) == _keys(values) else -np.inf
                 elif self._could_be_coded(at, len(values)):
-                    fits[number, at] = self._fit(at, values, column(at)) + _IS_CATEGORICAL * (at in self.categorical)
+                    fits[number, at] = self._fit(at, values, column(at)) + _SIGN * self._signs(at, values)
         first, last = _best_places(fits), [count - 1 - at for at in _best_places(fits[::-1, ::-1])[::-1]]
         # A list such as 0, 1, 2 gives each value itself as its code, wherever it is placed.
         is_open = any(
@@ -76,6 +79,9 @@ class CategoryLists:
     def _could_be_coded(self, at: int, count: int) -> bool:
         return all(value.is_integer() and -1 <= value < count for value in self._trained_on(at))
 
+    def _signs(self, at: int, values: list[Any]) -> int:
+        return 2 * (at in self.categorical) + (len(values) - 1 in self._trained_on(at))
+
     def _fit(self, at: int, values: list[Any], column: Column | None) -> float:
         """Give the share of the cells that are in the list, less the share that the model could take as they are."""
         if column is None:
@@ -89,6 +95,9 @@ class CategoryLists:
             # Text must have some list, even one that spells it otherwise.
             return float(1 + in_list)
         found, trained = numbers(column)[0], self._trained_on(at) or [-np.inf, np.inf]
+        # A column of 0 and 1 also fits a list of False and True, but less well than a column of those words.
+        words = {str(each).lower() for each in values}
+        in_list += _SIGN * shares[[str(each).lower() in words for each in cells.to_pylist()]].sum()
         return float(in_list - shares[(found >= min(trained)) & (found <= max(trained))].sum())
 
 

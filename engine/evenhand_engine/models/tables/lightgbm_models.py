@@ -176,11 +176,11 @@ def category_lists(booster: Any) -> CategoryLists:
     return CategoryLists(lists, ranges, sorted(map(int, stated[1].split(","))) if stated else by_range)
 
 
-def categories_in(model: Any, column: Callable[[str], Column | None]) -> dict[str, list[Any]]:
-    """Give the categories of an estimator in a pipeline, by the names that its inputs have there."""
+def categories_in(model: Any, column: Callable[[str], Column | None]) -> list[Feature]:
+    """Give the categorical inputs of an estimator in a pipeline."""
     features = [Feature(name) for name in model.booster_.feature_name()]
     category_lists(model.booster_).settle(features, lambda at: column(features[at].name))
-    return {each.name: each.categories for each in features if each.is_category}
+    return [each for each in features if each.is_category]
 
 
 def constraints_in(model: Any) -> Constraints:

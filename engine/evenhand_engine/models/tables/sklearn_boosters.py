@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from evenhand_engine.data.cells import Column
@@ -25,11 +26,11 @@ def gives_hazards(part: Any) -> bool:
 def booster_categories(
     parts: list[Any], dtypes: dict[str, Any], skip: set[str]
 ) -> Callable[[list[Feature], Callable[[int], Column]], None] | None:
-    """Make a function that finds the columns that reach a booster as pandas categories, and adds them to `dtypes`.
+    """Make a function that finds the columns that reach a booster as categories, and adds their types to `dtypes`.
 
     The columns in `skip` are encoded by a step of the pipeline.
     """
-    fitted = [part for part in parts if library_of(part) in ("lightgbm", "xgboost") and part.__sklearn_is_fitted__()]
+    fitted = [part for part in parts if library_of(part) and hasattr(part, "n_features_in_") and part.n_features_in_]
     if not fitted:
         return None
     booster, is_settled = fitted[0], False
@@ -49,10 +50,11 @@ def booster_categories(
         def column_named(name: str) -> Column | None:
             return None if (at := place(name)) is None else column(at)
 
-        for name, values in _function(library_of(booster), "categories_in")(booster, column_named).items():
-            if (at := place(name)) is not None:
-                features[at].kind, features[at].categories = "category", values
-                dtypes.setdefault(features[at].name, pandas.CategoricalDtype(values))
+        for own in _function(library_of(booster), "categories_in")(booster, column_named):
+            if (at := place(own.name)) is not None:
+                # An earlier step may fill the blanks in.
+                features[at] = replace(own, name=features[at].name, takes_blanks=True)
+                dtypes.update({features[at].name: pandas.CategoricalDtype(own.categories)} if own.categories else {})
         is_settled = True
 
     return settle

@@ -1,5 +1,6 @@
 """The `sklearn` loader, for estimators and pipelines that were saved with skops."""
 
+import itertools
 import pkgutil
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,8 @@ from typing import Any, cast
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
+from sklearn.impute import SimpleImputer
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Codes, Floats, Numbers
@@ -82,7 +84,9 @@ class SklearnModel(TableModel):
         try:
             values = getattr(self.estimator, method)(rows)
             own = self.estimator.predict(rows) if self.chooses_for_itself and method != "predict" else None
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # Each booster within a pipeline has exceptions of its own.
             raise InputError(f"The model cannot predict these rows: {str(error)[:400]}") from error
         return self._as_outputs(values, method, own)
 
@@ -116,7 +120,8 @@ class SklearnModel(TableModel):
     def _rows(self, batch: Batch) -> Any:
         frame = self.inputs.frame(batch)
         frame = frame.astype({name: dtype for name, dtype in self.dtypes.items() if name in frame})
-        return frame if hasattr(self.estimator, "feature_names_in_") else frame.to_numpy()
+        frame = self.inputs.with_codes(frame, batch)
+        return frame.to_numpy() if _input_names(self.estimator) is None else frame
 
     def _codes(self, predicted: Numbers) -> Codes:
         order = np.argsort(self.estimator.classes_)
@@ -161,11 +166,10 @@ def estimator_model(
         raise InputError("The model has not been fitted.") from error
     parts = list(_parts(estimator))
     count = getattr(estimator, "n_features_in_", len(columns))
-    names = getattr(estimator, "feature_names_in_", columns if len(columns) == count else map(str, range(count)))
+    names = _input_names(estimator) or (columns if len(columns) == count else [*map(str, range(count))])
     text = {name for part in parts for name in _text_columns(part)}
-    encoders = (vars(part) for part in parts if "categories_" in vars(part))
-    encoded = {name for encoder in encoders for name in encoder.get("feature_names_in_", [])}
-    seen = _categories_seen(parts, text)
+    encoded = _encoded_columns(parts)
+    seen = _categories_seen(parts, text, encoded)
     refuse_hazards(any(map(gives_hazards, parts)))
     kind, task, classes = SklearnModel, "regression", tuple[str, ...]()
     if labels := _count_labels(estimator):
@@ -197,6 +201,13 @@ def estimator_model(
     )
 
 
+def _input_names(estimator: Any) -> list[str] | None:
+    """CatBoost keeps the names under an attribute of its own, which a pipeline does not pass on."""
+    first = estimator[0] if hasattr(estimator, "steps") else estimator
+    names = getattr(estimator, "feature_names_in_", getattr(first, "feature_names_", None))
+    return None if names is None else [*names]
+
+
 def _count_labels(estimator: Any) -> int:
     """Count a multi-label classifier's labels. Any other estimator has none."""
     if not is_classifier(estimator):
@@ -224,9 +235,26 @@ def _parts(value: Any, depth: int = 0) -> Iterator[Any]:
             yield from _parts(item, depth + 1)
 
 
-def _categories_seen(parts: list[Any], text: set[str]) -> dict[str, list[Any]]:
-    """Give the values that the encoders were fitted on, by column. Behind an imputer, an encoder knows no names."""
-    if any(type(part).__name__ == "FunctionTransformer" and part.func for part in parts):
+def _encoded_columns(parts: list[Any]) -> dict[str, list[Any]]:
+    """Give the values that the encoders were fitted on, by column. Behind an imputer, the imputer knows the names."""
+    behind = {
+        id(second): first.get_feature_names_out()
+        for part in parts
+        for (_, first), (_, second) in itertools.pairwise(vars(part).get("steps", []))
+        if isinstance(first, SimpleImputer) and hasattr(first, "feature_names_in_")
+    }
+    found: dict[str, list[Any]] = {}
+    for encoder in (part for part in parts if "categories_" in vars(part)):
+        names = vars(encoder).get("feature_names_in_", behind.get(id(encoder), []))
+        for name, values in zip(names, encoder.categories_, strict=False):
+            found[name] = found.get(name, []) + values.tolist()
+    return found
+
+
+def _categories_seen(parts: list[Any], text: set[str], encoded: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """Give the values that each column may hold. That is unknown where a function may change them on their way."""
+    functions = (part.func for part in parts if type(part).__name__ == "FunctionTransformer")
+    if any(getattr(function, "func", function) not in (None, check_array) for function in functions):
         return {}
     if not all(type(part).__module__.startswith(("sklearn", *BOOSTER_LIBRARIES)) for part in parts):
         return {}
@@ -234,12 +262,14 @@ def _categories_seen(parts: list[Any], text: set[str]) -> dict[str, list[Any]]:
     every_text = [
         value for each in encoders for values in each["categories_"] for value in values if isinstance(value, str)
     ]
-    named = {
-        name: values.tolist()
-        for each in encoders
-        for name, values in zip(each.get("feature_names_in_", []), each["categories_"], strict=False)
+    # An imputer replaces its own mark for a missing value before any encoder sees it.
+    marks = [part.missing_values for part in parts if isinstance(part, SimpleImputer)]
+    marks = [mark for mark in marks if isinstance(mark, str | int | float) and mark == mark]
+    seen = dict.fromkeys(text if every_text else (), every_text) | encoded
+    return {
+        name: [*values, *(mark for mark in marks if isinstance(mark, str) == (name in text))]
+        for name, values in seen.items()
     }
-    return dict.fromkeys(text if every_text else (), every_text) | named
 
 
 def _text_columns(part: Any) -> list[str]:

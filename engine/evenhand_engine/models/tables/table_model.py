@@ -30,6 +30,8 @@ class TableModel(Model, TakesTerms):
     write: Write
     tree_count: int = TakesTerms.tree_count
     own_cut: float = TakesTerms.own_cut
+    offset_guess: str | None = None
+    """What must be assumed to add an offset, where the library has more than one way."""
 
     @property
     def why_not_tunable(self) -> str | None:

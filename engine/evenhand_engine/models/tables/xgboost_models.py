@@ -32,6 +32,10 @@ _PROBABILITIES = ("binary:logistic", "reg:logistic", "multi:softprob")
 _LOGARITHMIC = ("count:poisson", "reg:gamma", "reg:tweedie", "survival:aft")
 # XGBClassifier cuts whatever its booster gives at 0.5, even where that is a logit.
 _CLASSIFIERS_CUT = 0.5
+_DART_OFFSET = (
+    "The offset was added once, as Booster.predict adds it. For a dart booster, inplace_predict and the estimators add "
+    "it again for each tree."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -220,19 +224,21 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
         write=write,
         tree_count=booster.num_boosted_rounds(),
         own_cut=_CLASSIFIERS_CUT if cuts_logits and is_estimator else 0,
+        offset_guess=_DART_OFFSET if learner["gradient_booster"]["name"] == "dart" else None,
         booster=booster,
         stated=stated,
         objective=objective,
         has_plain_trees=learner["gradient_booster"]["name"] != "gblinear" and not _has_vector_leaves(booster),
-        missing=wrapper.missing if wrapper else np.nan,
+        # XGBoost takes a category's code as missing too, where it equals this number.
+        missing=spec.missing if spec.missing is not None else wrapper.missing if wrapper else np.nan,
         wrapper=wrapper,
     )
 
 
-def categories_in(model: Any, column: object) -> dict[str, list[Any]]:
-    """Give the categories of an estimator in a pipeline, by the names that its inputs have there."""
+def categories_in(model: Any, column: object) -> list[Feature]:
+    """Give the categorical inputs of an estimator in a pipeline."""
     features, _ = _features(model.get_booster())
-    return {each.name: each.categories for each in features if each.is_category}
+    return [each for each in features if each.is_category]
 
 
 def constraints_in(model: Any) -> Constraints:
