@@ -133,11 +133,27 @@ def test_xgboost_cuts_raw_logits_as_its_classifier_does(tmp_path):
     assert_selects(audit(rows, tmp_path / "bare.json", threshold=0.5), model.predict(rows, output_margin=True) > 0)
 
 
-def test_xgboost_takes_the_code_0_as_missing_too(tmp_path):
-    rows = inputs("a", "b", "c", "d").astype({"kind": "category"})
+@pytest.mark.parametrize("values", ["abcd", "dabc", "bacd"])
+def test_xgboost_takes_the_code_0_as_missing_too(tmp_path, values):
+    rows = inputs(*values).astype({"kind": "category"})
     model = xgboost.XGBClassifier(n_estimators=10, missing=0, enable_categorical=True).fit(rows, LABEL)
     model.save_model(tmp_path / "m.json")
-    assert_selects(audit(rows, tmp_path / "m.json", missing=0), model.predict(rows))
+    result = audit(rows.assign(own=model.predict_proba(rows)[:, 1]), tmp_path / "m.json", missing=0, score="own")
+    assert (result.prediction_check.compared, result.prediction_check.different) == (1500, 0)
+
+
+def test_lightgbms_first_tree_shows_that_it_had_an_offset():
+    rows, model = inputs(0, 1), lightgbm.LGBMClassifier(n_estimators=10, verbose=-1)
+    model.fit(rows, LABEL, init_score=(offsets := -0.2 * IN_B))
+    assert codes(audit(rows, model)) == ["model_guessed"]
+    assert_selects(
+        audit(rows.assign(bureau=offsets), model, offset="bureau"), model.predict(rows, raw_score=True) + offsets > 0
+    )
+    for balanced in (
+        model.fit(rows, 1 * (np.argsort(np.argsort(INCOME)) >= 750)),
+        lightgbm.LGBMClassifier(class_weight="balanced", verbose=-1).fit(rows, LABEL),
+    ):
+        assert "model_guessed" not in codes(audit(rows, balanced))
 
 
 def test_a_dart_booster_has_two_ways_to_add_an_offset():

@@ -1,6 +1,7 @@
 """A repaired model keeps the constraints and the threshold that the original was trained with."""
 
 import json
+from functools import partial
 
 import catboost
 import lightgbm
@@ -72,9 +73,9 @@ def save(model, folder):
 def margins_of(path):
     """Load a file with its own library, and give a function from rows to logits."""
     if path.suffix == ".txt":
-        return lambda rows, model=lightgbm.Booster(model_file=path): model.predict(rows, raw_score=True)
+        return partial(lightgbm.Booster(model_file=path).predict, raw_score=True)
     if path.suffix == ".json":
-        return lambda rows, model=xgboost.Booster(model_file=path): model.inplace_predict(rows, predict_type="margin")
+        return partial(xgboost.Booster(model_file=path).inplace_predict, predict_type="margin")
     if path.suffix == ".cbm":
         return catboost.CatBoost().load_model(str(path)).predict
     return skops.io.load(path, trusted=skops.io.get_untrusted_types(file=path)).decision_function

@@ -283,7 +283,8 @@ def _note_uncoded(values: Floats, highest: int, column: Column, table: Table) ->
     if len(outside) > _MOST_UNSEEN * np.count_nonzero(~np.isnan(values)):
         table.notes.doubt(
             "unseen_categories",
-            f"{column} ran from 0 to {highest} in training, but has {len(outside):,} other values, such as {outside[0]:g}.",
+            f"{column} ran from 0 to {highest} in training, but has {len(outside):,} other values, "
+            f"such as {outside[0]:g}.",
             "If its values were coded for training, list them in the order of their codes in model.categories.",
         )
 

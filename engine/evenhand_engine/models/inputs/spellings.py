@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection
-
 from typing import Any
 
 import numpy as np

@@ -22,13 +22,14 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.tables.constraints import Constraints, monotone_in
 from evenhand_engine.models.tables.lightgbm_categories import CategoryLists
-from evenhand_engine.models.tables.table_model import TableModel, class_names, same_file_name
+from evenhand_engine.models.tables.table_model import LOST_OFFSET, TableModel, class_names, same_file_name
 from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
 _CLASSIFIERS = ("binary", "cross_entropy", "multiclass", "multiclassova")
+_START_FROM_THE_MEAN = ("binary", "cross_entropy", "regression", "poisson", "gamma", "tweedie")
 _CONSTANT_TREE = "num_leaves=1\nnum_cat=0\nleaf_value={!r}\nis_linear=0\nshrinkage=1\n\n\n"
 
 
@@ -156,6 +157,7 @@ def lightgbm_model(model: Any, spec: ModelSpec, columns: list[str], write: Write
     objective = header.get("objective", "custom").partition(" ")[0]
     return LightgbmModel(
         inputs=inputs,
+        guesses=[LOST_OFFSET] if objective in _START_FROM_THE_MEAN and _began_from_an_offset(booster) else [],
         classes=class_names(getattr(model, "classes_", [])),
         task=None if objective == "custom" else "classification" if objective in _CLASSIFIERS else "regression",
         width=booster.num_model_per_iteration(),
@@ -191,6 +193,25 @@ def constraints_in(model: Any) -> Constraints:
     # LightGBM never splits on an input that is in none of the sets.
     unlisted = set(range(booster.num_feature())).difference(*interactions) if interactions else ()
     return Constraints(monotone_in([*map(int, directions)]), interactions, sorted(unlisted))
+
+
+def _began_from_an_offset(booster: Any) -> bool:
+    """Unless it has an offset, LightGBM adds the labels' mean to its first tree, and marks that tree as not shrunk.
+
+    It also adds no mean that is 0, as that of balanced classes is. Without bagging, the tree's root is then 0 too.
+    """
+    _, trees, tail = _split(booster.model_to_string(num_iteration=1))
+    settings = dict(re.findall(r"^\[(\w+): (.*)\]$", tail, re.MULTILINE))
+    first = dict(re.findall(r"^(shrinkage|internal_value)=(\S+)", "".join(trees[:1]), re.MULTILINE))
+    usual = {
+        "boosting": "gbdt",
+        "boost_from_average": "1",
+        "bagging_freq": "0",
+        "scale_pos_weight": "1",
+        "use_quantized_grad": "0",
+    }
+    is_usual = all(settings.get(name) == value for name, value in usual.items())
+    return is_usual and float(first.get("shrinkage", 1)) != 1 and abs(float(first.get("internal_value", 0))) > 1e-4
 
 
 def _header(booster: Any) -> dict[str, str]:

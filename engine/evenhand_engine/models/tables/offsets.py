@@ -9,7 +9,7 @@ from evenhand_engine.models.abilities import TakesOffsets
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.tables.constraints import Constraints
-from evenhand_engine.models.tables.table_model import TableModel
+from evenhand_engine.models.tables.table_model import LOST_OFFSET, TableModel
 from evenhand_engine.models.tables.tuner import TermSize
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.base import as_list
@@ -33,7 +33,7 @@ class OffsetModel(TableModel):
                 "model.offset is for a LightGBM, XGBoost or CatBoost model of two classes or one quantity."
             )
         shared = {each.name: getattr(model, each.name) for each in fields(TableModel)}
-        shared["guesses"] = [*model.guesses, *as_list(shared["offset_guess"])]
+        shared["guesses"] = [*(each for each in model.guesses if each != LOST_OFFSET), *as_list(shared["offset_guess"])]
         return cls(**shared | {"inputs": shared["inputs"].with_offset(column)}, booster=cast(TableModel, model))
 
     @property

@@ -48,7 +48,8 @@ def booster_categories(
             return places.get(column_key(name), places.get(column_key(name.rpartition("__")[2])))
 
         def column_named(name: str) -> Column | None:
-            return None if (at := place(name)) is None else column(at)
+            at = place(name)
+            return None if at is None or features[at].takes_codes else column(at)
 
         for own in _function(library_of(booster), "categories_in")(booster, column_named):
             if (at := place(own.name)) is not None:

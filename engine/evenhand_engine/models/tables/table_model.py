@@ -19,6 +19,10 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.remediation import Method
 
 _ROWS_AT_ONCE = 2**18
+LOST_OFFSET = (
+    "The model's file shows that it was trained on top of another score, which was taken as 0. "
+    "Name that score's column in model.offset."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
