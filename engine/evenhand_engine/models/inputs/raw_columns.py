@@ -13,20 +13,20 @@ import numpy as np
 import pyarrow as pa
 
 from evenhand_engine.context import Context
-from evenhand_engine.data.arrays import Floats, Mask, Numbers
+from evenhand_engine.data.arrays import Floats, Mask
 from evenhand_engine.data.cells import Column, encode, plain
 from evenhand_engine.data.formats.stored_table import column_key
-from evenhand_engine.data.names import listed, loose_key
+from evenhand_engine.data.names import listed
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.inputs.kinds import InputKind
 from evenhand_engine.models.inputs.readers import Batch, InputReader, MatrixReader
-from evenhand_engine.models.inputs.spellings import BLANK_WORDS, Recognise, as_trained, nearest_known, respellings
+from evenhand_engine.models.inputs.spellings import Recognise, as_trained, nearest_known, respellings
+from evenhand_engine.models.inputs.unseen_values import note_absent, note_filled_blanks, note_uncoded, note_unseen
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
-_MOST_UNSEEN, _MOST_MISSPELT = 0.2, 0.005
 _MOST_RESPELT = 1_000
 _UNNAMED = re.compile(r"(Column_)?\d+")
 
@@ -196,11 +196,10 @@ class RawColumns(InputKind):
             if feature.known is not None:
                 values = nearest_known(values, feature.known)
                 distinct, codes = np.unique(values, return_inverse=True)
-                _note_unseen(
-                    [None if np.isnan(each) else each for each in distinct.tolist()], codes, feature, column, table
-                )
+                cells = [None if np.isnan(each) else each for each in distinct.tolist()]
+                note_unseen(cells, codes, feature.known, column, table, is_code=feature.is_code)
             elif feature.highest_code is not None:
-                _note_uncoded(values, feature.highest_code, column, table)
+                note_uncoded(values, feature.highest_code, column, table)
         else:
             values = self._codes(feature, column, table)
         if not feature.takes_blanks:
@@ -219,15 +218,16 @@ class RawColumns(InputKind):
         blank = "" if self.missing_category is None and "" in known and not column.is_typed else self.missing_category
         values = [blank if value is None or (value == "" and "" not in known) else value for value in values]
         if feature.kind == "open category":
-            _note_absent(values, known, feature, column, table)
+            note_absent(values, known, feature.split_count, column, table)
         if self.missing_category is None and feature.takes_blanks:
-            _note_filled_blanks(values, codes, known, column, table)
+            note_filled_blanks(values, codes, known, column, table)
         index = {category: code for code, category in enumerate(feature.categories)}
         if feature.kind == "open category":
             new = [value for value in dict.fromkeys(values) if value is not None and value not in index]
             index |= {value: code for code, value in enumerate(new, start=len(index))}
             feature.categories += new
-        _note_unseen(values, codes, feature, column, table)
+        if (every := feature.categories if feature.kind == "category" else feature.known) is not None:
+            note_unseen(values, codes, every, column, table)
         return np.array([index.get(value, np.nan) for value in values])[codes]
 
 
@@ -253,68 +253,6 @@ def _known_among(values: list[Any], feature: Feature) -> Collection[Any]:
             *feature.recognise([each for text in unknown for each in respellings(text)]),
         }
     return found
-
-
-def _note_filled_blanks(
-    values: list[Any], codes: Numbers, known: Collection[Any], column: Column, table: Table
-) -> None:
-    """Blanks were probably filled in for training, if the model knows a word for them that the table never holds."""
-    if not (words := [word for word in BLANK_WORDS if word in known and word not in values]):
-        return
-    if np.array([value is None for value in values])[codes].mean() > _MOST_MISSPELT:
-        table.notes.doubt(
-            "unseen_categories",
-            f'{column} has blank cells, and never holds "{words[0]}", which the model knows.',
-            f'If that stood for a blank in training, set model.missing_category to "{words[0]}".',
-        )
-
-
-def _note_absent(values: list[Any], known: Collection[Any], feature: Feature, column: Column, table: Table) -> None:
-    """A table is misspelt if it lacks most of the values that the trees split on, and has as many others."""
-    held = {value for value in values if value is not None}
-    absent, others = feature.split_count - len(held.intersection(known)), held.difference(known)
-    if len(held) > 1 and len(others) >= absent > feature.split_count / 2:
-        detail = f"{column} lacks {absent} of the {feature.split_count} values that the model splits on."
-        table.notes.doubt("unseen_categories", detail, "Write its values as they were in training.")
-
-
-def _note_uncoded(values: Floats, highest: int, column: Column, table: Table) -> None:
-    outside = values[(values < 0) | (values > highest)]
-    if len(outside) > _MOST_UNSEEN * np.count_nonzero(~np.isnan(values)):
-        table.notes.doubt(
-            "unseen_categories",
-            f"{column} ran from 0 to {highest} in training, but has {len(outside):,} other values, "
-            f"such as {outside[0]:g}.",
-            "If its values were coded for training, list them in the order of their codes in model.categories.",
-        )
-
-
-def _note_unseen(values: list[Any], codes: Numbers, feature: Feature, column: Column, table: Table) -> None:
-    """`codes` give each row's place in `values`, where None is a blank."""
-    if (known := feature.categories if feature.kind == "category" else feature.known) is None:
-        return
-    own, sizes = set(known), np.bincount(codes % len(values), minlength=len(values))
-    is_unseen = np.array([value is not None and value not in own for value in values]) & (sizes > 0)
-    if not is_unseen.any():
-        return
-    spellings, given = set(map(_spelling_key, own)), sizes[[value is not None for value in values]].sum()
-    misspelt = sum(sizes[at] for at in np.flatnonzero(is_unseen) if _spelling_key(values[at]) in spellings)
-    names = listed([f'"{values[at]}"' for at in np.flatnonzero(is_unseen)[:5]])
-    detail = f"{column} has {sizes[is_unseen].sum():,} values that the model never saw, such as {names}."
-    if sizes[is_unseen].sum() > _MOST_UNSEEN * given or misspelt > _MOST_MISSPELT * given:
-        remedy = "Write them as they were in training."
-        remedy += f" The model knows values such as {listed(sorted(map(repr, own))[:10])}." * bool(own)
-        if feature.is_code and not feature.is_category:
-            remedy += " If those are codes, list the values in their order in model.categories."
-        table.notes.doubt("unseen_categories", detail, remedy)
-    else:
-        table.notes.warn(detail)
-        table.faults.with_unknown_input = np.union1d(table.faults.with_unknown_input, np.flatnonzero(is_unseen[codes]))
-
-
-def _spelling_key(value: Any) -> str:
-    """A program that reads the code 07 as a number writes it back as 7."""
-    return loose_key(str(value)).lstrip("0")
 
 
 def is_numeric(column: Column) -> bool:

@@ -12,7 +12,6 @@ from evenhand_engine.data.names import is_number, name_key
 Recognise = Callable[[list[str]], Collection[str]]
 """Picks out, from some texts, those that a model is known to have been trained on."""
 
-BLANK_WORDS = ("", "nan", "NaN", "None", "none", "NA", "N/A", "<NA>", "null", "NULL", "missing", "Missing", "MISSING")
 # A leading zero marks a code, which is no number.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})([.,]\d+)?|true|false", re.ASCII | re.IGNORECASE)
 _MIDNIGHT = re.compile(r"\d{4}-\d\d-\d\d[ T]00:00:00(\.0+)?")

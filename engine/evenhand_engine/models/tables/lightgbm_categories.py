@@ -98,6 +98,8 @@ class CategoryLists:
         # A column of 0 and 1 also fits a list of False and True, but less well than a column of those words.
         words = {str(each).lower() for each in values}
         in_list += _SIGN * shares[[str(each).lower() in words for each in cells.to_pylist()]].sum()
+        if not in_list and len(cells) and at not in self.categorical and self._trained_on(at):
+            return -np.inf
         return float(in_list - shares[(found >= min(trained)) & (found <= max(trained))].sum())
 
 

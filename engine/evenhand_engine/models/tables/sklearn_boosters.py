@@ -30,7 +30,7 @@ def booster_categories(
 
     The columns in `skip` are encoded by a step of the pipeline.
     """
-    fitted = [part for part in parts if library_of(part) and hasattr(part, "n_features_in_") and part.n_features_in_]
+    fitted = [part for part in parts if library_of(part) and getattr(part, "n_features_in_", None)]
     if not fitted:
         return None
     booster, is_settled = fitted[0], False

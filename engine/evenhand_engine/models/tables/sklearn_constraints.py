@@ -29,7 +29,7 @@ def unwrapped(estimator: Any) -> Any:
 
 def constraints_of(estimator: Any) -> Constraints:
     """Give those that this very estimator was fitted under, and not those of its parts."""
-    if not hasattr(estimator, "n_features_in_"):
+    if not getattr(estimator, "n_features_in_", None):
         return Constraints()
     if library := library_of(estimator):
         read = pkgutil.resolve_name(f"{__package__}.{library}_models:constraints_in")

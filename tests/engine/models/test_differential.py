@@ -1,0 +1,14 @@
+"""Over random models, tables and formats, our predictions are the library's own, or the job cannot pass."""
+
+from benchmarks.differential.trials import run_trial
+
+# Neither a file nor a table need show that a team coded a column's numbers, or added a score to the margin.
+UNSAVED = {"categories", "offset"}
+
+
+def test_no_prediction_differs_in_silence():
+    trials = [run_trial(seed) for seed in range(50)]
+    silent = [trial for trial in trials if trial.outcome == "different"]
+    assert [trial for trial in silent if UNSAVED.isdisjoint(trial.choices["forgets"])] == []
+    complete = [trial.outcome for trial in trials if not trial.choices["forgets"]]
+    assert complete.count("equal") > 0.8 * len(complete)
