@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csgraph, dok_array
+from scipy.sparse import coo_array, csgraph
 
 from evenhand_engine.models.tables.constraints import Constraints, monotone_in
 from evenhand_schemas.errors import InputError
@@ -54,11 +54,11 @@ def _with_brackets(text: str) -> str:
 
 
 def _shown_by(splits: list[_Split], count: int) -> Constraints:
-    by_input, meetings = defaultdict[int, list[_Split]](list), dok_array((count, count), dtype=np.int8)
+    by_input = defaultdict[int, list[_Split]](list)
     for split in splits:
         by_input[split.input].append(split)
-    for pair in {(split.input, other) for split in splits for other in split.above}:
-        meetings[pair] = 1
+    pairs = np.array([*{(split.input, other) for split in splits for other in split.above}], np.intp).reshape(-1, 2)
+    meetings = coo_array((np.ones(len(pairs)), (pairs[:, 0], pairs[:, 1])), shape=(count, count))
     rising = {at: 1 for at, own in by_input.items() if all(split.rise >= 0 for split in own)}
     monotone = {at: -1 for at, own in by_input.items() if all(split.fall >= 0 for split in own)} | rising
     # A constraint clips the leaves on both sides of a split to one value, which free trees all but never do.
