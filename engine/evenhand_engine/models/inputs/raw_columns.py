@@ -5,7 +5,7 @@ sampling, SMOTE and Shapley values treat every model alike. `RawColumns.frame` t
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -13,19 +13,21 @@ import numpy as np
 import pyarrow as pa
 
 from evenhand_engine.context import Context
-from evenhand_engine.data.arrays import Floats, Mask, Numbers
+from evenhand_engine.data.arrays import Floats, Mask
 from evenhand_engine.data.cells import Column, encode, plain
 from evenhand_engine.data.formats.stored_table import column_key
-from evenhand_engine.data.names import listed, loose_key
+from evenhand_engine.data.names import listed
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.inputs.kinds import InputKind
 from evenhand_engine.models.inputs.readers import Batch, InputReader, MatrixReader
+from evenhand_engine.models.inputs.spellings import Recognise, as_trained, nearest_known, respellings
+from evenhand_engine.models.inputs.unseen_values import note_absent, note_filled_blanks, note_uncoded, note_unseen
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
-_MOST_UNSEEN, _MOST_MISSPELT = 0.2, 0.005
+_MOST_RESPELT = 1_000
 _UNNAMED = re.compile(r"(Column_)?\d+")
 
 
@@ -49,6 +51,18 @@ class Feature:
     known: Collection[Any] | None = None
     """For an open category or a code: the values that the model was trained on, where its file says."""
 
+    recognise: Recognise | None = None
+    """For a file that holds only hashes of its categories. `known` then grows with the values that are met."""
+
+    split_count: int = 0
+    """For a file that holds the hashes of only those categories that its trees split on: how many there are."""
+
+    highest_code: int | None = None
+    """For a number that ran from 0 to a whole number in training, as codes would: that number."""
+
+    takes_codes: bool = False
+    """Whether the spec lists its categories because the model was trained on their codes."""
+
     @property
     def is_category(self) -> bool:
         return self.kind in ("category", "open category")
@@ -63,8 +77,8 @@ class RawColumns(InputKind):
     offset: str | None = None
     """The column that is added to the margin. It is read as one more feature, the last."""
 
-    unassigned: list[list[Any]] = field(default_factory=list)
-    """Lists of categories that the model's file does not tie to features. They go to the text columns, in order."""
+    settle: Callable[[list[Feature], Callable[[int], Column]], None] | None = None
+    """Completes the features from a table's columns, where the model's file alone does not say which are categories."""
 
     @classmethod
     def of(cls, features: list[Feature], spec: ModelSpec, columns: list[str], **options: Any) -> Self:
@@ -77,7 +91,8 @@ class RawColumns(InputKind):
             feature = features[keys.index(column_key(name))]
             if feature.kind == "category" and feature.categories != values:
                 raise InputError(f'The model has its own categories for "{name}". Leave them out of model.categories.')
-            feature.kind, feature.categories = "category", list(values)
+            feature.takes_codes = _was_coded(feature, values)
+            feature.kind, feature.categories, feature.known = "category", list(values), None
         return inputs
 
     @property
@@ -123,16 +138,8 @@ class RawColumns(InputKind):
 
     def _matrix(self, table: Table) -> Batch:
         names = self.columns_in(as_list(table.spec.input))
-        if self.unassigned and not any(feature.categories in self.unassigned for feature in self.features):
-            textual = [
-                feature
-                for feature, name in zip(self.features, names, strict=True)
-                if not _is_numeric(table.column(name))
-            ]
-            if len(textual) != len(self.unassigned):
-                raise InputError("The model does not say which columns its categories are for. Give model.categories.")
-            for feature, categories in zip(textual, self.unassigned, strict=True):
-                feature.kind, feature.categories = "category", categories
+        if self.settle is not None:
+            self.settle(self.features, lambda position: table.column(names[position]))
         matrix = np.empty((table.size, len(names)), order="F")
         for position, (feature, name) in enumerate(zip(self.features, names, strict=True)):
             matrix[:, position] = self._read(feature, table, name)
@@ -155,14 +162,23 @@ class RawColumns(InputKind):
             codes, categories = np.nan_to_num(values, nan=-1).astype(np.int32), pandas.Index(feature.categories)
             if as_categories:
                 columns[feature.name] = pandas.Categorical.from_codes(codes, categories)
+            elif None in (feature.known or ()):
+                # An encoder tells None from NaN.
+                columns[feature.name] = pandas.Series(
+                    np.array([*feature.categories, None], object)[codes], dtype=object
+                )
             else:
                 columns[feature.name] = pandas.Series(categories).array.take(codes, allow_fill=True)
         return pandas.DataFrame(columns, copy=False)
 
+    def with_codes(self, frame: Any, batch: Batch) -> Any:
+        """Put the codes back into a frame, for a library that was trained on them."""
+        return frame.assign(**{each.name: batch[:, at] for at, each in enumerate(self.features) if each.takes_codes})
+
     def _read(self, feature: Feature, table: Table, name: str) -> Floats:
         column = table.column(name)
         if feature.kind == "any":
-            feature.kind = "number" if _is_numeric(column) else "open category"
+            feature.kind = "number" if is_numeric(column) else "open category"
             stored = column.cells.type
             if pa.types.is_integer(stored) or pa.types.is_boolean(stored) or pa.types.is_float32(stored):
                 feature.dtype = stored.to_pandas_dtype()
@@ -178,10 +194,12 @@ class RawColumns(InputKind):
             if self.missing is not None:
                 values = np.where(values.astype(np.float32) == np.float32(self.missing), np.nan, values)
             if feature.known is not None:
+                values = nearest_known(values, feature.known)
                 distinct, codes = np.unique(values, return_inverse=True)
-                _note_unseen(
-                    [None if np.isnan(each) else each for each in distinct.tolist()], codes, feature, column, table
-                )
+                cells = [None if np.isnan(each) else each for each in distinct.tolist()]
+                note_unseen(cells, codes, feature.known, column, table, is_code=feature.is_code)
+            elif feature.highest_code is not None:
+                note_uncoded(values, feature.highest_code, column, table)
         else:
             values = self._codes(feature, column, table)
         if not feature.takes_blanks:
@@ -195,42 +213,49 @@ class RawColumns(InputKind):
     def _codes(self, feature: Feature, column: Column, table: Table) -> Floats:
         distinct, codes = encode(column.cells)
         values = [*_typed(plain(distinct), feature, column), None]
-        values = [
-            self.missing_category if value in (None, "") and (value is None or "" not in feature.categories) else value
-            for value in values
-        ]
+        known = _known_among([*values, self.missing_category], feature)
+        # A text file cannot tell an empty text from a blank.
+        blank = "" if self.missing_category is None and "" in known and not column.is_typed else self.missing_category
+        values = [blank if value is None or (value == "" and "" not in known) else value for value in values]
+        if feature.kind == "open category":
+            note_absent(values, known, feature.split_count, column, table)
+        if self.missing_category is None and feature.takes_blanks:
+            note_filled_blanks(values, codes, known, column, table)
         index = {category: code for code, category in enumerate(feature.categories)}
         if feature.kind == "open category":
             new = [value for value in dict.fromkeys(values) if value is not None and value not in index]
             index |= {value: code for code, value in enumerate(new, start=len(index))}
             feature.categories += new
-        _note_unseen(values, codes, feature, column, table)
+        if (every := feature.categories if feature.kind == "category" else feature.known) is not None:
+            note_unseen(values, codes, every, column, table)
         return np.array([index.get(value, np.nan) for value in values])[codes]
 
 
-def _note_unseen(values: list[Any], codes: Numbers, feature: Feature, column: Column, table: Table) -> None:
-    """`codes` give each row's place in `values`, where None is a blank."""
-    if (known := feature.categories if feature.kind == "category" else feature.known) is None:
-        return
-    own, sizes = set(known), np.bincount(codes % len(values), minlength=len(values))
-    is_unseen = np.array([value is not None and value not in own for value in values]) & (sizes > 0)
-    if not is_unseen.any():
-        return
-    spellings, given = {loose_key(str(each)) for each in own}, sizes[[value is not None for value in values]].sum()
-    misspelt = sum(sizes[at] for at in np.flatnonzero(is_unseen) if loose_key(str(values[at])) in spellings)
-    names = listed([f'"{values[at]}"' for at in np.flatnonzero(is_unseen)[:5]])
-    detail = f"{column} has {sizes[is_unseen].sum():,} values that the model never saw, such as {names}."
-    if sizes[is_unseen].sum() > _MOST_UNSEEN * given or misspelt > _MOST_MISSPELT * given:
-        remedy = f"Write them as they were in training. The model's own are {listed([*map(repr, known)][:10])}."
-        if feature.is_code and not feature.is_category:
-            remedy += " If those are codes, list the values in their order in model.categories."
-        table.notes.doubt("unseen_categories", detail, remedy)
-    else:
-        table.notes.warn(detail)
-        table.faults.with_unknown_input = np.union1d(table.faults.with_unknown_input, np.flatnonzero(is_unseen[codes]))
+def _was_coded(feature: Feature, values: list[Any]) -> bool:
+    """A model that knows the listed values themselves takes them as they are."""
+    if feature.recognise is not None:
+        codes = [*map(str, range(len(values)))]
+        return len(feature.recognise(codes)) >= max(1, len(feature.recognise([*map(str, values)])))
+    return not feature.is_category and all(each in range(len(values)) or each != each for each in feature.known or ())
 
 
-def _is_numeric(column: Column) -> bool:
+def _known_among(values: list[Any], feature: Feature) -> Collection[Any]:
+    """Give the categories that the model knows. From hashes, those are found for these values and their respellings."""
+    if feature.recognise is None or feature.kind == "category":
+        return set(feature.categories if feature.kind == "category" else feature.known or ())
+    texts = [value for value in values if isinstance(value, str)]
+    found = set(feature.recognise([*texts, ""]))
+    if feature.known is not None:
+        unknown = [text for text in texts if text not in found][:_MOST_RESPELT]
+        feature.known = {
+            *feature.known,
+            *found,
+            *feature.recognise([each for text in unknown for each in respellings(text)]),
+        }
+    return found
+
+
+def is_numeric(column: Column) -> bool:
     """A text file gives every column as text, so there a column is numeric if every cell reads as a number."""
     kind = column.cells.type.value_type if pa.types.is_dictionary(column.cells.type) else column.cells.type
     if pa.types.is_temporal(kind):
@@ -244,18 +269,28 @@ def _typed(distinct: pa.Array, feature: Feature, column: Column) -> list[Any]:
     """Give each value the type that the feature's categories have, since a file may store 7 as "7" or as 7.0."""
     known = feature.categories[0] if feature.categories else None
     if isinstance(known, int | float):
-        values = numbers(replace(column, cells=distinct))[0]
+        values = nearest_known(numbers(replace(column, cells=distinct))[0], feature.categories)
         return [
             cell if np.isnan(value) else value
             for cell, value in zip(distinct.to_pylist(), values.tolist(), strict=True)
         ]
     cells: list[Any] = distinct.to_pylist()
-    if pa.types.is_temporal(distinct.type) and not isinstance(known, str):
+    takes_text = feature.recognise or any(isinstance(each, str) for each in feature.known or [known])
+    if pa.types.is_temporal(distinct.type) and not takes_text:
         return cells
-    return [
+    cells = [
         cell if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
         for cell in cells
     ]
+    if column.is_typed and (pa.types.is_string(distinct.type) or pa.types.is_large_string(distinct.type)):
+        return cells
+    # CatBoost, which is the library that hashes, takes True as the number 1.
+    style = as_trained(
+        [cell for cell in cells if cell],
+        (feature.kind != "category" and feature.recognise) or (lambda texts: _known_among(texts, feature)),
+        prefers_digits=feature.recognise is not None,
+    )
+    return [style.get(cell, cell) for cell in cells]
 
 
 def category_mask(inputs: InputKind, columns: int) -> Mask:

@@ -1,15 +1,18 @@
 """A booster that was trained on top of another score, which its file does not hold."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self, cast
 
 from evenhand_engine.data.arrays import Floats
 from evenhand_engine.models.abilities import TakesOffsets
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
-from evenhand_engine.models.tables.table_model import TableModel
+from evenhand_engine.models.tables.constraints import Constraints
+from evenhand_engine.models.tables.table_model import LOST_OFFSET, TableModel
 from evenhand_engine.models.tables.tuner import TermSize
 from evenhand_engine.outcomes.predictions import Outputs
+from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 
 
@@ -30,11 +33,16 @@ class OffsetModel(TableModel):
                 "model.offset is for a LightGBM, XGBoost or CatBoost model of two classes or one quantity."
             )
         shared = {each.name: getattr(model, each.name) for each in fields(TableModel)}
+        shared["guesses"] = [*(each for each in model.guesses if each != LOST_OFFSET), *as_list(shared["offset_guess"])]
         return cls(**shared | {"inputs": shared["inputs"].with_offset(column)}, booster=cast(TableModel, model))
 
     @property
     def why_not_tunable(self) -> str | None:
         return self.booster.why_not_tunable
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        return self.booster.constraints
 
     def input_importance(self) -> Floats | None:
         return self.booster.input_importance()

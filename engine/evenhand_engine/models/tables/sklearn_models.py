@@ -1,5 +1,6 @@
 """The `sklearn` loader, for estimators and pipelines that were saved with skops."""
 
+import itertools
 import pkgutil
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -10,7 +11,8 @@ from typing import Any, cast
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
+from sklearn.impute import SimpleImputer
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Codes, Floats, Numbers
@@ -20,8 +22,11 @@ from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
+from evenhand_engine.models.tables.constraints import Constraints
+from evenhand_engine.models.tables.sklearn_boosters import booster_categories, cuts_for_itself, gives_hazards
 from evenhand_engine.models.tables.sklearn_composition import Composition, score_method
-from evenhand_engine.models.tables.table_model import TableModel, class_names, same_file_name
+from evenhand_engine.models.tables.sklearn_constraints import BOOSTER_LIBRARIES, constraints_of, library_of
+from evenhand_engine.models.tables.table_model import TableModel, class_names, refuse_hazards, same_file_name
 from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
@@ -51,30 +56,37 @@ _TRUSTED = {
 }  # fmt: skip
 # Their `predict` need not give the most probable class.
 _OWN_THRESHOLD = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
-_OWN_CHOICE = (*_OWN_THRESHOLD, "SVC", "NuSVC", "DummyClassifier")
-_BOOSTER_LIBRARIES = ("lightgbm", "xgboost", "catboost")
+_OWN_CHOICE = ("SVC", "NuSVC", "DummyClassifier")
 
 
 @dataclass(frozen=True, kw_only=True)
 class SklearnModel(TableModel):
     estimator: Any
-    part_names: set[str]
+    has_own_threshold: bool
     chooses_for_itself: bool
     dtypes: Mapping[str, Any]
-    """The types that a live model's own frame had, where a table cannot hold them."""
+    """The pandas types that some columns had in training, where a table cannot hold them."""
 
     @property
     def why_not_tunable(self) -> str | None:
         if self.task != "regression" and score_method(self.estimator) == "predict":
             return "it gives no scores"
-        return None if self.part_names.isdisjoint(_OWN_THRESHOLD) else "it holds a threshold of its own"
+        if not self.constraints and any(map(constraints_of, _parts(self.estimator))):
+            return "added trees could not keep the constraints of an estimator deep within it"
+        return "it holds a threshold of its own" if self.has_own_threshold else None
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        return self._composition.constraints
 
     def outputs(self, batch: Batch) -> Outputs:
         rows, method = self._rows(batch), score_method(self.estimator)
         try:
             values = getattr(self.estimator, method)(rows)
             own = self.estimator.predict(rows) if self.chooses_for_itself and method != "predict" else None
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # Each booster within a pipeline has exceptions of its own.
             raise InputError(f"The model cannot predict these rows: {str(error)[:400]}") from error
         return self._as_outputs(values, method, own)
 
@@ -108,7 +120,8 @@ class SklearnModel(TableModel):
     def _rows(self, batch: Batch) -> Any:
         frame = self.inputs.frame(batch)
         frame = frame.astype({name: dtype for name, dtype in self.dtypes.items() if name in frame})
-        return frame if hasattr(self.estimator, "feature_names_in_") else frame.to_numpy()
+        frame = self.inputs.with_codes(frame, batch)
+        return frame.to_numpy() if _input_names(self.estimator) is None else frame
 
     def _codes(self, predicted: Numbers) -> Codes:
         order = np.argsort(self.estimator.classes_)
@@ -142,8 +155,7 @@ def estimator_model(
     estimator: Any, spec: ModelSpec, columns: list[str], write: Write, dtypes: Mapping[str, Any] | None = None
 ) -> Model:
     """Make a model of any estimator or booster. A booster's own library runs it, whatever it is wrapped in."""
-    libraries = {kind.__module__.partition(".")[0] for kind in type(estimator).__mro__}
-    for library in libraries.intersection(_BOOSTER_LIBRARIES):
+    if library := library_of(estimator):
         build = pkgutil.resolve_name(f"evenhand_engine.models.tables.{library}_models:{library}_model")
         return cast(Model, build(estimator, spec, columns, write))
     if not isinstance(estimator, BaseEstimator) or not (is_classifier(estimator) or is_regressor(estimator)):
@@ -154,41 +166,46 @@ def estimator_model(
         raise InputError("The model has not been fitted.") from error
     parts = list(_parts(estimator))
     count = getattr(estimator, "n_features_in_", len(columns))
-    names = getattr(estimator, "feature_names_in_", columns if len(columns) == count else map(str, range(count)))
+    names = _input_names(estimator) or (columns if len(columns) == count else [*map(str, range(count))])
     text = {name for part in parts for name in _text_columns(part)}
-    encoders = (vars(part) for part in parts if "categories_" in vars(part))
-    encoded = {name for encoder in encoders for name in encoder.get("feature_names_in_", [])}
-    seen = _categories_seen(parts, text)
+    encoded = _encoded_columns(parts)
+    seen = _categories_seen(parts, text, encoded)
+    refuse_hazards(any(map(gives_hazards, parts)))
     kind, task, classes = SklearnModel, "regression", tuple[str, ...]()
     if labels := _count_labels(estimator):
         kind, task = pkgutil.resolve_name(f"{__package__}.sklearn_multilabel:SklearnMultilabelModel"), "multilabel"
     elif is_classifier(estimator):
         task, classes = "classification", class_names(estimator.classes_)
-    known = ("sklearn", *_BOOSTER_LIBRARIES)
+    known = ("sklearn", *BOOSTER_LIBRARIES)
+    features = [
+        Feature(str(name), "open category" if name in text else "any", is_code=name in encoded, known=seen.get(name))
+        for name in names
+    ]
+    has_own_threshold = any(type(part).__name__ in _OWN_THRESHOLD or cuts_for_itself(part) for part in parts)
+    dtypes = dict(dtypes or {})
     return kind(
-        inputs=RawColumns.of(
-            [
-                Feature(
-                    str(name), "open category" if name in text else "any", is_code=name in encoded, known=seen.get(name)
-                )
-                for name in names
-            ],
-            spec,
-            columns,
-        ),
+        inputs=RawColumns.of(features, spec, columns, settle=booster_categories(parts, dtypes, skip={*text, *encoded})),
         classes=classes,
         task=task,
         width=labels or (len(classes) if len(classes) > 2 else 1),
         write=write,
         estimator=estimator,
-        part_names={type(part).__name__ for part in parts},
-        chooses_for_itself=any(
+        has_own_threshold=has_own_threshold,
+        chooses_for_itself=has_own_threshold
+        or any(
             type(part).__name__ in _OWN_CHOICE or not type(part).__module__.startswith(known)
             for part in parts
             if hasattr(part, "classes_")
         ),
-        dtypes=dtypes or {},
+        dtypes=dtypes,
     )
+
+
+def _input_names(estimator: Any) -> list[str] | None:
+    """CatBoost keeps the names under an attribute of its own, which a pipeline does not pass on."""
+    first = estimator[0] if hasattr(estimator, "steps") else estimator
+    names = getattr(estimator, "feature_names_in_", getattr(first, "feature_names_", None))
+    return None if names is None else [*names]
 
 
 def _count_labels(estimator: Any) -> int:
@@ -210,7 +227,7 @@ def _count_labels(estimator: Any) -> int:
 
 def _parts(value: Any, depth: int = 0) -> Iterator[Any]:
     """Yield an estimator and those within it."""
-    if isinstance(value, BaseEstimator) and depth < 30:
+    if (isinstance(value, BaseEstimator) or library_of(value) == "catboost") and depth < 30:
         yield value
         value = list(vars(value).values())
     if isinstance(value, list | tuple):
@@ -218,22 +235,41 @@ def _parts(value: Any, depth: int = 0) -> Iterator[Any]:
             yield from _parts(item, depth + 1)
 
 
-def _categories_seen(parts: list[Any], text: set[str]) -> dict[str, list[Any]]:
-    """Give the values that the encoders were fitted on, by column. Behind an imputer, an encoder knows no names."""
-    if any(type(part).__name__ == "FunctionTransformer" and part.func for part in parts):
+def _encoded_columns(parts: list[Any]) -> dict[str, list[Any]]:
+    """Give the values that the encoders were fitted on, by column. Behind an imputer, the imputer knows the names."""
+    behind = {
+        id(second): first.get_feature_names_out()
+        for part in parts
+        for (_, first), (_, second) in itertools.pairwise(vars(part).get("steps", []))
+        if isinstance(first, SimpleImputer) and hasattr(first, "feature_names_in_")
+    }
+    found: dict[str, list[Any]] = {}
+    for encoder in (part for part in parts if "categories_" in vars(part)):
+        names = vars(encoder).get("feature_names_in_", behind.get(id(encoder), []))
+        for name, values in zip(names, encoder.categories_, strict=False):
+            found[name] = found.get(name, []) + values.tolist()
+    return found
+
+
+def _categories_seen(parts: list[Any], text: set[str], encoded: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """Give the values that each column may hold. That is unknown where a function may change them on their way."""
+    functions = (part.func for part in parts if type(part).__name__ == "FunctionTransformer")
+    if any(getattr(function, "func", function) not in (None, check_array) for function in functions):
         return {}
-    if not all(type(part).__module__.startswith(("sklearn", *_BOOSTER_LIBRARIES)) for part in parts):
+    if not all(type(part).__module__.startswith(("sklearn", *BOOSTER_LIBRARIES)) for part in parts):
         return {}
     encoders = [vars(part) for part in parts if "categories_" in vars(part)]
     every_text = [
         value for each in encoders for values in each["categories_"] for value in values if isinstance(value, str)
     ]
-    named = {
-        name: values.tolist()
-        for each in encoders
-        for name, values in zip(each.get("feature_names_in_", []), each["categories_"], strict=False)
+    # An imputer replaces its own mark for a missing value before any encoder sees it.
+    marks = [part.missing_values for part in parts if isinstance(part, SimpleImputer)]
+    marks = [mark for mark in marks if isinstance(mark, str | int | float) and mark == mark]
+    seen = dict.fromkeys(text if every_text else (), every_text) | encoded
+    return {
+        name: [*values, *(mark for mark in marks if isinstance(mark, str) == (name in text))]
+        for name, values in seen.items()
     }
-    return dict.fromkeys(text if every_text else (), every_text) | named
 
 
 def _text_columns(part: Any) -> list[str]:
