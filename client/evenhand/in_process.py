@@ -12,7 +12,7 @@ from evenhand.endpoints import connect_here
 from evenhand.errors import EvenhandError
 from evenhand.policies import with_policy_file
 from evenhand.results import Audit, Remediation
-from evenhand.specs import check_spec, recognise_architecture
+from evenhand.specs import check_spec, named_files, recognise_architecture, without_scheme
 from evenhand.targets import complete_targets, parse_target
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
@@ -128,6 +128,8 @@ def _run(
             raise EvenhandError(f"{min(for_targets)} needs a target.")
         document = with_policy_file(document)
         recognise_architecture(document)
+        for file in named_files(check_spec(kind, document), document):
+            file.part["uri"] = without_scheme(file.part["uri"])
         try:
             result = run_locally(check_spec(kind, document), Path(scratch, "outputs"), connect=connect_here, **options)
         except InputError as error:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from pydantic import ValidationError
 
@@ -90,6 +91,10 @@ class NamedFile:
         if not path.exists():
             raise EvenhandError(f"{path} does not exist.")
         return path
+
+
+def without_scheme(uri: str) -> str:
+    return unquote(uri.removeprefix("file://").removeprefix("localhost")) if uri.startswith("file://") else uri
 
 
 def named_files(spec: JobSpec, document: dict[str, Any]) -> Iterator[NamedFile]:

@@ -12,8 +12,6 @@ from typer.testing import CliRunner
 
 import evenhand
 from evenhand.cli.main import app
-from evenhand_engine.local import run_locally
-from evenhand_schemas.specs.audit import AuditSpec
 
 
 def rewritten(spec, change, part=None):
@@ -103,9 +101,7 @@ def over_http(path, api):
 
 def from_the_command(path, api):
     result = path.with_suffix(".result.json")
-    ran = CliRunner().invoke(
-        app, ["audit", "--spec", str(path), "--json", str(result), "--report", str(path.with_suffix(".html"))]
-    )
+    ran = CliRunner().invoke(app, ["audit", "--spec", str(path), "--report", str(result)])
     assert ran.exit_code != 0
     return json.loads(result.read_text()) if result.exists() else ran.output
 
@@ -142,5 +138,6 @@ def test_no_case_passes(cases, api, tmp_path, name, run):
 def test_each_remedy_gives_the_right_figure(cases, tmp_path, name):
     case = json.loads((cases / f"{name}.json").read_text())
     CASES[name][2](case["spec"])
-    result = run_locally(AuditSpec.model_validate(case["spec"]), tmp_path)
-    assert (result.targets[0].value, result.doubts) == (pytest.approx(case["right"], abs=1e-4), [])
+    (tmp_path / "spec.json").write_text(json.dumps(case["spec"]))
+    result = from_the_command(tmp_path / "spec.json", None)
+    assert (result["targets"][0]["value"], result["doubts"]) == (pytest.approx(case["right"], abs=1e-4), [])

@@ -8,7 +8,6 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
 
 from pydantic import ValidationError
 
@@ -21,7 +20,7 @@ from evenhand.endpoints import connect_here
 from evenhand.errors import EvenhandError
 from evenhand.results import RESULTS, SAMPLES, AnyResult, Remediation
 from evenhand.saving import check_onnx_path, check_rule_path, saving
-from evenhand.specs import check_spec, named_files
+from evenhand.specs import check_spec, named_files, without_scheme
 from evenhand_report.outline import summarise
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.specs.job import JobSpec
@@ -36,10 +35,6 @@ _EVIDENCE_NEEDS_A_SERVER = "Evidence records who submitted a job to a server, so
 def wait_with_progress(job: "Job[ResultT]", title: str) -> "ResultT":
     with progress_bar(title) as show:
         return job.wait(on_progress=lambda progress: show(progress.stage, progress.done, progress.total))
-
-
-def _without_scheme(uri: str) -> str:
-    return unquote(uri.removeprefix("file://").removeprefix("localhost")) if uri.startswith("file://") else uri
 
 
 def _saved_audit(path: str) -> AuditResult:
@@ -72,7 +67,7 @@ class _LocalFiles:
 @contextmanager
 def _run_here(kind: str, document: dict[str, Any]) -> Iterator[tuple[AnyResult, JobFiles]]:
     for file in named_files(check_spec(kind, document), document):
-        file.part["uri"] = _without_scheme(file.part["uri"])
+        file.part["uri"] = without_scheme(file.part["uri"])
         if file.is_local:
             file.part["uri"] = str(file.path)
         elif not file.part["uri"].startswith("hf://"):
@@ -117,7 +112,7 @@ def print_json(text: str) -> None:
 def _input_paths(spec: JobSpec, document: dict[str, Any]) -> list[Path]:
     files = list(named_files(spec, document))
     paths = [file.path for file in files if file.is_local]
-    paths += [Path(_without_scheme(uri)) for file in files for key in ("uri", "table") if (uri := file.part.get(key))]
+    paths += [Path(without_scheme(uri)) for file in files for key in ("uri", "table") if (uri := file.part.get(key))]
     return paths + ([Path(document["baseline"])] if document.get("baseline") else [])
 
 

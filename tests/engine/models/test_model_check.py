@@ -148,7 +148,7 @@ def test_a_model_with_an_offset_can_be_explained_and_repaired(audit, run_repair,
     result, path = run_repair(model=save(model, tmp_path) | {"offset": "bureau"}, **spec)
     margins = lightgbm.Booster(model_file=path).predict(rows[["income", "zone"]], raw_score=True) + rows.bureau
     assert ratio(rows, margins > 0).expected > 0.6 > result.before.targets[0].value
-    lost, _ = run_repair(model=save(model, tmp_path), **spec)
+    lost, _ = run_repair(model=save(on_top_of_a_score("lightgbm", rows, "binary")[0], tmp_path), **spec)
     assert (lost.target_met, codes(lost)) == (False, ["model_misfit"])
 
 

@@ -28,6 +28,9 @@ def review_inputs(model: Model, sample: Batch, names: list[str], seed: int) -> N
     texts = texts if model.is_free_to_run or len(sample) > _FIRST_ROWS else []
     importance = model.input_importance()
     relied_on = [] if importance is None else np.flatnonzero(importance > _RELIED_ON * importance.sum()).tolist()
+    # Where the file lists an input's categories, they have been compared with the table's already.
+    listed_in_file = [at for at, each in enumerate(features) if each.is_category and at not in texts]
+    relied_on = [at for at in relied_on if at not in listed_in_file or np.isnan(sample[:, at]).all()]
     dead = _dead(model, sample, _dead(model, sample[:_FIRST_ROWS], relied_on, sample, random), sample, random)
     # A model may refuse a made-up value. It then refuses a misspelt one too.
     with suppress(InputError):
