@@ -9,7 +9,7 @@ import numpy as np
 
 from evenhand_engine.audit.audit import TableAudit
 from evenhand_engine.audit.judged_targets import JudgedTarget
-from evenhand_engine.audit.model_check.fit import CONFIRM, PLAINLY, improvement
+from evenhand_engine.audit.model_check.fit import CONFIRM, PLAINLY, improvement, some_rows
 from evenhand_engine.data.arrays import Mask, Rows
 from evenhand_engine.models.inputs.raw_columns import category_mask
 from evenhand_engine.models.inputs.readers import Batch, chunks
@@ -44,17 +44,21 @@ def open_readings(audit: TableAudit, model: Model, inputs: Batch) -> Iterator[Re
             outputs = (model.outputs(np.where((each == missing) & is_number, np.nan, each)) for each in batches)
             return Predictions.merged([audit.sample.task.predictions_from(each) for each in outputs])
 
-        rows = np.flatnonzero(((inputs == missing) & is_number).any(axis=1))
-        tried, rest = np.split(random.permutation(rows), [_ROWS_TRIED])
-        if needs_proof and not audit.sample.task.labelled[tried].any():
+        def holding(rows: Rows | slice, missing: float = missing) -> Rows:
+            return np.arange(len(inputs))[rows][((inputs[rows] == missing) & is_number).any(axis=1)]
+
+        # A number that needs proof is usually common, so a sample holds enough of it.
+        searched = some_rows(audit, 2 * _ROWS_TRIED) if needs_proof else slice(None)
+        tried = random.permutation(holding(searched))[:_ROWS_TRIED]
+        if not len(tried) or (needs_proof and not audit.sample.task.labelled[tried].any()):
             continue
         # A model that takes no blanks was trained on none.
         with suppress(InputError):
             first = predict(tried)
             gain = improvement(audit.sample.task.take(tried), audit.before_quota.take(tried), first)
             if gain > (PLAINLY if needs_proof else -PLAINLY):
-                place = np.arange(audit.sample.size)
-                place[np.append(tried, rest)] = audit.sample.size + np.arange(len(rows))
+                place, rest = np.arange(audit.sample.size), np.setdiff1d(holding(slice(None)), tried)
+                place[np.append(tried, rest)] = audit.sample.size + np.arange(len(tried) + len(rest))
                 parts = [audit.before_quota, first, *([predict(rest)] if len(rest) else [])]
                 yield Reading(missing, Predictions.merged(parts).take(place), gain > PLAINLY)
 
