@@ -45,9 +45,11 @@ def _z_scores(part: Rows, values: Numbers, repeats: Counts | None, clusters: Cod
     if clusters is not None:
         # Whole clusters may go missing together.
         columns, sizes = np.zeros_like(clusters) if is_quantity else codes, np.bincount(clusters, repeats)
-        units = by_unit(clusters, columns, np.ones(len(values)) if amounts is None else 1.0 * amounts, len(means))
+        units = by_unit(
+            clusters, columns, np.ones(len(values)) if amounts is None else amounts.astype(np.float64), len(means)
+        )
         between = variances(units) - 2 * means * (units.T @ sizes) + means**2 * (sizes @ sizes)
-        variance, unit = np.maximum(variance, share * (1 - share) * between), sizes @ sizes / size
+        variance, unit = np.maximum(variance, share * (1 - share) * between), float(sizes @ sizes / size)
     if not is_quantity:
         # A rare value is tested as if it were commoner, and a correction for continuity is made.
         variance = np.maximum(variance, _FEW_ROWS * (1 - share) * unit**2 / 2)

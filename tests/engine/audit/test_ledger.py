@@ -63,6 +63,15 @@ def test_a_few_such_rows_cannot_overturn_a_pass(audit_frame):
     assert outcome(audit_frame(rows, fairness_target=RATIO)) == ("pass", [], ["cannot_change_a_pass"])
 
 
+def test_one_groups_rejections_may_not_weigh_nothing(audit_frame):
+    rows = applicants(rates=(0.6, 0.3))
+    rows["weight"] = 1.0 - ((rows.group == "B") & (rows.prediction == 0) & some(rows, 0.7))
+    assert outcome(audit_frame(rows, {"weight": "weight"}, fairness_target=RATIO))[:2] == (
+        "inconclusive",
+        ["rows_dropped"],
+    )
+
+
 def test_one_groups_mistakes_may_not_lack_labels(audit_frame):
     rows = applicants(rates=(0.6, 0.35), size=12000)
     is_missed = (rows.group == "B") & (rows.label == 1) & (rows.prediction == 0)

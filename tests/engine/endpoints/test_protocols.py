@@ -137,7 +137,7 @@ def test_a_server_that_wants_a_second_axis_gets_one(serve):
     assert audit(serve(answer), "kserve_v2", tensors={"per_column": True}).overall.n == len(PEOPLE)
 
 
-@pytest.mark.parametrize(("spelling", "doubts"), [("RENT", ["unseen_categories"]), ("rent", [])])
+@pytest.mark.parametrize(("spelling", "doubts"), [("RENT", ["unseen_categories"]), ("R", ["dead_input"]), ("rent", [])])
 def test_a_category_that_the_endpoint_knows_in_another_spelling_is_in_doubt(serve, spelling, doubts):
     server = serve(
         lambda request: predictions(request, [special.expit(x - (home == "rent")) for x, home in rows_of(request)])

@@ -59,6 +59,7 @@ class Entry:
     lacks_group: str | None = None
     lacks_prediction: bool = False
     lacks_label: bool = False
+    lacks_weight: bool = False
     label: str | None = None
     """The only outcome that it concerns, where it does not concern all."""
 
@@ -69,6 +70,7 @@ class Entry:
 def ledger_of(audit: Audit) -> Iterator[Entry]:
     yield from _blank_groups(audit)
     yield from _blank_labels(audit)
+    yield from _without_weight(audit)
     if isinstance(audit, TableAudit):
         yield from _unpredicted(audit)
         yield from _unmatched(audit)
@@ -140,6 +142,20 @@ def _blank_labels(audit: Audit) -> Iterator[Entry]:
                 lacks_label=True,
                 label=outcome.name,
             )
+
+
+def _without_weight(audit: Audit) -> Iterator[Entry]:
+    if audit.sample.weights is not None and (unweighted := audit.sample.weights == 0).any():
+        sample = replace(audit.sample, weights=None)
+        yield Entry(
+            code="rows_dropped",
+            reason="have a weight of 0",
+            remedy="Give them their weights, or leave them out openly with a filter.",
+            count=int(unweighted.sum()),
+            differ_in=_differ_in(unweighted, sample, traits_of(sample, audit.predictions)),
+            rows=np.flatnonzero(unweighted),
+            lacks_weight=True,
+        )
 
 
 def _unpredicted(audit: TableAudit) -> Iterator[Entry]:

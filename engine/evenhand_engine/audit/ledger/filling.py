@@ -30,6 +30,9 @@ def could_worsen(entry: Entry, judged: JudgedTarget) -> bool:
     is_grouped = entry.lacks_group in judged.result.attributes and not info.is_overall
     if entry.label not in (None, judged.outcome.name):
         return False
+    if entry.lacks_weight and (weights := measured.sample.weights) is not None:
+        usual = replace(measured.sample, weights=np.where(weights > 0, weights, weights[weights > 0].mean()))
+        return judged.is_worse(judged.again(usual, measured.predictions))
     if not (entry.lacks_prediction or is_grouped or (entry.lacks_label and needs_labels)):
         return False
     # Where a task's answers have no extremes, nothing bounds what the rows could do.

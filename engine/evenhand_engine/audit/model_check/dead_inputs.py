@@ -1,5 +1,6 @@
 """Inputs that change no output as they are fed, although the model relies on them or knows them in another spelling."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -19,8 +20,13 @@ _FIRST_ROWS, _ROWS_A_VALUE, _MOST_VALUES = 32, 6, 10
 _NO_CATEGORY = "no such category"
 
 
-def review_inputs(model: Model, sample: Batch, names: list[str], seed: int) -> Notes:
-    """`sample` holds the inputs of some random rows."""
+def review_inputs(
+    model: Model, sample: Batch, names: list[str], reveals_a_group: Callable[[int], bool], seed: int
+) -> Notes:
+    """`sample` holds the inputs of some random rows.
+
+    An endpoint has no file that says which inputs it uses, so a dead one counts only where it could hide a disparity.
+    """
     notes, random = Notes(), np.random.default_rng(seed)
     features = model.inputs.features if isinstance(model.inputs, RawColumns) else []
     texts = [at for at, each in enumerate(features) if each.kind == "open category" and each.known is None]
@@ -36,10 +42,7 @@ def review_inputs(model: Model, sample: Batch, names: list[str], seed: int) -> N
     with suppress(InputError):
         if not model.is_free_to_run:
             texts = _dead(model, sample[:_FIRST_ROWS], texts, sample, random)
-            if texts:
-                notes.warn(
-                    f"Changing {listed([names[at] for at in texts])} changed none of the outputs that were tried."
-                )
+            dead += [at for at in texts if reveals_a_group(at)]
         for at, spellings in _misspelt(model, sample, {at: features[at] for at in texts}).items():
             dead = [each for each in dead if each != at]
             pairs = listed([f'"{old}" as "{new}"' for old, new in spellings.items()])
@@ -52,10 +55,12 @@ def review_inputs(model: Model, sample: Batch, names: list[str], seed: int) -> N
     if dead:
         notes.doubt(
             "dead_input",
-            f"The model's file says that it relies on {listed([names[at] for at in dead])}, but no value in the table "
-            "changes its outputs.",
+            f"The model should depend on {listed([names[at] for at in dead])}, but no value in the table changes its "
+            "outputs.",
             "Give those columns as they were in training, on the same scale and in the same spelling. If their values "
-            "were coded, list them in the order of their codes in model.categories.",
+            "were coded, list them in the order of their codes in model.categories."
+            + " If the endpoint ignores them on purpose, confirm it with its own outputs."
+            * (not model.is_free_to_run),
         )
     return notes
 

@@ -45,7 +45,8 @@ def open_readings(audit: TableAudit, model: Model, inputs: Batch) -> Iterator[Re
             return Predictions.merged([audit.sample.task.predictions_from(each) for each in outputs])
 
         def holding(rows: Rows | slice, missing: float = missing) -> Rows:
-            return np.arange(len(inputs))[rows][((inputs[rows] == missing) & is_number).any(axis=1)]
+            places: Rows = np.arange(len(inputs))[rows]
+            return places.compress(((inputs[rows] == missing) & is_number).any(axis=1))
 
         # A number that needs proof is usually common, so a sample holds enough of it.
         searched = some_rows(audit, 2 * _ROWS_TRIED) if needs_proof else slice(None)

@@ -1,6 +1,7 @@
 """Run the checks in order, and say how far the model is known to be the caller's."""
 
 import hashlib
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from evenhand_engine.audit.model_check.dead_inputs import review_inputs
 from evenhand_engine.audit.model_check.fit import CONFIRM, FAR, lost_offset, misfit_of, some_rows
 from evenhand_engine.audit.model_check.own_outputs import Comparison, compare_with_table
 from evenhand_engine.audit.model_check.readings import open_readings, review_reading
+from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.models.cache import CachedModel, model_of
@@ -17,12 +19,13 @@ from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch, MatrixReader
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.tables.offsets import takes_an_offset
+from evenhand_engine.statistics.likeness import first_difference
 from evenhand_schemas.base import as_list
 from evenhand_schemas.results.audit import AuditResult, ModelCheck
 
 # The doubts about which model was loaded. They still stand after that model is repaired.
 MODEL_DOUBTS = ("model_disagrees", "model_guessed", "unseen_categories", "dead_input", "open_reading", "model_misfit")
-_ROWS_SAMPLED = 2_000
+_ROWS_SAMPLED, _VALUES_COMPARED, _FALSE_ALARMS = 2_000, 10, 0.0001
 
 
 def check_model(audit: TableAudit, result: AuditResult) -> ModelCheck | None:
@@ -81,7 +84,17 @@ def _try_inputs(audit: TableAudit, targets: list[JudgedTarget]) -> None:
     inputs = _inputs(audit, model)
     names = model.inputs.headings(table) if isinstance(model.inputs, RawColumns) else as_list(table.spec.input)
     rows = np.random.default_rng(audit.plan.seed).choice(len(inputs), min(len(inputs), _ROWS_SAMPLED), False)
-    noticed = table.once("dead inputs", model, lambda: review_inputs(model, inputs[rows], names, audit.plan.seed))
+
+    def reveals_a_group(at: int) -> bool:
+        """A model that ignores the group itself is doing as it should."""
+        traits = [(name, audit.sample.attributes[name].codes[rows]) for name in audit.plan.attributes]
+        values, sizes = np.unique(inputs[rows, at], return_counts=True)
+        parts = (inputs[rows, at] == value for value in values[np.argsort(-sizes)[:_VALUES_COMPARED]])
+        is_attribute = column_key(names[at]) in map(column_key, audit.plan.group_columns)
+        return not is_attribute and any(first_difference(part, traits, _FALSE_ALARMS, None) for part in parts)
+
+    check = partial(review_inputs, model, inputs[rows], names, reveals_a_group, audit.plan.seed)
+    noticed = table.once("dead inputs", model, check)
     notes = audit.notes
     notes += noticed
     # An endpoint is the caller's own code, so it leaves no reading open.
