@@ -2121,7 +2121,7 @@ paths:
       tags:
       - policies
       summary: Get Policy
-      description: The version that is named, or else the newest.
+      description: The version that is named, or else the newest that is not retired. If all are retired, it is the newest.
       operationId: get_policy
       security:
       - ApiKey: []
@@ -2185,7 +2185,7 @@ paths:
       tags:
       - policies
       summary: List Policies
-      description: The newest version of each of this project's policies.
+      description: Each of this project's policies, in the version that its name alone stands for.
       operationId: list_policies
       responses:
         '200':
@@ -2223,6 +2223,70 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - ApiKey: []
+  /policies/{name}/retire:
+    post:
+      tags:
+      - policies
+      summary: Retire Policy
+      description: Retire a version, so that no new spec can name it. Its jobs, evidence and monitors stay as they are.
+      operationId: retire_policy
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}@[1-9][0-9]{0,8}$
+          description: NAME@VERSION.
+          examples:
+          - lending@1
+          title: Name
+        description: NAME@VERSION.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Policy'
+        '401':
+          description: The API key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: This needs an admin's key. Or a server without keys was called by another site, or not as localhost.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: The key has passed a limit. `Retry-After` says when to try again.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The database or the storage is unavailable. Try again.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This project has no such version.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The name has no version.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /monitors:
     post:
       tags:
@@ -2666,7 +2730,7 @@ paths:
       tags:
       - monitors
       summary: Send Labels
-      description: Send the labels of an earlier batch, and judge the targets that need them.
+      description: Send the labels of an earlier batch, and judge the targets that need them. More tables may follow.
       operationId: send_labels
       security:
       - ApiKey: []
@@ -2767,7 +2831,8 @@ paths:
       tags:
       - monitors
       summary: Acknowledge
-      description: Close the open alarm and the batches that could not be judged, and start to gather evidence afresh.
+      description: "Close the open alarm and the batches that could not be judged.\n\n    With an alarm, the evidence starts\
+        \ afresh. Without one, the monitor stops expecting the groups that have gone."
       operationId: acknowledge
       security:
       - ApiKey: []
@@ -3039,7 +3104,10 @@ components:
   schemas:
     Acknowledgement:
       additionalProperties: false
-      description: Close the open alarm and the batches that could not be judged, and start to gather evidence afresh.
+      description: 'Close the open alarm and the batches that could not be judged.
+
+
+        With an alarm, the evidence starts afresh. Without one, the monitor stops expecting the groups that have gone.'
       properties:
         note:
           default: ''
@@ -3978,7 +4046,7 @@ components:
     JsonValue: {}
     LabelsSpec:
       additionalProperties: false
-      description: Send the labels of an earlier batch, and judge the targets that need them.
+      description: Send the labels of an earlier batch, and judge the targets that need them. More tables may follow.
       properties:
         uri:
           description: A table with the columns that `dataset.id` and `dataset.label` name.
@@ -4367,7 +4435,7 @@ components:
             type: string
           - type: 'null'
           default: null
-          description: Gets a signed POST for each alarm. Its host must be one that the operator allows.
+          description: Gets a signed POST on entering any state but `ok`. Its host must be one that the operator allows.
           title: Webhook Url
         model:
           anyOf:
@@ -4542,6 +4610,15 @@ components:
           - lending
           - lending@3
           title: Policy
+        policy_targets:
+          anyOf:
+          - minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: How many of the first targets are the policy's. Evenhand sets this when it writes a policy into the
+            spec.
+          title: Policy Targets
         min_group_size:
           default: 1
           description: Smaller groups stay in the report, but are left out of the disparities and the verdict, with a warning.
@@ -4656,6 +4733,13 @@ components:
           default: null
           description: Set this where each batch's labels follow later, by `dataset.id`. They are overdue after this long.
           title: Labels Due Days
+        min_labelled_share:
+          default: 0.5
+          description: A batch awaits its labels until one table labels this share of its rows, or of its selected rows.
+          maximum: 1
+          minimum: 0
+          title: Min Labelled Share
+          type: number
       required:
       - dataset
       - group_attribute
@@ -5302,6 +5386,303 @@ components:
       - raised_at
       title: Alarm
       description: Evidence that a target is missed. A webhook carries one.
+    Allowances:
+      properties:
+        filter:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Filter
+          description: The conditions that a spec may choose from.
+          default: false
+          examples:
+          - - split == test
+        unknown:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Unknown
+          description: The values that may stand for a blank label or prediction.
+          default: false
+        weight:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Weight
+          description: Columns of weights.
+          default: false
+        count:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Count
+          description: Columns that count people.
+          default: false
+        on_bad_row:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: On Bad Row
+          description: Ways to treat a bad row, other than to fail.
+          default: false
+          examples:
+          - - skip
+        label_map:
+          anyOf:
+          - items:
+              patternProperties:
+                ^[^\x00]*$:
+                  anyOf:
+                  - type: boolean
+                  - type: integer
+                  - type: number
+                  - type: string
+                    maxLength: 500
+                    minLength: 1
+                    pattern: ^[^\x00]*$
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Label Map
+          description: Whole maps of labels.
+          default: false
+        label_threshold:
+          anyOf:
+          - items:
+              type: number
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Label Threshold
+          description: Thresholds for labels that are shares.
+          default: false
+        prediction_map:
+          anyOf:
+          - items:
+              patternProperties:
+                ^[^\x00]*$:
+                  anyOf:
+                  - type: boolean
+                  - type: integer
+                  - type: number
+                  - type: string
+                    maxLength: 500
+                    minLength: 1
+                    pattern: ^[^\x00]*$
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Prediction Map
+          description: Whole maps of predictions.
+          default: false
+        score:
+          anyOf:
+          - items:
+              patternProperties:
+                ^[^\x00]*$:
+                  type: string
+                  maxLength: 500
+                  minLength: 1
+                  pattern: ^[^\x00]*$
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Score
+          description: Whole maps from each class to its column of scores.
+          default: false
+        score_of:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Score Of
+          description: Classes, other than the selected one, that a table's or a model's score may be for.
+          default: false
+        positive_label:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Positive Label
+          description: 'Where the policy sets none: numbers other than 1, and words that mean no.'
+          default: false
+        classes:
+          anyOf:
+          - items:
+              items:
+                anyOf:
+                - type: boolean
+                - type: integer
+                - type: number
+                - type: string
+                  maxLength: 500
+                  minLength: 1
+                  pattern: ^[^\x00]*$
+              type: array
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Classes
+          description: Lists for `model.classes` that are numbers out of order, or words that no labels can check.
+          default: false
+        offset:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Offset
+          description: Columns that may be added to a model's margin.
+          default: false
+        swap:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Swap'
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Swap
+          description: Swaps that choose their own terms or values.
+          default: false
+        group_probabilities:
+          anyOf:
+          - items:
+              patternProperties:
+                ^[^\x00]*$:
+                  type: string
+                  maxLength: 500
+                  minLength: 1
+                  pattern: ^[^\x00]*$
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Group Probabilities
+          description: Whole maps from each group to its column of probabilities.
+          default: false
+        bisg:
+          type: boolean
+          title: Bisg
+          description: Whether groups may be estimated from surnames and places.
+          default: false
+        situation_groups:
+          anyOf:
+          - items:
+              patternProperties:
+                ^[^\x00]*$:
+                  anyOf:
+                  - type: string
+                    maxLength: 500
+                    minLength: 1
+                    pattern: ^[^\x00]*$
+                  - items:
+                      type: string
+                      maxLength: 500
+                      minLength: 1
+                      pattern: ^[^\x00]*$
+                    type: array
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Situation Groups
+          description: Whole values of `situation.groups`.
+          default: false
+        min_labelled_share:
+          anyOf:
+          - items:
+              type: number
+              maximum: 1.0
+              minimum: 0.0
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Min Labelled Share
+          description: 'For a monitor: shares below the default.'
+          default: false
+        no_model:
+          type: boolean
+          title: No Model
+          description: Whether a job may have no model, although `prohibited_inputs` cannot be checked without one.
+          default: false
+      additionalProperties: false
+      type: object
+      title: Allowances
+      description: Each field lists the values that a spec may give that setting. `true` allows any value.
     Amplification:
       properties:
         k:
@@ -5962,6 +6343,14 @@ components:
           examples:
           - lending
           - lending@3
+        policy_targets:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Policy Targets
+          description: How many of the first targets are the policy's. Evenhand sets this when it writes a policy into the
+            spec.
         min_group_size:
           type: integer
           minimum: 1.0
@@ -8067,6 +8456,22 @@ components:
       - models
       title: ModelComparison
       description: The audited model and the candidates.
+    ModelTerms:
+      properties:
+        prohibited_inputs:
+          items:
+            type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: array
+          maxItems: 200
+          title: Prohibited Inputs
+          description: The same as the policy's own `prohibited_inputs`, in the place where a spec has it.
+      additionalProperties: false
+      type: object
+      title: ModelTerms
+      description: What a policy demands of a model.
     Monitor:
       properties:
         id:
@@ -8371,6 +8776,19 @@ components:
           - type: 'null'
           title: Created By
           description: The id of the API key that stored it.
+        retired_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Retired At
+          description: When it was retired. No new spec can name a retired version.
+        retired_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Retired By
+          description: The id of the API key that retired it.
       type: object
       required:
       - name
@@ -8476,6 +8894,11 @@ components:
           - type: 'null'
           title: Positive Label
           description: The selected outcome, where every job must use the same one.
+        adverse:
+          type: boolean
+          title: Adverse
+          description: Whether that outcome is one that people do not want. A spec cannot turn this off.
+          default: false
         description:
           type: string
           maxLength: 5000
@@ -8483,6 +8906,24 @@ components:
           title: Description
           description: Why the policy exists, or what this version changes.
           default: ''
+        allow:
+          $ref: '#/components/schemas/Allowances'
+          description: The maps, filters and weights that a spec may use. By default it may use none.
+        prohibited_inputs:
+          items:
+            type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: array
+          maxItems: 200
+          title: Prohibited Inputs
+          description: Columns that no model may read. A spec may add others.
+          examples:
+          - - sex
+            - race
+        model:
+          $ref: '#/components/schemas/ModelTerms'
       additionalProperties: false
       type: object
       required:
@@ -9232,6 +9673,14 @@ components:
           examples:
           - lending
           - lending@3
+        policy_targets:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Policy Targets
+          description: How many of the first targets are the policy's. Evenhand sets this when it writes a policy into the
+            spec.
         min_group_size:
           type: integer
           minimum: 1.0
@@ -10371,6 +10820,12 @@ components:
           title: Advisory
           description: Whether the target is only shown, and left out of the job's verdict.
           default: false
+        from_policy:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: From Policy
+          description: True if the policy set this target, and false if the spec added it. It is null where no policy is recorded.
         control_for:
           items:
             type: string

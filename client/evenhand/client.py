@@ -15,7 +15,7 @@ from evenhand.documents import as_json
 from evenhand.errors import ApiError, EvenhandError
 from evenhand.job import Job, job_path
 from evenhand.monitor import Monitor
-from evenhand.policies import with_policy, with_policy_file
+from evenhand.policies import with_policy_file, with_stored_policy
 from evenhand.results import AnyResult, Audit, Remediation, Study
 from evenhand.spec_files import is_policy_file
 from evenhand.specs import NamedFile, check_document, named_files, recognise_architecture
@@ -161,12 +161,19 @@ class Client:
         response = self._connection.request("PUT", f"/policies/{quote(name, safe='')}", json=document)
         return PolicyVersion.model_validate_json(response.content)
 
+    def retire_policy(self, version: str) -> Policy:
+        """Retires a version such as `lending@3`, so that no new spec can name it. It needs an admin's key."""
+        if "@" not in version:
+            raise EvenhandError(f'Name the version to retire, as in "{version}@1".')
+        response = self._connection.request("POST", f"/policies/{quote(version, safe='')}/retire")
+        return Policy.model_validate_json(response.content)
+
     def policy(self, name: str) -> Policy:
-        """The newest version of a policy or, for a name such as `lending@3`, that version."""
+        """The newest version in use or, for a name such as `lending@3`, that version."""
         return Policy.model_validate_json(self._connection.request("GET", f"/policies/{quote(name, safe='')}").content)
 
     def policies(self) -> list[Policy]:
-        """The newest version of each policy."""
+        """The newest version in use of each policy."""
         return [Policy.model_validate(each) for each in self._connection.request("GET", "/policies").json()]
 
     def with_policy(self, document: dict[str, Any]) -> dict[str, Any]:
@@ -175,9 +182,9 @@ class Client:
             return document
         if is_policy_file(name):
             # The server vouches only for its own policies, so it gets this one's terms without its name.
-            return {field: value for field, value in with_policy_file(document).items() if field != "policy"}
-        policy = self.policy(name)
-        return with_policy(document, policy.spec, policy.reference)
+            merged = with_policy_file(document)
+            return {field: value for field, value in merged.items() if field not in ("policy", "policy_targets")}
+        return with_stored_policy(document, self.policy(name))
 
     def create_monitor(self, spec: MonitorSpec | Document, *, idempotency_key: str | None = None) -> Monitor:
         document = self._connection.create("/monitors", self._with_uploads(spec, MonitorSpec), idempotency_key)

@@ -7,7 +7,7 @@ from typing import Any
 from evenhand.errors import EvenhandError
 from evenhand.spec_files import is_policy_file, read_spec
 from evenhand.specs import check_document
-from evenhand_schemas.specs.policy import PolicySpec, PolicyTerms, WeakensPolicyError, apply_policy
+from evenhand_schemas.specs.policy import Policy, PolicySpec, PolicyTerms, WeakensPolicyError, apply_policy
 
 
 def read_policy(path: Path) -> PolicySpec:
@@ -23,6 +23,14 @@ def with_policy(document: dict[str, Any], policy: PolicySpec, reference: str) ->
         return apply_policy(document, check_document(own_terms, PolicyTerms, strict=False), policy, reference)
     except WeakensPolicyError as error:
         raise EvenhandError(str(error)) from None
+
+
+def with_stored_policy(document: dict[str, Any], policy: Policy) -> dict[str, Any]:
+    try:
+        policy.refuse_if_retired()
+    except WeakensPolicyError as error:
+        raise EvenhandError(str(error)) from None
+    return with_policy(document, policy.spec, policy.reference)
 
 
 def with_policy_file(document: dict[str, Any]) -> dict[str, Any]:

@@ -8,8 +8,10 @@ from evenhand_engine.audit.steps.run import MERGE, SHARD, audit_step
 from evenhand_engine.context import Context
 from evenhand_engine.models.cache import release_loaded_model
 from evenhand_engine.outcomes.task import find_task
+from evenhand_engine.plan.policy_targets import mark_policy_targets
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.steps import Finished, Step, StepResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.specs.audit import AuditSpec, MeasurementSpec
 from evenhand_schemas.specs.job import JobSpec
 from evenhand_schemas.specs.policy import PolicyVersion
@@ -30,6 +32,10 @@ def run_step(kind: str, spec: JobSpec, step: Step, context: Context) -> StepResu
     if isinstance(outcome, Finished):
         release_loaded_model()
         if isinstance(spec, MeasurementSpec) and spec.policy is not None:
+            # A repair's result holds two audits.
+            for part in (outcome.result, *dict(outcome.result).values()):
+                if isinstance(part, AuditResult):
+                    mark_policy_targets(spec, part)
             return Finished(outcome.result.model_copy(update={"policy": PolicyVersion.parse(spec.policy)}))
     return outcome
 

@@ -7,10 +7,10 @@ from evenhand_schemas.resources.monitor import Breach, Monitor, MonitorState
 
 NEXT_STEPS: dict[MonitorState, str] = {
     "alarm": "Find out what changed in the model or its data in the batch where it began. Then acknowledge the alarm.",
-    "unjudged": "Mend the file and send it again. Acknowledge what cannot be mended.",
+    "unjudged": "Send a failed batch again, or send the missing labels. Acknowledge the rest once you know the cause.",
     "quiet": "Check that the job which sends the batches still runs.",
-    "acknowledged": "Send the next batch. The state clears once a batch meets the target.",
-    "waiting": "Send a batch or, where labels follow later, its labels.",
+    "acknowledged": "Send the next batch. The state clears once a batch with the same groups meets the target.",
+    "waiting": "Send a batch, or the labels that follow it. If a group has gone for good, acknowledge that.",
     "ok": "Keep sending batches.",
 }
 

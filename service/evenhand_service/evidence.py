@@ -34,7 +34,9 @@ def evidence_zip(gateway: Gateway, job: JobRecord) -> bytes:
     }
     version = PolicyVersion.parse(summary.policy) if summary.policy else None
     if version and (policy := find_policy(database, job.project, version)):
-        files["policy.json"] = policy.model_dump_json(indent=2, exclude_unset=True).encode()
+        # The evidence shows the policy as it stood when it gated the job.
+        later = {"retired_at", "retired_by"}
+        files["policy.json"] = policy.model_dump_json(indent=2, exclude_unset=True, exclude=later).encode()
     if (baseline := find_job(database, job.project, "audit", spec.get("baseline") or "")) and baseline.result_json:
         files[BASELINE] = baseline.result_json.encode()
     if card := find_output(database, job.seq, _MODEL_CARD):

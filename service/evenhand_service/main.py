@@ -25,6 +25,7 @@ from evenhand_store.files.storage import open_storage
 from evenhand_store.maintenance import repeat
 from evenhand_store.migrations import migrate
 from evenhand_store.monitors.counting import count_all_ended
+from evenhand_store.monitors.notices import announce_silences
 from evenhand_store.queue.removal import empty_trash, remove_old
 from evenhand_store.queue.retries import Sweeper
 from evenhand_store.queue.wakeups import open_waker
@@ -96,6 +97,7 @@ def _start_maintenance(gateway: Gateway, stopping: threading.Event) -> None:
     if settings.retention_days is not None:
         repeat("remove old jobs", partial(remove_old, database, storage, settings.retention_days), 5, stopping)
     if settings.webhook_hosts:
+        repeat("announce silent monitors", partial(announce_silences, database), 1, stopping)
         repeat("send webhooks", WebhookSender(database, settings), 0.25, stopping)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import Header, HTTPException, Response
@@ -40,11 +41,18 @@ def checked_submission(
     """`model` validates the document, where that is not the kind's own spec."""
     model = model or kind.spec
     resolved = _with_policy(gateway, caller, document) if "policy" in model.model_fields else document
+    return replace(resolved_submission(gateway, caller, kind, resolved, key, model), sent=document)
+
+
+def resolved_submission(
+    gateway: Gateway, caller: Caller, kind: Kind, resolved: Any, key: str | None, model: type[JobSpec]
+) -> Submission:
+    """Checks a document whose policy, if it has one, has been written into it."""
     spec = validate(resolved, model)
     if (with_files := with_example_files(gateway, caller, spec, resolved)) is not resolved:
         resolved, spec = with_files, validate(with_files, model)
     check_access(spec, gateway.settings, caller)
-    return Submission(kind, spec, resolved, caller, key, logs.request_id.get(), sent=document)
+    return Submission(kind, spec, resolved, caller, key, logs.request_id.get())
 
 
 def _with_policy(gateway: Gateway, caller: Caller, document: Any) -> Any:
@@ -57,6 +65,7 @@ def _with_policy(gateway: Gateway, caller: Caller, document: Any) -> Any:
     if policy is None:
         refuse(f'this project has no policy "{asked.policy}"', "policy")
     try:
+        policy.refuse_if_retired()
         return apply_policy(document, asked, policy.spec, policy.reference)
     except WeakensPolicyError as error:
         refuse(error.detail, error.field)

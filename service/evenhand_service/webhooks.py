@@ -1,4 +1,4 @@
-"""Sends the webhooks of jobs and alarms, signed as the Standard Webhooks specification describes."""
+"""Sends the webhooks of jobs and monitors, signed as the Standard Webhooks specification describes."""
 
 import base64
 import hmac

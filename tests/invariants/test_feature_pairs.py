@@ -12,6 +12,7 @@ from evenhand_engine.audit.steps import run as steps
 from evenhand_report.csv_table import to_csv
 from evenhand_report.pages import to_html
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.specs.allowances import Allowances
 from evenhand_schemas.specs.conflicts import CONFLICTS, TASK_LIMITS
 from evenhand_schemas.specs.monitor import MonitorSpec
 from evenhand_schemas.specs.policy import PolicySpec, PolicyTerms, apply_policy
@@ -162,7 +163,8 @@ def more_targets_attributes_and_sections_never_turn_a_fail_into_a_pass(case):
     spec["fairness_target"] = [spec["fairness_target"][1] | {"max": 0.01, "advisory": True}]
     spec["group_attribute"] = [*spec["group_attribute"], "split"]
     asked = PolicyTerms.model_validate({name: spec[name] for name in terms})
-    more = case.run(apply_policy(spec, asked, PolicySpec.model_validate(terms), "strict"))
+    policy = PolicySpec.model_validate(terms | {"allow": dict.fromkeys(Allowances.model_fields, True)})
+    more = case.run(apply_policy(spec, asked, policy, "strict"))
     assert (case.result.verdict, more.verdict) != ("fail", "pass")
     if not case.has("stop_early"):
         before, after = figures(case.result, VALUES), figures(more, VALUES)

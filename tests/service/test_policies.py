@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -43,17 +44,18 @@ def test_a_spec_uses_the_newest_version_or_the_one_it_names(api, spec):
 
 
 def test_added_targets_and_a_filter_are_shown_and_the_policy_still_decides(api, spec):
-    api.put("/policies/strict", json=POLICY)
+    api.put("/policies/strict", json=POLICY | {"allow": {"filter": ["id != 0-1"]}})
     spec["dataset"]["filter"] = "id != 0-1"
     job = api.run(spec | {"policy": "strict", "fairness_target": {"metric": "accuracy_gap", "max": 0.5}})
     result = job["result"]
-    assert [(each["metric"], each["verdict"]) for each in result["targets"]] == [
-        ("impact_ratio", "fail"),
-        ("accuracy_gap", "pass"),
+    assert [(each["metric"], each["verdict"], each["from_policy"]) for each in result["targets"]] == [
+        ("impact_ratio", "fail", True),
+        ("accuracy_gap", "pass", False),
     ]
     assert (result["filter"], job["policy"]) == (["id != 0-1"], "strict@1")
     page = api.get(f"/audits/{job['id']}/report").text
     assert "Policy: strict, version 1." in page
+    assert re.search(r"at least 0.8\d*, at 95% confidence, set by the policy.*, added by the spec", page, re.DOTALL)
     assert "Only rows where id != 0-1 were kept, which left out 1 row." in page
 
 
@@ -63,6 +65,32 @@ def test_a_repair_takes_its_targets_from_a_policy(api):
     spec |= {"method": {"name": "threshold", "per_group": True}, "max_accuracy_drop": 0.1}
     result = api.result(spec | {"policy": "repairs"}, "remediations")
     assert (result["policy"]["name"], result["after"]["targets"][0]["min"]) == ("repairs", 0.8)
+    assert [result[when]["targets"][0]["from_policy"] for when in ("before", "after")] == [True, True]
+
+
+def test_a_retired_version_gates_no_new_job_and_keeps_all_that_it_gated(server, api, spec, tmp_path):
+    with evenhand.Client(server.url) as client:
+        for low in (0.2, 0.3):
+            client.put_policy("aging", {"fairness_target": RATIO | {"min": low}})
+        (job := client.audit(spec | {"policy": "aging"})).download_evidence(tmp_path / "evidence.zip")
+        watching = {"name": "aging", "dataset": COLUMNS, "group_attribute": "sex", "policy": "aging@2"}
+        monitor = client.create_monitor(watching)
+
+        retired = client.retire_policy("aging@2")
+        assert (retired.version, client.retire_policy("aging@2").retired_at) == (2, retired.retired_at)
+        assert [each.version for each in client.policies() if each.name == "aging"] == [1]
+        assert api.result(spec | {"policy": "aging"})["policy"]["version"] == 1
+        client.retire_policy("aging@1")
+        for route, body in (("audits", spec | {"policy": "aging"}), ("monitors", watching)):
+            refusal = api.post(f"/{route}", json=body)
+            assert (refusal.status_code, '"aging@2" was retired on' in refusal.json()["detail"]) == (422, True)
+        with pytest.raises(evenhand.EvenhandError, match="was retired"):
+            client.audit(spec | {"policy": "aging@1"})
+        assert [api.post(f"/policies/{name}/retire").status_code for name in ("aging", "aging@3")] == [422, 404]
+
+        assert (job.wait().policy.version, evenhand.verify(tmp_path / "evidence.zip", client=client).faults) == (2, [])
+        assert (monitor.wait(monitor.send(decisions(0))).status, monitor.state) == ("judged", "ok")
+        assert client.put_policy("aging", POLICY).version == client.policy("aging").version == 3
 
 
 @pytest.mark.parametrize(
@@ -136,6 +164,9 @@ def test_only_an_admin_writes_policies_or_deletes_what_they_gate_and_evidence_na
             POLICY,
         )
         assert [stranger.get(path).status_code for path in ("/policies/p", monitor, f"{gated}/evidence")] == [404] * 3
+        retirements = [each.post("/policies/p@1/retire") for each in (pipeline, stranger, admin)]
+        assert [each.status_code for each in retirements] == [403, 404, 200]
+        assert retirements[2].json()["retired_by"] == admin.job("/policies/p@1")["created_by"]
         assert [pipeline.delete(path).status_code for path in (gated, monitor, free)] == [403, 403, 204]
         assert [admin.delete(path).status_code for path in (gated, monitor)] == [204, 204]
 
@@ -169,5 +200,6 @@ def test_the_command_line_takes_a_policy_from_a_server_or_a_file(server, spec, t
     ):
         done = processes.command(*audit, *flags)
         assert (done.returncode, json.loads(done.stdout)["policy"]) == (1, policy)
-    for flag in ("--allow-inconclusive", "--target=impact_ratio>=0.1"):
+    for flag in ("--allow-inconclusive", "--target=impact_ratio>=0.1", "--filter=approved == 1"):
         assert processes.command(*audit, "--policy=cli", remote, flag).returncode == 2
+    assert processes.command("policies", "retire", "cli@1", remote).stdout == "cli@1 is retired.\n"

@@ -8,6 +8,7 @@ from evenhand_report.plots import IntervalPlot, IntervalRow
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 
 _BOUNDS = "Each end of an interval is a one-sided bound at the target's confidence."
+_SOURCES = {True: ", set by the policy", False: ", added by the spec", None: ""}
 
 
 def verdict_cell(target: TargetResult) -> Cell:
@@ -37,7 +38,7 @@ def value_cell(target: TargetResult) -> Cell:
 
 def rule_of(target: TargetResult) -> str:
     how = "on the estimate alone" if target.rule == "point" else f"at {100 * target.confidence:g}% confidence"
-    return f"{requirement(target)}, {how}"
+    return f"{requirement(target)}, {how}{_SOURCES[target.from_policy]}"
 
 
 def targets_table(result: AuditResult) -> Table:

@@ -126,6 +126,31 @@ class Alarm(Document):
     """The note that came with the acknowledgement."""
 
 
+class StateNotice(Document):
+    """A monitor has entered a state in which it cannot tell whether its targets are met. A webhook carries one."""
+
+    id: str
+    """The webhook's id."""
+
+    kind: Literal["monitor_state"] = "monitor_state"
+    """Tells this webhook from an alarm's and from a job's."""
+
+    monitor_id: str
+    """The monitor whose state has changed."""
+
+    monitor_name: str
+    """That monitor's name."""
+
+    state: MonitorState
+    """The new state. It is never `ok` or `alarm`."""
+
+    reason: str
+    """What the state means, in a sentence."""
+
+    noticed_at: datetime
+    """When the change was noticed. Webhooks can arrive out of order."""
+
+
 class Monitor(Document):
     """Watches a model after its release."""
 

@@ -274,6 +274,9 @@ class TargetResult(Estimate):
     advisory: bool = False
     """Whether the target is only shown, and left out of the job's verdict."""
 
+    from_policy: bool | None = None
+    """True if the policy set this target, and false if the spec added it. It is null where no policy is recorded."""
+
     control_for: list[str] = Field(default_factory=list)
     """The columns whose strata the rates were standardised over. `value`, `low` and `high` are then adjusted."""
 

@@ -79,6 +79,9 @@ class MeasurementSpec(JobSpec):
     policy: PolicyReference | None = Field(default=None, examples=["lending", "lending@3"])
     """A stored policy, whose targets and options then apply. The spec may add targets, and can loosen nothing."""
 
+    policy_targets: int | None = Field(default=None, ge=0)
+    """How many of the first targets are the policy's. Evenhand sets this when it writes a policy into the spec."""
+
     min_group_size: int = Field(default=1, ge=1)
     """Smaller groups stay in the report, but are left out of the disparities and the verdict, with a warning."""
 

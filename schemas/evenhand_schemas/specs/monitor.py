@@ -4,8 +4,9 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from evenhand_schemas.base import Name, Spec, Uri
+from evenhand_schemas.base import Name, Share, Spec, Uri
 from evenhand_schemas.metrics import METRICS
+from evenhand_schemas.specs.allowances import USUAL_LABELLED_SHARE
 from evenhand_schemas.specs.audit import AuditSpec
 from evenhand_schemas.specs.dataset import DatasetSpec
 from evenhand_schemas.specs.targets import FairnessTarget
@@ -31,13 +32,22 @@ class MonitorSpec(AuditSpec):
     """What the columns of every batch mean."""
 
     webhook_url: Uri | None = None
-    """Gets a signed POST for each alarm. Its host must be one that the operator allows."""
+    """Gets a signed POST on entering any state but `ok`. Its host must be one that the operator allows."""
 
     quiet_after_days: float = Field(default=8, gt=0, le=3_650)
     """The monitor stops being `ok` when it has judged no new batch for this long."""
 
     labels_due_days: float | None = Field(default=None, gt=0, le=3_650)
     """Set this where each batch's labels follow later, by `dataset.id`. They are overdue after this long."""
+
+    min_labelled_share: Share = USUAL_LABELLED_SHARE
+    """A batch awaits its labels until one table labels this share of its rows, or of its selected rows."""
+
+    @property
+    def confidence(self) -> float:
+        """The confidence of an alarm. A target that the spec adds must not slow the alarms of its policy."""
+        own = self.targets[: self.policy_targets] if self.policy else []
+        return max(target.confidence for target in [each for each in own if not each.advisory] or self.watched)
 
     @property
     def watched(self) -> list[FairnessTarget]:
@@ -83,7 +93,7 @@ class BatchSpec(Spec):
 
 
 class LabelsSpec(Spec):
-    """Send the labels of an earlier batch, and judge the targets that need them."""
+    """Send the labels of an earlier batch, and judge the targets that need them. More tables may follow."""
 
     uri: Uri = Field(examples=["s3://outcomes/week-01.parquet"])
     """A table with the columns that `dataset.id` and `dataset.label` name."""
@@ -93,7 +103,10 @@ class LabelsSpec(Spec):
 
 
 class Acknowledgement(Spec):
-    """Close the open alarm and the batches that could not be judged, and start to gather evidence afresh."""
+    """Close the open alarm and the batches that could not be judged.
+
+    With an alarm, the evidence starts afresh. Without one, the monitor stops expecting the groups that have gone.
+    """
 
     note: str = Field(default="", max_length=2_000, pattern=r"^[^\x00]*$")
     """What was found, or what was done about it."""

@@ -1,5 +1,6 @@
 """Policies: targets that many jobs share, and that no job can weaken."""
 
+import json
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -7,13 +8,17 @@ from pydantic import Field, StringConstraints
 
 from evenhand_schemas.base import Document, Label, Name, Spec, as_list, folded
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import name_key
+from evenhand_schemas.specs.allowances import Allowances, datasets_of, first_not_allowed, part_of
 from evenhand_schemas.specs.dataset import Bins
 from evenhand_schemas.specs.targets import FairnessTarget, usual_breakdowns
 
 _NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 _GROUPINGS = ("bins", "memberships")
+_LONGEST_SHOWN = 300
 PolicyName = Annotated[str, StringConstraints(pattern=f"^{_NAME}$")]
 PolicyReference = Annotated[str, StringConstraints(pattern=f"^{_NAME}(@[1-9][0-9]{{0,8}})?$")]
+VersionReference = Annotated[str, StringConstraints(pattern=f"^{_NAME}@[1-9][0-9]{{0,8}}$")]
 
 
 class PolicyTerms(Spec):
@@ -41,11 +46,21 @@ class PolicyTerms(Spec):
     positive_label: Label | None = None
     """The selected outcome, where every job must use the same one."""
 
+    adverse: bool = False
+    """Whether that outcome is one that people do not want. A spec cannot turn this off."""
+
 
 class UnderPolicy(PolicyTerms):
     """The part of a job's spec that names a policy, and that could weaken it."""
 
     policy: PolicyReference
+
+
+class ModelTerms(Spec):
+    """What a policy demands of a model."""
+
+    prohibited_inputs: list[Name] = Field(default_factory=list, max_length=200)
+    """The same as the policy's own `prohibited_inputs`, in the place where a spec has it."""
 
 
 class PolicySpec(PolicyTerms):
@@ -56,6 +71,18 @@ class PolicySpec(PolicyTerms):
 
     description: str = Field(default="", max_length=5_000, pattern=r"^[^\x00]*$")
     """Why the policy exists, or what this version changes."""
+
+    allow: Allowances = Field(default_factory=Allowances)
+    """The maps, filters and weights that a spec may use. By default it may use none."""
+
+    prohibited_inputs: list[Name] = Field(default_factory=list, max_length=200, examples=[["sex", "race"]])
+    """Columns that no model may read. A spec may add others."""
+
+    model: ModelTerms = Field(default_factory=ModelTerms)
+
+    @property
+    def prohibited(self) -> list[str]:
+        return list(dict.fromkeys([*self.prohibited_inputs, *self.model.prohibited_inputs]))
 
 
 class PolicyVersion(Document):
@@ -89,6 +116,17 @@ class Policy(PolicyVersion):
     created_by: str | None = None
     """The id of the API key that stored it."""
 
+    retired_at: datetime | None = None
+    """When it was retired. No new spec can name a retired version."""
+
+    retired_by: str | None = None
+    """The id of the API key that retired it."""
+
+    def refuse_if_retired(self) -> None:
+        if self.retired_at is not None:
+            detail = f'"{self.reference}" was retired on {self.retired_at:%Y-%m-%d}; name a version that is in use'
+            raise WeakensPolicyError("policy", detail)
+
 
 class WeakensPolicyError(InputError):
     def __init__(self, field: str, detail: str) -> None:
@@ -98,21 +136,61 @@ class WeakensPolicyError(InputError):
 
 def apply_policy(document: dict[str, Any], asked: PolicyTerms, policy: PolicySpec, reference: str) -> dict[str, Any]:
     """Write a policy into a spec's document, whose own terms are `asked`. Doing it twice changes nothing."""
-    _refuse_weakening(asked, policy, f'the policy "{reference}"')
+    named = f'the policy "{reference}"'
+    _refuse_weakening(asked, policy, named)
+    _refuse_unlisted(document, policy, named)
+    _refuse_sets_by_outcome(document, named)
     fixed, stated = policy.model_dump(mode="json", exclude_unset=True), as_list(policy.fairness_target)
     demanded = [_with_every_breakdown(target, policy, asked) for target in stated]
     targets = [*demanded, *(target for target in as_list(asked.fairness_target) if target not in (*stated, *demanded))]
-    merged = {name: value for name, value in fixed.items() if name != "description" and value is not None} | document
-    merged["policy"] = reference
+    merged = {
+        name: value for name, value in fixed.items() if name in PolicyTerms.model_fields and value is not None
+    } | document
+    merged |= {"policy": reference, "policy_targets": len(demanded)}
     merged["fairness_target"] = [target.model_dump(mode="json", exclude_unset=True) for target in targets]
     if policy.accept:
         merged["accept"] = policy.accept
     if policy.positive_label is not None:
         merged["positive_label"] = policy.positive_label
+    if policy.adverse:
+        merged["adverse"] = True
     for field in _GROUPINGS:
         if fixed.get(field):
             merged[field] = document.get(field, {}) | fixed[field]
-    return merged
+    return _with_prohibited_inputs(merged, policy, named) if policy.prohibited else merged
+
+
+def _with_prohibited_inputs(document: dict[str, Any], policy: PolicySpec, named: str) -> dict[str, Any]:
+    attributes = folded(list(map(str, as_list(document.get("group_attribute")))))
+    read = [name for name in policy.prohibited if name.casefold() in attributes]
+    if read and part_of(document, "method").get("per_group"):
+        raise WeakensPolicyError("method.per_group", f'the rule would read "{read[0]}", which {named} prohibits')
+    if document.get("model") is None and not policy.allow.no_model:
+        detail = f"{named} prohibits some inputs, and a table of answers cannot show what was read. Give the model"
+        raise WeakensPolicyError("model", f'{detail}, or ask the policy\'s owner to add "allow": {{"no_model": true}}')
+    own = (model := part_of(document, "model")).get("prohibited_inputs", [])
+    if not model or not isinstance(own, list):
+        return document
+    prohibited = [*policy.prohibited, *(name for name in own if name not in policy.prohibited)]
+    return document | {"model": model | {"prohibited_inputs": prohibited}}
+
+
+def _refuse_unlisted(document: dict[str, Any], policy: PolicySpec, named: str) -> None:
+    if (use := first_not_allowed(document, policy.allow, policy.positive_label)) is None:
+        return
+    listed = json.dumps([use.value], ensure_ascii=False)
+    is_flag = Allowances.model_fields[use.allowance].annotation is bool
+    allowance = f'"allow": {{"{use.allowance}": {"true" if is_flag or len(listed) > _LONGEST_SHOWN else listed}}}'
+    detail = f"{named} does not allow this, because {use.risk}. Its owner can allow it with {allowance}"
+    raise WeakensPolicyError(use.field, detail)
+
+
+def _refuse_sets_by_outcome(document: dict[str, Any], named: str) -> None:
+    """Rows that are paired by their decision never differ in it."""
+    for place, dataset in datasets_of(document).items():
+        answers = [*as_list(dataset.get("prediction")), *as_list(dataset.get("score"))]
+        if set(map(name_key, answers)) & set(map(name_key, as_list(dataset.get("pair_by")))):
+            raise WeakensPolicyError(f"{place}.pair_by", f"under {named}, it cannot name a prediction or a score")
 
 
 def _with_every_breakdown(target: FairnessTarget, policy: PolicySpec, asked: PolicyTerms) -> FairnessTarget:
@@ -140,13 +218,14 @@ def _refuse_weakening(asked: PolicyTerms, policy: PolicySpec, named: str) -> Non
     judged = {name.casefold() for name in as_list(asked.group_attribute)}
     if judged and (missing := sorted(required.keys() - judged)):
         raise WeakensPolicyError("group_attribute", f'{named} also needs "{required[missing[0]]}"')
-    decided = {*required, *(name.casefold() for field in _GROUPINGS for name in getattr(policy, field))}
+    controls = folded([name for target in as_list(policy.fairness_target) for name in target.controls])
+    decided = {*required, *controls, *(name.casefold() for field in _GROUPINGS for name in getattr(policy, field))}
     for field in _GROUPINGS:
         fixed = {name.casefold(): grouping for name, grouping in getattr(policy, field).items()}
         for name, grouping in getattr(asked, field).items():
             if name.casefold() in decided and grouping != fixed.get(name.casefold()):
                 raise WeakensPolicyError(field, f'{named} decides how "{name}" is grouped')
-    if len({str(each) for each in (asked.positive_label, policy.positive_label) if each is not None}) > 1:
+    if len({name_key(each) for each in (asked.positive_label, policy.positive_label) if each is not None}) > 1:
         raise WeakensPolicyError("positive_label", f'{named} sets it to "{policy.positive_label}"')
 
 

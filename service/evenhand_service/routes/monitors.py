@@ -22,7 +22,14 @@ from evenhand_service.lookup import ID
 from evenhand_service.problems import problem_responses
 from evenhand_service.routes.jobs import LOCATION, Cursor
 from evenhand_service.specs import refuse, validate
-from evenhand_service.submitting import REFUSALS, IdempotencyKey, accepted, checked_submission, submission_errors
+from evenhand_service.submitting import (
+    REFUSALS,
+    IdempotencyKey,
+    accepted,
+    checked_submission,
+    resolved_submission,
+    submission_errors,
+)
 from evenhand_store.access.keys import Caller
 from evenhand_store.monitors import alarms, batches, records
 from evenhand_store.monitors.counting import count_all_ended, count_ended
@@ -174,7 +181,8 @@ def _send(
             audit = batches.audit_of_batch(monitor, sent.uri)
         else:
             audit = batches.audit_of_labels(gateway.database, monitor, labels_of, sent.uri)
-        submission = checked_submission(gateway, caller, _AUDIT, audit, key)
+        # A monitor keeps the policy that it was made with, even once that version is retired.
+        submission = resolved_submission(gateway, caller, _AUDIT, audit, key, _AUDIT.spec)
         submission = replace(submission, sent=[monitor.id, sent.model_dump()])
         job = batches.add_batch(gateway.database, gateway.settings, monitor.seq, submission, sent.uri, labels_of)
     gateway.waker.wake(_AUDIT.queue(submission.spec))

@@ -147,7 +147,7 @@ pins = Table(
 deliveries = Table(
     "deliveries",
     metadata,
-    # The id of the job, or of the alarm.
+    # The id of the job, or of the monitor's alarm or notice.
     Column("job_id", Text, primary_key=True),
     Column("project", Text, nullable=False),
     Column("url", Text, nullable=False),
@@ -225,6 +225,8 @@ policies = Table(
     Column("spec", Text, nullable=False),
     Column("key_id", Text),
     Column("created_at", Double, nullable=False),
+    Column("retired_at", Double),
+    Column("retired_by", Text),
 )
 
 monitors = Table(
@@ -249,8 +251,12 @@ monitors = Table(
     Column("unmeasured", JSON, nullable=False),
     # The metrics of acknowledged alarms, until a batch meets their targets.
     Column("unrecovered", JSON, nullable=False, default=[]),
+    # A sentence on a group that has not been seen on some target, or empty.
+    Column("unseen", Text, nullable=False, server_default=""),
+    # The state that the webhook last knew of.
+    Column("announced", Text),
     Column("spec", Text, nullable=False),
-    Column("group_shares", Text, nullable=False, default="{}"),
+    Column("coverage", Text, nullable=False, default="{}"),
     Column("e_process", Text, nullable=False, default="{}"),
     Index("monitors_by_id", "id", unique=True),
     Index("monitors_by_idempotency_key", "project", "idempotency_key", unique=True),
@@ -273,6 +279,8 @@ batches = Table(
     Column("awaits_labels", Boolean, nullable=False, default=False),
     # Whether it needed attention, and has since been acknowledged or made up for.
     Column("is_cleared", Boolean, nullable=False, default=False),
+    # Whether its labels were overdue, and that has been acknowledged.
+    Column("labels_waived", Boolean, nullable=False, server_default=false()),
     Column("sha256", Text),
     Column("rows", BigInteger),
     Column("targets", JSON),

@@ -9,14 +9,16 @@ from sqlalchemy import Connection, Engine, Row, insert, select, update
 from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.resources.monitor import Alarm, Breach
 from evenhand_store.access.keys import Caller
-from evenhand_store.database.connections import NOW
-from evenhand_store.database.tables import alarms, batches, deliveries, monitors
+from evenhand_store.database.tables import alarms, batches, monitors
 from evenhand_store.monitors.comparisons import BatchRates, GroupRate
+from evenhand_store.monitors.coverage import Coverage
 from evenhand_store.monitors.e_process import Comparison, Count, EProcess, likeliest_start
-from evenhand_store.monitors.records import lock_monitor, needs_attention
+from evenhand_store.monitors.notices import announce_state, queue_webhook
+from evenhand_store.monitors.records import is_overdue, lock_monitor, needs_attention
 
 _MOST_BREACHES = 10
 _BATCHES_SEARCHED = 200
+_ALARMS_SEARCHED = 20
 
 
 def raise_alarm(
@@ -38,11 +40,8 @@ def raise_alarm(
         breaches=[_breach(comparison, rates, history) for comparison in breached[:_MOST_BREACHES]],
         raised_at=datetime.now(UTC),
     )
-    body = alarm.model_dump_json()
-    connection.execute(insert(alarms).values(monitor_seq=monitor.seq, is_open=True, document=body))
-    if monitor.webhook_url is not None:
-        delivery = {"job_id": alarm.id, "project": monitor.project, "url": monitor.webhook_url, "body": body}
-        connection.execute(insert(deliveries).values(**delivery, due_at=NOW))
+    connection.execute(insert(alarms).values(monitor_seq=monitor.seq, is_open=True, document=alarm.model_dump_json()))
+    queue_webhook(connection, monitor, alarm)
 
 
 def _breach(comparison: Comparison, rates: BatchRates, history: list[tuple[Row[Any], dict[str, Count]]]) -> Breach:
@@ -72,18 +71,41 @@ def acknowledge(database: Engine, monitor_seq: int, caller: Caller, note: str) -
         if (monitor := lock_monitor(connection, monitor_seq)) is None:
             return
         connection.execute(update(batches).where(needs_attention(monitor)).values(is_cleared=True))
+        connection.execute(update(batches).where(is_overdue(monitor)).values(labels_waived=True))
+        coverage = Coverage.model_validate_json(monitor.coverage)
+        # An alarm's own groups must be seen again, so the acknowledgement that closes it forgets none.
         if (row := _open_alarm(connection, monitor_seq)) is None:
-            return
-        alarm = Alarm.model_validate_json(row.document)
-        alarm.acknowledged_at, alarm.acknowledged_by, alarm.note = datetime.now(UTC), caller.key_id, note
-        connection.execute(
-            update(alarms).filter_by(seq=row.seq).values(is_open=False, document=alarm.model_dump_json())
-        )
-        # The count of looks goes on, so that the chance of a false alarm holds over the monitor's whole life.
-        process = EProcess.model_validate_json(monitor.e_process).model_copy(update={"sums": {}})
-        unrecovered = sorted({*monitor.unrecovered, *(breach.metric for breach in alarm.breaches)})
-        changes = {"e_process": process.model_dump_json(), "unrecovered": unrecovered}
+            coverage.accept_losses()
+        else:
+            _close_alarm(connection, monitor, row, caller, note)
+            coverage.restart_recovery(coverage.rates)
+        changes = {"coverage": coverage.model_dump_json(), "unseen": coverage.unseen}
         connection.execute(update(monitors).filter_by(seq=monitor_seq).values(changes))
+        announce_state(connection, monitor_seq)
+
+
+def _close_alarm(connection: Connection, monitor: Row[Any], row: Row[Any], caller: Caller, note: str) -> None:
+    alarm = Alarm.model_validate_json(row.document)
+    alarm.acknowledged_at, alarm.acknowledged_by, alarm.note = datetime.now(UTC), caller.key_id, note
+    connection.execute(update(alarms).filter_by(seq=row.seq).values(is_open=False, document=alarm.model_dump_json()))
+    # The count of looks goes on, so that the chance of a false alarm holds over the monitor's whole life.
+    process = EProcess.model_validate_json(monitor.e_process).model_copy(update={"sums": {}})
+    unrecovered = sorted({*monitor.unrecovered, *(breach.metric for breach in alarm.breaches)})
+    changes = {"e_process": process.model_dump_json(), "unrecovered": unrecovered}
+    connection.execute(update(monitors).filter_by(seq=monitor.seq).values(changes))
+
+
+def breached_rates(connection: Connection, monitor_seq: int, metric: str) -> list[str]:
+    """Names the rates that the newest acknowledged alarm on this metric was about."""
+    closed = select(alarms.c.document).filter_by(monitor_seq=monitor_seq, is_open=False).order_by(alarms.c.seq.desc())
+    for alarm in map(Alarm.model_validate_json, connection.scalars(closed.limit(_ALARMS_SEARCHED)).all()):
+        if breaches := [breach for breach in alarm.breaches if breach.metric == metric]:
+            return [
+                GroupRate(breach.attributes, values, breach.group_metric, breach.label, breach.control_for).name
+                for breach in breaches
+                for values in filter(None, (breach.highest, breach.lowest))
+            ]
+    return []
 
 
 def _open_alarm(connection: Connection, monitor_seq: int) -> Row[Any] | None:

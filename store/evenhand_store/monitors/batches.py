@@ -14,7 +14,7 @@ from evenhand_store.queue.jobs import Submission, insert_job
 from evenhand_store.queue.records import JobRecord
 from evenhand_store.settings import Settings
 
-_MONITOR_FIELDS = ("name", "webhook_url", "quiet_after_days", "labels_due_days")
+_MONITOR_FIELDS = ("name", "webhook_url", "quiet_after_days", "labels_due_days", "min_labelled_share")
 
 
 def audit_of_batch(monitor: Row[Any], uri: str) -> dict[str, Any]:

@@ -78,6 +78,16 @@ class EProcess(BaseModel):
             squares = None if count.squares is None else kept * (earlier.squares or 0) + count.squares
             self.recent[name] = Count(kept * earlier.hits + count.hits, kept * earlier.rows + count.rows, squares)
 
+    def add_apart(self, counts: Mapping[str, Count], comparisons: Sequence[Comparison]) -> "EProcess":
+        """Tests rows that other looks may share, and returns that test.
+
+        It spends this look's share and joins no product, so the chance of a false alarm holds whatever the overlap.
+        """
+        apart = EProcess(looks=self.looks, recent=dict(self.recent))
+        apart.add(counts, comparisons)
+        self.looks += 1
+        return apart
+
     def breached(self, comparisons: Sequence[Comparison], alpha: float) -> list[Comparison]:
         """Returns the comparisons that surely miss their targets, the surest first."""
         totals = {comparison: sum(self.sums[comparison.key]) for comparison in comparisons}

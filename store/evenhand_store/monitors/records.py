@@ -34,7 +34,7 @@ def create_monitor(database: Engine, submission: Submission) -> Row[Any]:
         "spec": json.dumps(submission.document, ensure_ascii=False),
         "policy": spec.policy,
         "webhook_url": spec.webhook_url,
-        "alpha": 1 - max(target.confidence for target in spec.watched),
+        "alpha": 1 - spec.confidence,
         "quiet_after": spec.quiet_after_days * _DAY,
         "labels_due": spec.labels_due_days and spec.labels_due_days * _DAY,
         "unmeasured": sorted({target.metric for target in spec.watched}),
@@ -71,19 +71,24 @@ def delete_monitor(database: Engine, monitor_seq: int) -> None:
 
 def needs_attention(monitor: Row[Any]) -> ColumnElement[bool]:
     """Picks the batches that could not be judged or whose labels are overdue, and that nobody has acknowledged."""
-    own, due = batches.c.monitor_seq == monitor.seq, NOW - (monitor.labels_due or 0)
-    unjudged = and_(own, batches.c.status.in_(UNJUDGED))
-    overdue = and_(own, batches.c.awaits_labels == true(), batches.c.created_at < due)
-    return and_(~batches.c.is_cleared, or_(unjudged, overdue))
+    unjudged = and_(batches.c.monitor_seq == monitor.seq, batches.c.status.in_(UNJUDGED), ~batches.c.is_cleared)
+    return or_(unjudged, is_overdue(monitor))
+
+
+def is_overdue(monitor: Any) -> ColumnElement[bool]:
+    """Picks the batches whose labels are overdue. It takes a monitor's row, or the columns of the monitors' table."""
+    due = NOW - (0 if monitor.labels_due is None else monitor.labels_due)
+    awaited = and_(batches.c.awaits_labels == true(), ~batches.c.labels_waived)
+    return and_(batches.c.monitor_seq == monitor.seq, awaited, batches.c.created_at < due)
 
 
 def describe_monitors(database: Engine, project: str, monitor_id: str | None = None) -> list[Monitor]:
     """Returns one monitor, or all of the project's, newest first."""
-    query: Select[Any] = select(*(column for column in monitors.c if column.name != "e_process"), NOW.label("now"))
+    query: Select[Any] = select(*(column for column in monitors.c if column.name not in ("e_process", "coverage")))
     query = query.where(monitors.c.project == project).order_by(monitors.c.seq.desc())
     with database.connect() as connection:
         rows = connection.execute(query.where(monitors.c.id == monitor_id) if monitor_id else query).all()
-        return [_describe(connection, row) for row in rows]
+        return [describe_monitor(connection, row) for row in rows]
 
 
 def list_batches(database: Engine, monitor_seq: int, before: int | None, limit: int) -> tuple[list[Batch], int | None]:
@@ -94,7 +99,7 @@ def list_batches(database: Engine, monitor_seq: int, before: int | None, limit: 
     return [_batch(row) for row in rows[:limit]], rows[limit - 1].seq if len(rows) > limit else None
 
 
-def _describe(connection: Connection, row: Row[Any]) -> Monitor:
+def describe_monitor(connection: Connection, row: Row[Any]) -> Monitor:
     raised = select(alarms.c.document).filter_by(monitor_seq=row.seq).order_by(alarms.c.seq.desc())
     newest = [Alarm.model_validate_json(each) for each in connection.scalars(raised.limit(_MOST_LISTED + 1))]
     alarm = newest.pop(0) if newest and newest[0].acknowledged_at is None else None
@@ -102,7 +107,7 @@ def _describe(connection: Connection, row: Row[Any]) -> Monitor:
     unjudged = connection.execute(select(batches).where(needs_attention(row)).limit(_MOST_LISTED)).all()
     listed = [_batch(each) for each in sorted(unjudged, key=lambda each: each.seq)]
     pending = select(func.count()).where(batches.c.monitor_seq == row.seq, batches.c.status == "pending")
-    state, reason = _state(row, alarm, listed)
+    state, reason = _state(row, alarm, listed, connection.execute(select(NOW)).scalar_one())
     if state == "ok" and (failed := _newest_if_failed(connection, row.seq)):
         reason = f"The audit of batch {failed.number} failed a target, but that is not yet enough for an alarm."
     return Monitor(
@@ -123,36 +128,40 @@ def _describe(connection: Connection, row: Row[Any]) -> Monitor:
 
 
 def _newest_if_failed(connection: Connection, monitor_seq: int) -> Batch | None:
-    judged = select(batches).filter_by(monitor_seq=monitor_seq, status="judged").order_by(batches.c.seq.desc())
+    judged = select(batches).where(batches.c.monitor_seq == monitor_seq, batches.c.counts.is_not(None))
+    judged = judged.order_by(batches.c.seq.desc())
     newest = map(_batch, connection.execute(judged.limit(1)).all())
     return next(
         (batch for batch in newest if any(each.verdict == "fail" and not each.advisory for each in batch.targets)), None
     )
 
 
-def _state(row: Row[Any], alarm: Alarm | None, unjudged: list[Batch]) -> tuple[MonitorState, str]:
+def _state(row: Row[Any], alarm: Alarm | None, unjudged: list[Batch], now: float) -> tuple[MonitorState, str]:
     if alarm is not None:
         return "alarm", f"Batch {alarm.batch} showed that {metric_words(alarm.breaches[0].metric)} misses its target."
     for batch in unjudged[:1]:
         if batch.status == "awaiting_labels":
             return "unjudged", f"The labels of batch {batch.number} are overdue."
         return "unjudged", f"{batch.title} could not be judged. {batch.detail}"
-    if row.now - (row.last_judged_at or row.created_at) > row.quiet_after:
+    if now - (row.last_judged_at or row.created_at) > row.quiet_after:
         return "quiet", f"No new batch has been judged for more than {row.quiet_after / _DAY:g} days."
     if row.unrecovered:
         return "acknowledged", f"No batch has met the target on {metric_words(row.unrecovered[0])} since the alarm."
     if row.unmeasured:
         return "waiting", f"No batch has been judged on {metric_words(row.unmeasured[0])} yet."
+    if row.unseen:
+        return "waiting", row.unseen
     return "ok", "The batches so far give no sure sign that a target is missed."
 
 
 def _batch(row: Row[Any]) -> Batch:
+    only_awaits_labels = row.awaits_labels and (row.status == "judged" or (row.is_cleared and not row.labels_waived))
     return Batch(
         number=row.number,
         is_labels=row.is_labels,
         audit_id=row.job_id,
         uri=row.uri,
-        status="awaiting_labels" if row.awaits_labels and row.status == "judged" else row.status,
+        status="awaiting_labels" if only_awaits_labels else row.status,
         detail=row.detail,
         rows=row.rows,
         targets=row.targets or [],
