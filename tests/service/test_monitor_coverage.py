@@ -76,6 +76,12 @@ def test_a_few_rows_are_not_enough_for_a_first_ok(create):
     assert send(create(), decisions(0, rows=3).assign(approved=[0, 1, 1] * 2)) == ("judged", "waiting")
 
 
+def test_groups_that_are_each_one_cluster_cannot_be_judged(create):
+    monitor = create(dataset=COLUMNS | {"cluster": "office"})
+    table = decisions(0, (0.6, 0.2))
+    assert send(monitor, table.assign(office=table.sex)) == ("incomplete", "unjudged")
+
+
 def test_a_small_batch_does_not_make_it_forget_a_group(create):
     monitor = create()
     assert [send(monitor, table) for table in (three_groups(0), decisions(1, rows=10))] == [("judged", "ok")] * 2

@@ -37,6 +37,15 @@ def test_at_the_bound_few_monitors_ever_raise_an_alarm(rates, rows):
     assert sum(first_alarm(lambda _: rates, rows, 300, random) is not None for _ in range(200)) <= 10
 
 
+def test_rows_that_are_tested_apart_again_and_again_raise_few_false_alarms():
+    comparison, random, alarms = Comparison("a", "b", 1, 0.05), np.random.default_rng(0), 0
+    for hits in random.binomial(1000, [0.5, 0.45], (200, 2)).tolist():
+        process, counts = EProcess(), {"a": Count(hits[0], 1000), "b": Count(hits[1], 1000)}
+        process.add(counts, [comparison])
+        alarms += any(process.add_apart(counts, [comparison]).breached([comparison], 0.05) for _ in range(20))
+    assert alarms <= 10
+
+
 def test_a_jump_is_found_within_three_batches():
     random = np.random.default_rng(0)
     found = [first_alarm(lambda at: [0.5, 0.35 if at > 25 else 0.48], [1000] * 2, 40, random) for _ in range(50)]

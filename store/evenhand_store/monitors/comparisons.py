@@ -14,6 +14,7 @@ from evenhand_store.monitors.e_process import Comparison, Count
 
 # This allows one rate over 50 groups.
 MOST_COMPARISONS = 2_500
+_MANY_ROWS = 20
 
 
 class GroupRate(NamedTuple):
@@ -97,10 +98,17 @@ def read_rates(result: AuditResult, targets: list[TargetResult]) -> BatchRates:
             rates.group_sizes |= {_name(target, group, rate): group.n for group in judged}
             if len(counts) < 2:
                 rates.gaps[f"By {by}, fewer than two groups have a {metric_words(rate)}."] = target.metric
+            elif all(map(_is_one_cluster, judged)):
+                rates.gaps[f"By {by}, each group counts as one row. Check cluster, id and weight."] = target.metric
             else:
                 rates.targets |= dict.fromkeys(_comparisons(target, list(counts)), target)
             rates.counts |= counts
     return rates
+
+
+def _is_one_cluster(group: Group) -> bool:
+    """Such batches could go on for years, and never be evidence enough for an alarm."""
+    return group.n >= _MANY_ROWS and max(group.denominators.values(), default=0) < 2
 
 
 def _breakdown_of(result: AuditResult, target: TargetResult) -> Breakdown:
