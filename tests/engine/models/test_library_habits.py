@@ -142,6 +142,13 @@ def test_xgboost_takes_the_code_0_as_missing_too(tmp_path, values):
     assert (result.prediction_check.compared, result.prediction_check.different) == (1500, 0)
 
 
+def test_an_offset_of_0_is_not_a_missing_value():
+    rows, offsets = inputs(0, 1), -1.0 * IN_B
+    model = xgboost.XGBClassifier(n_estimators=10, missing=0).fit(rows, LABEL, base_margin=offsets)
+    result = audit(rows.assign(bureau=offsets), model, offset="bureau", missing=0)
+    assert_selects(result, model.predict(rows, base_margin=offsets))
+
+
 def test_lightgbms_first_tree_shows_that_it_had_an_offset():
     rows, model = inputs(0, 1), lightgbm.LGBMClassifier(n_estimators=10, verbose=-1)
     model.fit(rows, LABEL, init_score=(offsets := -0.2 * IN_B))

@@ -191,7 +191,8 @@ class RawColumns(InputKind):
                     "list them in the order of their codes in model.categories."
                 )
             table.reject(unreadable, name, lambda row: f"{column.quoted(row)} is not a finite number")
-            if self.missing is not None:
+            is_offset = self.offset is not None and feature is self.features[-1]
+            if self.missing is not None and not is_offset:
                 values = np.where(values.astype(np.float32) == np.float32(self.missing), np.nan, values)
             if feature.known is not None:
                 values = nearest_known(values, feature.known)

@@ -15,10 +15,13 @@ from evenhand_engine.data.cells import Column, encode, plain
 from evenhand_engine.data.names import name_key
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.models.inputs.raw_columns import Feature, is_numeric
+from evenhand_engine.models.inputs.spellings import nearest_known
 from evenhand_schemas.errors import InputError
 
 # Where the values do not decide, weaker signs do.
 _SIGN = 0.01
+# An input that a pipeline computes has no cells to try. It takes a list only if no column of the table fits that.
+_UNKNOWN_FIT = -0.5
 _MOST_CODES = 256
 
 
@@ -85,7 +88,7 @@ class CategoryLists:
     def _fit(self, at: int, values: list[Any], column: Column | None) -> float:
         """Give the share of the cells that are in the list, less the share that the model could take as they are."""
         if column is None:
-            return 0
+            return _UNKNOWN_FIT
         distinct, codes = encode(column.cells)
         cells, keys = plain(distinct), set(_keys(values))
         shares = np.bincount(codes[codes >= 0], minlength=len(cells)) / max(1, int((codes >= 0).sum()))
@@ -94,7 +97,8 @@ class CategoryLists:
         if not is_numeric(column):
             # Text must have some list, even one that spells it otherwise.
             return float(1 + in_list)
-        found, trained = numbers(column)[0], self._trained_on(at) or [-np.inf, np.inf]
+        found, trained = nearest_known(numbers(column)[0], values), self._trained_on(at) or [-np.inf, np.inf]
+        in_list = max(in_list, shares[np.isin(found, [each for each in values if isinstance(each, float)])].sum())
         # A column of 0 and 1 also fits a list of False and True, but less well than a column of those words.
         words = {str(each).lower() for each in values}
         in_list += _SIGN * shares[[str(each).lower() in words for each in cells.to_pylist()]].sum()

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
@@ -182,7 +183,10 @@ def estimator_model(
         for name in names
     ]
     has_own_threshold = any(type(part).__name__ in _OWN_THRESHOLD or cuts_for_itself(part) for part in parts)
-    dtypes = dict(dtypes or {})
+    # An encoder that was fitted on objects, such as truth values with blanks, fails on an array of floats.
+    dtypes = {name: object for name, values in encoded.items() if values.dtype == object and name not in text} | {
+        **(dtypes or {})
+    }
     return kind(
         inputs=RawColumns.of(features, spec, columns, settle=booster_categories(parts, dtypes, skip={*text, *encoded})),
         classes=classes,
@@ -235,7 +239,7 @@ def _parts(value: Any, depth: int = 0) -> Iterator[Any]:
             yield from _parts(item, depth + 1)
 
 
-def _encoded_columns(parts: list[Any]) -> dict[str, list[Any]]:
+def _encoded_columns(parts: list[Any]) -> dict[str, NDArray[Any]]:
     """Give the values that the encoders were fitted on, by column. Behind an imputer, the imputer knows the names."""
     behind = {
         id(second): first.get_feature_names_out()
@@ -243,15 +247,15 @@ def _encoded_columns(parts: list[Any]) -> dict[str, list[Any]]:
         for (_, first), (_, second) in itertools.pairwise(vars(part).get("steps", []))
         if isinstance(first, SimpleImputer) and hasattr(first, "feature_names_in_")
     }
-    found: dict[str, list[Any]] = {}
+    found: dict[str, NDArray[Any]] = {}
     for encoder in (part for part in parts if "categories_" in vars(part)):
         names = vars(encoder).get("feature_names_in_", behind.get(id(encoder), []))
         for name, values in zip(names, encoder.categories_, strict=False):
-            found[name] = found.get(name, []) + values.tolist()
+            found[name] = np.concatenate([found[name], values]) if name in found else values
     return found
 
 
-def _categories_seen(parts: list[Any], text: set[str], encoded: dict[str, list[Any]]) -> dict[str, list[Any]]:
+def _categories_seen(parts: list[Any], text: set[str], encoded: dict[str, NDArray[Any]]) -> dict[str, list[Any]]:
     """Give the values that each column may hold. That is unknown where a function may change them on their way."""
     functions = (part.func for part in parts if type(part).__name__ == "FunctionTransformer")
     if any(getattr(function, "func", function) not in (None, check_array) for function in functions):
@@ -265,7 +269,9 @@ def _categories_seen(parts: list[Any], text: set[str], encoded: dict[str, list[A
     # An imputer replaces its own mark for a missing value before any encoder sees it.
     marks = [part.missing_values for part in parts if isinstance(part, SimpleImputer)]
     marks = [mark for mark in marks if isinstance(mark, str | int | float) and mark == mark]
-    seen = dict.fromkeys(text if every_text else (), every_text) | encoded
+    seen = dict.fromkeys(text if every_text else (), every_text) | {
+        name: values.tolist() for name, values in encoded.items()
+    }
     return {
         name: [*values, *(mark for mark in marks if isinstance(mark, str) == (name in text))]
         for name, values in seen.items()
