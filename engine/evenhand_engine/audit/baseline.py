@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenhand_engine.data.names import listed, name_key
+from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.figures.drops import Drops, earlier_groups, name_keys
 from evenhand_engine.figures.measured_outcome import MeasuredOutcome, earlier_label
@@ -12,6 +12,7 @@ from evenhand_engine.sample.groups import group_name
 from evenhand_engine.statistics.estimates import TAIL, as_estimates
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import name_key
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import BaselineComparison, GroupChange
 from evenhand_schemas.tasks import ROW_SCORES

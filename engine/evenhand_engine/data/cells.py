@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenhand_engine.data.arrays import BLANK, Categories, Codes, Counts, recode, row_counts
-from evenhand_engine.data.names import name_key
 from evenhand_schemas.base import Label
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import name_key
 
 MAX_DISTINCT = 100_000
 

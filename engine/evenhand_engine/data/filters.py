@@ -11,10 +11,11 @@ import numpy as np
 from evenhand_engine.data.arrays import BLANK, Mask
 from evenhand_engine.data.cells import Column, categories
 from evenhand_engine.data.dates import dates
-from evenhand_engine.data.names import find_name, is_number, listed, loose_key
+from evenhand_engine.data.names import find_name, listed, loose_key
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.numbers import as_stored, numbers
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import is_number
 
 _CONDITION = re.compile(r"(`[^`]+`|.+?)\s*(==|!=|<=|>=|=|<|>|\snot in\s|\sin\s(?!.*[=<>]))\s*(.*)", re.DOTALL)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?")

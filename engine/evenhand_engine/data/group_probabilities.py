@@ -8,10 +8,11 @@ from evenhand_engine.data.arrays import BLANK, Categories, Floats, divide, recod
 from evenhand_engine.data.attributes import read_groups
 from evenhand_engine.data.bisg import race_chances
 from evenhand_engine.data.cells import texts
-from evenhand_engine.data.names import listed, name_key
+from evenhand_engine.data.names import listed
 from evenhand_engine.data.table import Table
 from evenhand_engine.plan.plan import Plan
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import name_key
 
 # Probabilities that were rounded can add up to a little more than 1.
 _LARGEST_SUM = 1.05

@@ -10,10 +10,11 @@ from evenhand_engine.data.attributes import read_groups
 from evenhand_engine.data.cells import categories
 from evenhand_engine.data.joins import Unmatched
 from evenhand_engine.data.lists import Lists, holds_lists, read_lists, why_unreadable
-from evenhand_engine.data.names import listed, name_key
+from evenhand_engine.data.names import listed
 from evenhand_engine.data.table import Table
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import name_key
 
 _MOST_GROUPS = 200
 _YES, _NO = ("1", "yes", "y"), ("0", "no", "n")

@@ -4,29 +4,16 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from decimal import Decimal
 
 from evenhand_schemas.base import Label
+from evenhand_schemas.names import name_key
 
-# A leading zero marks a code, such as the district 01, so it is no number here.
-_NUMBER = re.compile(r"[+-]?(0|[1-9]\d*)([.,]0|[.,]00|\.\d+)?([eE][+-]?\d{1,3})?", re.ASCII)
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d*[1-9]\d*(e[+-]?\d+)?", re.ASCII)
-_TRUTH = {"true": "1", "false": "0"}
 _LISTED = 20
 # Signs such as < and + carry meaning, and so does punctuation within a number.
 _PUNCTUATION = re.compile(r"""[\s!"'`*_’“”。]|[.,;:](?!\d)|(?<=[^\W\d])[-/](?=[^\W\d])""")
 _TERMINAL_COLOURS = re.compile(r"\x1b\[[\d;]*m")
 _INITIALS = {"m": "male", "f": "female", "y": "yes", "n": "no"}
-
-
-def name_key(value: Label) -> str:
-    """Reduce a name to a key that ignores letter case, padding and the way a number is written."""
-    text = " ".join(unicodedata.normalize("NFC", str(value)).split()).casefold()
-    if _NUMBER.fullmatch(text):
-        digits = format(Decimal(text.replace(",", ".")), "f")
-        digits = digits.rstrip("0").removesuffix(".") if "." in digits else digits
-        return "0" if digits == "-0" else digits
-    return _TRUTH.get(text, text)
 
 
 def as_text(value: Label) -> str:
@@ -46,10 +33,6 @@ def listed(names: Sequence[str]) -> str:
     """Names for a message, cut short where there are many."""
     shown = ", ".join(name if len(name) <= 60 else f"{name[:60]}…" for name in names[:_LISTED])
     return shown if len(names) <= _LISTED else f"{shown} and {len(names) - _LISTED:,} more"
-
-
-def is_number(name: str) -> bool:
-    return _NUMBER.fullmatch(name_key(name)) is not None
 
 
 def is_fraction(name: str) -> bool:

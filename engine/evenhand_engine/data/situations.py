@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from evenhand_engine.data.formats.imsitu_table import parse_json
-from evenhand_engine.data.names import listed, name_key
+from evenhand_engine.data.names import listed
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import name_key
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import Floats, divide
-from evenhand_engine.data.names import name_key
 from evenhand_engine.figures.measured_groups import MeasuredGroups
 from evenhand_engine.statistics.estimates import TAIL, Bounds, GroupEstimates, Means, Proportions
 from evenhand_engine.statistics.pairs import reach_of_difference
+from evenhand_schemas.names import name_key
 from evenhand_schemas.results.audit import AuditResult, Group
 from evenhand_schemas.results.estimate import Estimate
 

@@ -9,7 +9,6 @@ from scipy.optimize import linear_sum_assignment
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats, Rows
 from evenhand_engine.data.formats.stored_table import column_key
-from evenhand_engine.data.names import name_key
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
 from evenhand_engine.files.local_files import LocalFiles
@@ -19,6 +18,7 @@ from evenhand_engine.models.loading import load_model
 from evenhand_engine.models.model import Model
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.names import name_key
 from evenhand_schemas.specs.dataset import DatasetSpec
 
 _TRIAL_ROWS = 5_000

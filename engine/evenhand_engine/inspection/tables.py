@@ -12,8 +12,9 @@ from evenhand_engine.context import Context
 from evenhand_engine.data.cells import plain
 from evenhand_engine.data.formats.sources import open_source
 from evenhand_engine.data.formats.stored_table import StoredTable
-from evenhand_engine.data.names import is_fraction, is_number, name_key
+from evenhand_engine.data.names import is_fraction
 from evenhand_engine.files.local_files import LocalFiles
+from evenhand_schemas.names import is_number, name_key
 from evenhand_schemas.specs.dataset import TableFile
 
 _MOST_CATEGORIES = 30

@@ -145,3 +145,10 @@ def test_a_category_that_the_endpoint_knows_in_another_spelling_is_in_doubt(serv
     rows = PEOPLE.assign(home=np.where(PEOPLE.group == "a", "own", spelling))
     result = evenhand.audit(rows, model=server.model("mlflow"), input=["x", "home"], group="group")
     assert [doubt.code for doubt in result.doubts] == doubts
+
+
+def test_a_text_files_cells_are_typed_as_a_data_frame_would_type_them(serve, tmp_path):
+    (tmp_path / "t.csv").write_text("branch,owns,debt,group\n3,True,1.0,a\n12,False,2.5,b\n")
+    server = serve(lambda request: predictions(request, [0.3, 0.8]))
+    evenhand.audit(tmp_path / "t.csv", model=server.model("mlflow"), input=["branch", "owns", "debt"], group="group")
+    assert repr(rows_of(server.requests[0])) == repr([[3, True, 1.0], [12, False, 2.5]])

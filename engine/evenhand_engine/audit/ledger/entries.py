@@ -22,7 +22,7 @@ from evenhand_engine.data.attributes import binned
 from evenhand_engine.data.cells import categories, texts
 from evenhand_engine.data.joins import Unmatched
 from evenhand_engine.data.memberships import Memberships, unmatched_memberships
-from evenhand_engine.data.names import listed, name_key
+from evenhand_engine.data.names import listed
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.sample.sample import Sample
@@ -31,6 +31,7 @@ from evenhand_engine.statistics.sums import RowScores
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.metrics import metric_words
+from evenhand_schemas.names import name_key
 from evenhand_schemas.results.doubts import DoubtCode
 from evenhand_schemas.tasks import TASKS
 

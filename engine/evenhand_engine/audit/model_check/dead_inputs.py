@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from evenhand_engine.data.arrays import Floats
-from evenhand_engine.data.names import is_number, listed, name_key
+from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
+from evenhand_engine.models.inputs.spellings import respellings
 from evenhand_engine.models.model import Model
 from evenhand_schemas.errors import InputError
 
@@ -100,24 +101,13 @@ def _misspelt(model: Model, sample: Batch, features: dict[int, Feature]) -> dict
     suspects = [
         trial for trial, own in zip(trials, first[len(features) :], strict=True) if _same(own, unknown[trial[0]])
     ]
-    others = [(at, value, other) for at, value in suspects for other in _respellings(value)]
+    others = [(at, value, other) for at, value in suspects for other in respellings(value)]
     # A spelling that the table also holds is another category.
     others = [(at, value, other) for at, value, other in others if (at, other) not in trials]
     for (at, value, other), own in zip(others, outputs([(at, other) for at, _, other in others]), strict=True):
         if not _same(own, unknown[at]):
             found.setdefault(at, {}).setdefault(value, other)
     return found
-
-
-def _respellings(value: Any) -> list[str]:
-    text = str(value).strip()
-    spellings = [text, text.lower(), text.upper(), text.title(), text.capitalize(), f" {text}"]
-    spellings += [text.replace(" ", "_"), text.replace("_", " ")]
-    if is_number(text):
-        number = name_key(text)
-        truth = {"0": ["False", "false"], "1": ["True", "true"]}.get(number, [])
-        spellings += [number, f"{number}.0", number.zfill(2), *truth]
-    return [each for each in dict.fromkeys(spellings) if each != value]
 
 
 def _with(rows: Batch, column: int, values: Any) -> Batch:

@@ -52,8 +52,10 @@ def check_model(audit: TableAudit, result: AuditResult) -> ModelCheck | None:
     is_live, targets = spec.architecture == "live", JudgedTarget.all_of(audit.plan, audit.whole, result)
     if info.reads_columns:
         _try_inputs(audit, targets)
+    if any(each.code == "swapped_classes" for each in notes.doubts):
+        return "unchecked"
     fits = _fits_the_labels(audit, result, is_live=is_live)
-    if any(each.code in (*MODEL_DOUBTS, "swapped_classes") for each in notes.doubts):
+    if any(each.code in MODEL_DOUBTS for each in notes.doubts):
         return "unchecked"
     return "confirmed" if is_live else "consistent" if fits else "unchecked"
 

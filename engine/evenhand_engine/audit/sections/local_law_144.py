@@ -9,12 +9,13 @@ import numpy as np
 from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.sections.section import Section
 from evenhand_engine.data.arrays import BLANK, Categories, Counts, Mask, count_rows, row_counts
-from evenhand_engine.data.names import as_text, listed, name_key
+from evenhand_engine.data.names import as_text, listed
 from evenhand_engine.figures.kinds import Asker
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import Grouping, group_by, require_one_group_a_row
 from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import name_key
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import ImpactCategory, ImpactTable, LocalLaw144Tables
 

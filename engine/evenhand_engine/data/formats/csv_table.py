@@ -17,8 +17,8 @@ from evenhand_engine.data.arrays import Mask
 from evenhand_engine.data.formats.column_file import ColumnFile
 from evenhand_engine.data.formats.layout import LONGEST_LINE, SPACES, Layout, find_layout, open_text, split_row
 from evenhand_engine.data.formats.stored_table import StoredTable, column_key
-from evenhand_engine.data.names import is_number
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import is_number
 from evenhand_schemas.specs.dataset import TableFile
 
 _END_OF_FILE = "\uffff"

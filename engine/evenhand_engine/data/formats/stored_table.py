@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from evenhand_engine.data.arrays import Counts, Rows
 from evenhand_engine.data.cells import Column
-from evenhand_engine.data.names import is_number, listed
+from evenhand_engine.data.names import listed
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import is_number
 
 _MOST_IN_ONE_STRING_ARRAY = 2**31 - 1
 

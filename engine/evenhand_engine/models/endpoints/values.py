@@ -7,11 +7,12 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import BLANK, Floats
-from evenhand_engine.data.names import find_name, is_number, listed
+from evenhand_engine.data.names import find_name, listed
 from evenhand_engine.models.answers import whole_answer
 from evenhand_engine.models.endpoints.protocol import Answer, BadReply
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.names import is_number
 
 # Servers often round probabilities to two or three decimals.
 _ROUNDING = 0.02

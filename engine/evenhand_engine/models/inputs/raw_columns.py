@@ -11,10 +11,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats, Mask
-from evenhand_engine.data.cells import Column, encode, plain
+from evenhand_engine.data.cells import Column, encode, plain, texts
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.numbers import numbers
@@ -179,7 +180,7 @@ class RawColumns(InputKind):
         column = table.column(name)
         if feature.kind == "any":
             feature.kind = "number" if is_numeric(column) else "open category"
-            stored = column.cells.type
+            stored = column.cells.type if column.is_typed or feature.is_category else _written_type(column)
             if pa.types.is_integer(stored) or pa.types.is_boolean(stored) or pa.types.is_float32(stored):
                 feature.dtype = stored.to_pandas_dtype()
         if not feature.is_category:
@@ -292,6 +293,15 @@ def _typed(distinct: pa.Array, feature: Feature, column: Column) -> list[Any]:
         prefers_digits=feature.recognise is not None,
     )
     return [style.get(cell, cell) for cell in cells]
+
+
+def _written_type(column: Column) -> pa.DataType:
+    """Type a text file's numbers as a data frame would, since a model may tell 3 from 3.0, and True from 1."""
+    cells = texts(column, pc.unique(column.cells))
+    for pattern, kind in ((r"^[+-]?\d{1,15}$", pa.int64()), (r"(?i)^(true|false)$", pa.bool_())):
+        if pc.all(pc.match_substring_regex(cells, pattern)).as_py():
+            return kind
+    return pa.float64()
 
 
 def category_mask(inputs: InputKind, columns: int) -> Mask:

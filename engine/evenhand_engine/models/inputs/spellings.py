@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evenhand_engine.data.arrays import Floats
-from evenhand_engine.data.names import is_number, name_key
+from evenhand_schemas.names import is_number, name_key
 
 Recognise = Callable[[list[str]], Collection[str]]
 """Picks out, from some texts, those that a model is known to have been trained on."""

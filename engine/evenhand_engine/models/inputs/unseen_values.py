@@ -66,7 +66,9 @@ def note_unseen(
         table.notes.doubt("unseen_categories", detail, remedy)
     else:
         table.notes.warn(detail)
-        table.faults.with_unknown_input = np.union1d(table.faults.with_unknown_input, np.flatnonzero(is_unseen[codes]))
+        # A wide column always has rare values that training missed. Only a common one suggests another coding.
+        is_common = is_unseen & (sizes > _MOST_MISSPELT * given)
+        table.faults.with_unknown_input = np.union1d(table.faults.with_unknown_input, np.flatnonzero(is_common[codes]))
 
 
 def _spelling_key(value: Any) -> str:

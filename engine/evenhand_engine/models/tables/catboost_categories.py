@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -44,12 +44,16 @@ def _key(hashed: int) -> int:
     return _KEY_FACTOR * signed % 2**64
 
 
-def _hashes(texts: list[str]) -> Iterator[tuple[str, int]]:
-    """The library gives out its hashes only beside a model, so the smallest one is trained for that."""
-    catboost = require("catboost", "catboost")
+@cache
+def _smallest_model() -> Any:
     settings = {"iterations": 1, "depth": 1, "thread_count": 1, "allow_writing_files": False, "verbose": 0}
-    smallest = catboost.CatBoost(settings).fit([["a"], ["b"]], [0, 1], cat_features=[0])
-    document = _as_json(smallest, catboost.Pool([[text] for text in texts], cat_features=[0], thread_count=1))
+    return require("catboost", "catboost").CatBoost(settings).fit([["a"], ["b"]], [0, 1], cat_features=[0])
+
+
+def _hashes(texts: list[str]) -> Iterator[tuple[str, int]]:
+    """The library gives out its hashes only beside a model."""
+    pool = require("catboost", "catboost").Pool([[text] for text in texts], cat_features=[0], thread_count=1)
+    document = _as_json(_smallest_model(), pool)
     return ((each["value"], each["hash"]) for each in document["features_info"]["cat_features_hash"])
 
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from evenhand_engine.data.cells import Column, encode, plain
-from evenhand_engine.data.names import name_key
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.models.inputs.raw_columns import Feature, is_numeric
 from evenhand_engine.models.inputs.spellings import nearest_known
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import name_key
 
 # Where the values do not decide, weaker signs do.
 _SIGN = 0.01

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Codes, Floats, Numbers
-from evenhand_engine.data.names import as_text, listed, name_key
+from evenhand_engine.data.names import as_text, listed
 from evenhand_engine.models.extras import require
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
@@ -32,6 +32,7 @@ from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
+from evenhand_schemas.names import name_key
 
 # skops trusts scikit-learn's estimators. These are the parts that ordinary estimators hold besides.
 _TRUSTED = {

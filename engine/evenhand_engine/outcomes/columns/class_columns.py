@@ -10,11 +10,12 @@ import numpy as np
 from evenhand_engine.data.arrays import BLANK, Categories, Codes, Counts, count_rows, recode
 from evenhand_engine.data.cells import name_order
 from evenhand_engine.data.image_references import labels_from_folders
-from evenhand_engine.data.names import as_text, is_fraction, is_number, listed, name_key
+from evenhand_engine.data.names import as_text, is_fraction, listed
 from evenhand_engine.data.numbers import as_stored
 from evenhand_engine.data.table import Table
 from evenhand_schemas.base import Label, as_list
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.names import is_number, name_key
 
 _BINARY = {"0", "1"}
 _FEW_CLASSES = 100

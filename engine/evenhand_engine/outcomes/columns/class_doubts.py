@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from evenhand_engine.data.arrays import BLANK, Rows, count_rows
-from evenhand_engine.data.names import is_number, listed, lookalikes, loose_key, name_key
+from evenhand_engine.data.names import listed, lookalikes, loose_key
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.outcomes.columns.class_columns import ClassColumn, class_key
 from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_schemas.names import is_number, name_key
 
 # fmt: off
 _PLACEHOLDERS = {

@@ -12,13 +12,13 @@ from scipy import optimize, special
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Codes, Floats
-from evenhand_engine.data.names import name_key
 from evenhand_engine.models.inputs.readers import Batch, hold
 from evenhand_engine.models.model import Model
 from evenhand_engine.repair.rows.splitting import DataSplit, LentRows, Part, has_one_class_a_row
 from evenhand_engine.repair.search.evaluator import measures_quality
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.statistics.group_metric import group_metrics
+from evenhand_schemas.names import name_key
 
 _FEWEST_ROWS, _MOST_ROWS = 1_000, 100_000
 # Two groups can be told apart from this many rows nearly as well as from any more.

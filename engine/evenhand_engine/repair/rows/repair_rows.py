@@ -19,12 +19,12 @@ from evenhand_engine.data.arrays import (
     totals,
 )
 from evenhand_engine.data.memberships import Memberships
-from evenhand_engine.data.names import name_key
 from evenhand_engine.outcomes.task import Task
 from evenhand_engine.repair.rows.splitting import DataSplit
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import Grouping, find_groupings, group_by
 from evenhand_engine.sample.sample import Sample
+from evenhand_schemas.names import name_key
 
 
 @dataclass(frozen=True)

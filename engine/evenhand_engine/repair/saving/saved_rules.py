@@ -6,12 +6,13 @@ import numpy as np
 
 from evenhand_engine.audit.audit import PredictedTable
 from evenhand_engine.data.arrays import Codes
-from evenhand_engine.data.names import listed, name_key
+from evenhand_engine.data.names import listed
 from evenhand_engine.outcomes.task import Outcome
 from evenhand_engine.outcomes.tasks.classification import thresholded
 from evenhand_engine.repair.job import Job, Repair
 from evenhand_engine.repair.methods.threshold import threshold
 from evenhand_engine.sample.groups import group_by
+from evenhand_schemas.names import name_key
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.remediation import DecisionRule, LabelRules
 
