@@ -158,7 +158,7 @@ def _categorical_types(data: Any) -> dict[str, Any]:
 
 def _labels(data: Any, fields: dict[str, Any]) -> tuple[str, ...]:
     """Lists the classes for a model that names none: numbers in order, or words with the positive one last."""
-    from evenhand_engine.data.names import name_key
+    from evenhand_schemas.names import name_key
 
     if fields.get("task") == "regression":
         return ()
