@@ -28,7 +28,7 @@ class Memberships(Categories):
     """One row for each of the table's rows, and one column for each name."""
 
     unknown: Mask | None = None
-    """Marks the rows that leave some membership blank. A row that says no to every group is not one of them."""
+    """Marks the rows that leave some membership blank, or that seem not to have said."""
 
 
 def read_memberships(table: Table, columns: list[str] | str) -> Memberships:
@@ -53,7 +53,14 @@ def read_memberships(table: Table, columns: list[str] | str) -> Memberships:
         )
     # A table that never writes a 0 leaves a cell blank to say no.
     writes_no = any(_spells(table.categories(name), _NO).any() for name in names)
-    return replace(_memberships(names, member), unknown=np.asarray(unknown if writes_no else ~member.any(axis=1)))
+    unknown = unknown | _unrecorded(member) if writes_no else ~member.any(axis=1)
+    return replace(_memberships(names, member), unknown=np.asarray(unknown))
+
+
+def _unrecorded(member: Mask) -> Mask:
+    """Where most rows are in exactly one group, as with races, a row that is in none has probably not said."""
+    counts = member.sum(axis=1)
+    return np.asarray((counts == 0) & (member.shape[1] > 1) & (np.mean(counts == 1) > 3 * np.mean(counts > 1) + 0.5))
 
 
 def unmatched_memberships(table: Table, rows: Unmatched, columns: list[str] | str) -> Categories | None:
@@ -101,4 +108,4 @@ def _from_lists(lists: Lists, groups: Categories) -> Memberships:
     member = np.zeros((len(lists.lengths), len(groups.names)), bool)
     named = groups.codes != BLANK
     member[lists.rows[named], groups.codes[named]] = True
-    return replace(_memberships(groups.names, member), unknown=lists.is_blank)
+    return replace(_memberships(groups.names, member), unknown=lists.is_blank | _unrecorded(member))

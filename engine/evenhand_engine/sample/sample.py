@@ -125,6 +125,8 @@ def _clusters(table: Table, name: str) -> Codes:
 def _repeated_ids(table: Table, name: str) -> Codes | None:
     """Number the ids that several of the file's rows share. The copies that a count makes are other people."""
     distinct, codes = encode(keys(table.column(name)))
+    if not len(distinct):
+        table.notes.doubt("blank_clusters", f'"{name}" is blank in every row.', "Fill it in, or leave out dataset.id.")
     is_first_copy = np.diff(table.stored_rows, prepend=-1) != 0
     rows = row_counts(codes[is_first_copy], len(distinct))
     if rows.max(initial=0) < 2:

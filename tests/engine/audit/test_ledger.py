@@ -217,3 +217,30 @@ def test_missing_answers_are_filled_in_in_the_least_fair_of_all_ways(seed, metri
     )
     for bound in {now, max(now, worst - 1e-6), worst}:
         assert could_worsen(entry, judged(rows, bound)) == (bound < worst)
+
+
+def test_a_few_large_clusters_do_not_hide_that_blank_rows_differ(audit_frame):
+    rows = applicants(rates=(0.6, 0.3))
+    rows["branch"] = rows.index % 20 + 20 * rows.prediction
+    rows["group"] = rows.group.mask((rows.group == "B") & (rows.prediction == 0) & some(rows, 0.7))
+    result = audit_frame(rows, {"cluster": "branch"}, fairness_target=RATIO | {"min": 0.3})
+    assert result.unjudged_rows[0].finding != "like_the_others"
+
+
+def test_rows_in_no_group_where_the_others_are_in_one(audit_frame):
+    rows = applicants(rates=(0.6, 0.3))
+    said = ~((rows.group == "B") & (rows.prediction == 0) & some(rows, 0.7))
+    rows["group"] = [[group] * has_said for group, has_said in zip(rows.group, said, strict=True)]
+    assert outcome(audit_frame(rows, fairness_target=RATIO)) == ("inconclusive", ["blank_groups"], ["in_doubt"])
+
+
+def test_heavy_rows_may_not_lack_predictions(audit_frame):
+    rows = applicants()
+    rows = rows.assign(weight=np.where(heavy := some(rows, 0.02), 100, 1), prediction=rows.prediction.mask(heavy))
+    result = audit_frame(rows, {"weight": "weight"}, fairness_target=RATIO)
+    assert outcome(result)[:2] == ("inconclusive", ["missing_prediction"])
+
+
+def test_an_id_that_is_blank_throughout(audit_frame):
+    result = audit_frame(applicants().assign(person=np.nan), {"id": "person"}, fairness_target=RATIO)
+    assert outcome(result)[:2] == ("inconclusive", ["blank_clusters"])

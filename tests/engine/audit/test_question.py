@@ -99,3 +99,17 @@ def test_a_ratio_on_the_adverse_outcome_must_hold_on_the_other_too(audit_frame, 
 def test_a_bound_that_every_model_meets(audit_frame, rows, target, task):
     result = audit_frame(rows, task=task, fairness_target=target)
     assert (result.verdict, codes(result)) == ("inconclusive", ["bound_always_met"])
+
+
+@pytest.mark.parametrize(("column", "values"), [("is_denied", (0, 1)), ("decision", ("Approved", "Rejected"))])
+def test_an_outcome_whose_name_says_that_it_is_adverse(audit_frame, rows, column, values):
+    rows[column] = np.array(values)[1 * (rows.chance < np.where(rows.group == "B", 0.95, 0.85))]
+    dataset = PREDICTED | {"prediction": column}
+    assert codes(audit_frame(rows, dataset, fairness_target=RATIO, positive_label=values[1])) == ["adverse_ratio"]
+    assert audit_frame(rows, dataset, fairness_target=RATIO, positive_label=values[0]).verdict == "fail"
+
+
+@pytest.mark.parametrize(("column", "scale"), [("ranking_score", 1), ("percentile_rank", 100)])
+def test_a_score_that_only_has_rank_in_its_name(audit_frame, rows, column, scale):
+    dataset = SCORED | {"score": column, "select_top": 0.3}
+    assert audit_frame(rows.assign(**{column: scale * rows.chance}), dataset, fairness_target=RATIO).verdict == "pass"

@@ -231,3 +231,23 @@ def test_an_attribute_that_is_an_input_is_named_and_can_be_prohibited(audit, peo
     assert any("reads housing as an input" in text for text in summarise(result).details)
     with pytest.raises(InputError, match="reads Housing, which prohibited_inputs forbids"):
         audit(model, people, options={"prohibited_inputs": ["Housing"]})
+
+
+@pytest.mark.parametrize("slip", ["blanks were filled", "shares were percentages"])
+def test_a_reading_that_the_labels_favour(audit, people, slip):
+    if slip == "blanks were filled":
+        rows = people.assign(debt=people.debt.mask(people.marked))
+        trained_on = rows.fillna(-999)
+    else:
+        rows = people.assign(debt=(people.debt.clip(0, 6) + 60 * people.marked) / 100)
+        trained_on = rows.assign(debt=100 * rows.debt)
+    model = xgboost.XGBClassifier(n_estimators=20, max_depth=3).fit(trained_on[["income", "debt"]], rows.label)
+    assert "open_reading" in codes(audit(model, rows))
+    assert codes(audit(model, trained_on)) == []
+
+
+def test_own_outputs_that_avoid_the_doubtful_rows_confirm_nothing_about_them(audit, people):
+    model, rows, inputs = with_sentinel(people, -999)
+    rows["own"] = pd.Series(model.predict_proba(inputs)[:, 1]).mask(rows.marked)
+    result = audit(model, rows, {"score": "own"})
+    assert (codes(result), result.model_check) == (["open_reading"], "unchecked")

@@ -16,6 +16,7 @@ from evenhand_engine.plan.plan import Plan
 from evenhand_engine.plan.targets import Target, meets
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.sums import ClassCounts
+from evenhand_schemas.base import as_list
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.doubts import DoubtCode
 
@@ -24,6 +25,8 @@ _HARDLY_ANYONE, _FEW = 0.01, 0.03
 # A decision is rare for good reason where its label is at most this many times as common.
 _AS_RARE = 5
 _RANK = re.compile(r"(^|_)(rank(ing|ed)?|place(ment)?|position)(_|$)")
+_RISING = re.compile(r"decile|percentile|quantile|quartile")
+_ADVERSE = re.compile(r"(?<!not_)(?<!non_)(?<![a-z])(denied|denial|deny|reject|refus|declin)")
 
 
 def review_question(audit: Audit, result: AuditResult) -> None:
@@ -34,7 +37,8 @@ def review_question(audit: Audit, result: AuditResult) -> None:
     for judged in JudgedTarget.all_of(plan, whole, result):
         if not judged.has_failed and judged.outcome.task.positive is not None:
             _review_selection(plan, judged, notes)
-            if plan.adverse and judged.target.info.comparison == "ratio" and judged.target.info.group_metrics:
+            info = judged.target.info
+            if info.comparison == "ratio" and info.group_metrics and _is_adverse(plan, judged):
                 _review_other_outcome(judged, notes)
 
 
@@ -68,7 +72,8 @@ def _review_ranks(plan: Plan, whole: MeasuredOutcome, notes: Notes) -> None:
     if not isinstance(column, str) or scores is None or scores.ndim > 1:
         return
     task, auc = whole.sample.task, whole.everyone.estimates("roc_auc")
-    if (_RANK.search(column_key(column)) or _are_places(scores)) and not auc.interval()[0][0] > 0.5:
+    is_named_so = _RANK.search(key := column_key(column)) and scores.max() > 1 and not _RISING.search(key)
+    if (is_named_so or _are_places(scores)) and not auc.interval()[0][0] > 0.5:
         chosen = task.positive or 0
         notes.doubt(
             "rank_as_score",
@@ -99,21 +104,21 @@ def _review_selection(plan: Plan, judged: JudgedTarget, notes: Notes) -> None:
         and scores is not None
         and 0 < (threshold or 0) < 1
         and scores.min() >= 0
-        and np.mean(scores > 1) > 0.8
+        and np.mean(scores > 1) > 0.5
     )
     # A ratio is the right measure of a rare selection.
     is_measured = info.comparison == "ratio" and selected < 0.5
     is_too_rare = rare < _HARDLY_ANYONE and not rare_label < _AS_RARE * rare and len(measured.sample.task.classes) == 2
     # Among several labels, some are rare by nature, and the others still put the target to the test.
     is_excused = is_measured or (judged.outcome.name is not None and not rare_label > _AS_RARE * _HARDLY_ANYONE)
-    if rare and not is_excused and (is_off_scale or is_too_rare or (rare < _FEW and _cannot_be_missed(judged))):
+    if rare and (is_off_scale or (not is_excused and (is_too_rare or (rare < _FEW and _cannot_be_missed(judged))))):
         which = f' for the label "{judged.outcome.name}"' * bool(judged.outcome.name)
         scale = "" if scores is None else f" The scores run from {scores.min():.3g} to {scores.max():.3g}."
         notes.doubt(
             "constant_prediction",
             f"{selected:.2%} of the rows are selected{which}, so the {info.title} says little.{scale}",
-            "Set a threshold on the scale of the scores. If the rate is right, make the rarer decision the "
-            "positive_label, and judge it with impact_ratio.",
+            "Set a threshold on the scale of the scores. " * (scores is not None)
+            + "If the rate is right, make the rarer decision the positive_label, and judge it with impact_ratio.",
         )
 
 
@@ -128,6 +133,15 @@ def _cannot_be_missed(judged: JudgedTarget) -> bool:
     )
     moved = min(1, min(selected.sum(), sizes.sum() - selected.sum()) / (sizes.min() or 1))
     return meets(judged.target, compare(judged.target.info.comparison, 1 - moved, 1))
+
+
+def _is_adverse(plan: Plan, judged: JudgedTarget) -> bool:
+    """The spec may say so. So may the name of the positive class, or that of a column in which it is a yes."""
+    task = judged.outcome.task
+    positive = column_key(task.classes[task.positive or 0])
+    columns = [judged.outcome.name] if judged.outcome.name else as_list(plan.source.prediction or plan.source.label)
+    names = map(column_key, columns) if positive in ("1", "true", "yes") else [positive]
+    return plan.adverse or any(map(_ADVERSE.search, names))
 
 
 def _review_other_outcome(judged: JudgedTarget, notes: Notes) -> None:

@@ -38,7 +38,7 @@ from evenhand_schemas.tasks import TASKS
 # Of the tables whose rows go missing at random, this share is taken to show a difference.
 FALSE_ALARMS = 0.002
 _MEND = "Mend those rows, or leave them out openly with a filter."
-_MOST_CELLS = 200
+_MOST_CELLS, _FEWEST_CLUSTERS = 200, 30
 _NOTHING_KNOWN = "ways that nothing shows"
 
 
@@ -87,6 +87,8 @@ def traits_of(sample: Sample, predictions: Predictions | None, *, labels: bool =
         if predictions is not None:
             own = outcome.predictions_in(predictions)
             known = {"predictions": own.answers, **known, "scores": own.scores}
+            if labels and (residuals := outcome.task.residuals(own)) is not None:
+                known["errors"] = np.abs(residuals)
         for name, values in known.items():
             if values is not None and values.dtype.kind in "if" and values.ndim == 1:
                 traits.append((f"their {name}{which}", values))
@@ -108,7 +110,13 @@ def traits_of(sample: Sample, predictions: Predictions | None, *, labels: bool =
 def _differ_in(part: Mask, sample: Sample, traits: list[Trait]) -> str | None:
     if part.all() or not any(values.min() != values.max() for _, values in traits):
         return _NOTHING_KNOWN
-    return first_difference(part, traits, FALSE_ALARMS, sample.clusters, sample.repeats)
+    clusters = sample.clusters
+    if clusters is not None:
+        # A test by clusters has little power, so it is kept for rows that went missing as many whole clusters.
+        inside = np.bincount(clusters, part)
+        whole = inside[(inside > 0) & (inside == np.bincount(clusters))]
+        clusters = clusters if len(whole) >= _FEWEST_CLUSTERS and whole.sum() > part.sum() / 2 else None
+    return first_difference(part, traits, FALSE_ALARMS, clusters, sample.repeats)
 
 
 def _blank_groups(audit: Audit) -> Iterator[Entry]:
@@ -192,7 +200,8 @@ def _unpredicted(audit: TableAudit) -> Iterator[Entry]:
         if len(rows):
             both = np.union1d(asked[~table.bad[asked]], rows)
             # A row may be bad because of its label or its weight, so only a sound row's are compared.
-            known, is_sound = replace(sample, weights=None).take(both), code != "rows_dropped"
+            is_sound = code != "rows_dropped"
+            known = (sample if is_sound else replace(sample, weights=None)).take(both)
             differ_in = _differ_in(np.isin(both, rows), known, traits_of(known, None, labels=is_sound))
             entry = _outside(audit, code, reason, remedy, sample.take(rows), differ_in, known_labels=is_sound)
             kept, left_out = (sample.take(each) for each in (table.good_rows, rows))

@@ -24,6 +24,8 @@ class Comparison(NamedTuple):
     is_telling: bool
     """Whether the rows are enough, and varied enough, to confirm the model."""
 
+    rows: Mask
+
     @property
     def disagrees(self) -> bool:
         return self.check.different > _HARMLESS_DISAGREEMENT * self.check.compared
@@ -50,7 +52,8 @@ def compare_with_table(audit: TableAudit) -> Comparison | None:
     is_telling = given.all() or (
         given.sum() >= _FEWEST_ROWS and varies and covered[sizes > _LARGE_GROUP * len(given)].all()
     )
-    return Comparison(PredictionCheck(compared=int(given.sum()), different=int(different.sum())), bool(is_telling))
+    check = PredictionCheck(compared=int(given.sum()), different=int(different.sum()))
+    return Comparison(check, bool(is_telling), given)
 
 
 def _read(audit: TableAudit, without: str) -> tuple[Rows, Predictions] | None:

@@ -11,6 +11,7 @@ from evenhand_engine.audit.model_check.dead_inputs import review_inputs
 from evenhand_engine.audit.model_check.fit import CONFIRM, FAR, lost_offset, misfit_of, some_rows
 from evenhand_engine.audit.model_check.own_outputs import Comparison, compare_with_table
 from evenhand_engine.audit.model_check.readings import open_readings, review_reading
+from evenhand_engine.data.arrays import Mask
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
@@ -29,7 +30,7 @@ _ROWS_SAMPLED, _VALUES_COMPARED, _FALSE_ALARMS = 2_000, 10, 0.0001
 
 
 def check_model(audit: TableAudit, result: AuditResult) -> ModelCheck | None:
-    """The caller's own outputs settle everything. Without them, the model is tried against its file and the labels."""
+    """The caller's own outputs settle the most. Without them, the model is tried against its file and the labels."""
     notes, info, spec = audit.notes, audit.predicted.predictor.info, audit.plan.model
     assert spec is not None
     if not audit.predicted.is_original and audit.plan.baseline:
@@ -37,6 +38,7 @@ def check_model(audit: TableAudit, result: AuditResult) -> ModelCheck | None:
         notes.doubts = [each for each in notes.doubts if each.code not in MODEL_DOUBTS]
         notes.doubts += [each for each in (*original.doubts, *original.accepted_doubts) if each.code in MODEL_DOUBTS]
         return original.model_check
+    targets = JudgedTarget.all_of(audit.plan, audit.whole, result)
     if (compared := compare_with_table(audit)) is not None:
         result.prediction_check = compared.check
         if compared.is_telling and not compared.disagrees:
@@ -45,11 +47,13 @@ def check_model(audit: TableAudit, result: AuditResult) -> ModelCheck | None:
                 *(each.detail for each in notes.doubts if each.code == "unseen_categories"),
             ]
             notes.doubts = [each for each in notes.doubts if each.code != "unseen_categories"]
-            return "confirmed"
+            if info.reads_columns and not compared.rows.all():
+                _try_readings(audit, model_of(audit.predicted.predictor), targets, compared.rows)
+            return "unchecked" if any(each.code == "open_reading" for each in notes.doubts) else "confirmed"
         _note_unconfirmed(audit, compared)
     for guess in info.guesses:
         notes.doubt("model_guessed", guess, CONFIRM)
-    is_live, targets = spec.architecture == "live", JudgedTarget.all_of(audit.plan, audit.whole, result)
+    is_live = spec.architecture == "live"
     if info.reads_columns:
         _try_inputs(audit, targets)
     if any(each.code == "swapped_classes" for each in notes.doubts):
@@ -83,8 +87,7 @@ def _try_inputs(audit: TableAudit, targets: list[JudgedTarget]) -> None:
     if isinstance(predictor, CachedModel) and predictor.has_passed(*tried):
         return
     model = model_of(predictor)
-    inputs = _inputs(audit, model)
-    names = model.inputs.headings(table) if isinstance(model.inputs, RawColumns) else as_list(table.spec.input)
+    inputs, names = _inputs(audit, model), _input_names(audit, model)
     rows = np.random.default_rng(audit.plan.seed).choice(len(inputs), min(len(inputs), _ROWS_SAMPLED), False)
 
     def reveals_a_group(at: int) -> bool:
@@ -99,12 +102,18 @@ def _try_inputs(audit: TableAudit, targets: list[JudgedTarget]) -> None:
     noticed = table.once("dead inputs", model, check)
     notes = audit.notes
     notes += noticed
-    # An endpoint is the caller's own code, so it leaves no reading open.
-    readings = list(open_readings(audit, model, inputs)) if model.is_free_to_run else []
+    if not _try_readings(audit, model, targets) and isinstance(predictor, CachedModel) and noticed == Notes():
+        predictor.note_passed(*tried)
+
+
+def _try_readings(audit: TableAudit, model: Model, targets: list[JudgedTarget], confirmed: Mask | None = None) -> bool:
+    """Say whether any reading is open. An endpoint is the caller's own code, so it leaves none open."""
+    if not model.is_free_to_run:
+        return False
+    readings = list(open_readings(audit, model, _inputs(audit, model), _input_names(audit, model), confirmed))
     for reading in readings:
         review_reading(reading, audit, targets)
-    if isinstance(predictor, CachedModel) and not readings and noticed == Notes():
-        predictor.note_passed(*tried)
+    return bool(readings)
 
 
 def _fits_the_labels(audit: TableAudit, result: AuditResult, *, is_live: bool) -> bool:
@@ -121,7 +130,7 @@ def _fits_the_labels(audit: TableAudit, result: AuditResult, *, is_live: bool) -
         remedy = f'If the model was trained on top of that score, set model.offset to "{column}". {CONFIRM}'
         audit.notes.doubt("model_misfit", f'{misfit.description} Adding "{column}" to its margin mends that.', remedy)
     elif (is_booster and misfit.spread > FAR) if is_live else misfit.is_far:
-        causes = "A lost offset, inputs on another scale, or class weights would do that."
+        causes = "A lost offset, inputs on another scale, class weights or a repair would do that."
         if (is_booster and not is_skewed) or any(each.verdict != "fail" for each in result.targets):
             remedy = "If the model has an offset, name its column in model.offset. " * is_booster + CONFIRM
             audit.notes.doubt("model_misfit", f"{misfit.description} {causes}", remedy)
@@ -134,3 +143,8 @@ def _inputs(audit: TableAudit, model: Model) -> Batch:
     reader = model.inputs.reader(audit.predicted.table, audit.context)
     assert isinstance(reader, MatrixReader)
     return reader.matrix if audit.sample.size == len(reader.matrix) else reader.matrix[audit.rows]
+
+
+def _input_names(audit: TableAudit, model: Model) -> list[str]:
+    table = audit.predicted.table
+    return model.inputs.headings(table) if isinstance(model.inputs, RawColumns) else as_list(table.spec.input)

@@ -55,6 +55,8 @@ def _out_of_reach(settings: Settings, log: SearchLog) -> str:
         sentences.append("None that was tried met them at any cost.")
     elif is_of_error or log.price_to_meet > 0.6 * settings.max_accuracy_drop:
         sentences.append(f"Meeting them would cost about {100 * log.price_to_meet:.1f} points of {unit}.")
+        if not is_of_error and log.price_to_meet <= settings.max_accuracy_drop:
+            sentences.append("That is too near the limit to be likely to hold on other rows.")
     elif not others:
         sentences.append("Those that met them found far fewer of one class's rows than the original does.")
     method = settings.method.info
