@@ -4,8 +4,8 @@ from benchmarks.differential.trials import run_trial
 
 # Neither a file nor a table need show that a team coded a column's numbers, or added a score to the margin.
 UNSAVED = {"categories", "offset"}
-# Categories of fractions beside codes in a pipeline, and truth values with blanks.
-ONCE_WRONG = [1880, 2300, 1233, 1413]
+# Categories of fractions beside codes in a pipeline, truth values with blanks, and two columns with one list.
+ONCE_WRONG = [1880, 2300, 1233, 1413, 3545]
 
 
 def test_no_prediction_differs_in_silence():

@@ -59,15 +59,13 @@ class CategoryLists:
         fits = np.full((len(self.lists), count), -np.inf)
         for number, values in enumerate(self.lists):
             for at in range(number, count - len(self.lists) + number + 1):
-                if at in self.given:
-                    fits[number, at] = 2 if _keys(features[at].categories) == _keys(values) else -np.inf
-                elif self._could_be_coded(at, len(values)):
+                has_another = at in self.given and _keys(features[at].categories) != _keys(values)
+                if not has_another and self._could_be_coded(at, len(values)):
                     fits[number, at] = self._fit(at, values, column(at)) + _SIGN * self._signs(at, values)
         first, last = _best_places(fits), [count - 1 - at for at in _best_places(fits[::-1, ::-1])[::-1]]
-        # A list such as 0, 1, 2 gives each value itself as its code, wherever it is placed.
-        is_open = any(
-            a != b and each != [*range(len(each))] for a, b, each in zip(first, last, self.lists, strict=False)
-        )
+        # It does not matter which of two listed columns takes a list, nor where a list such as 0, 1, 2 goes.
+        pairs = (({one, other}, each) for one, other, each in zip(first, last, self.lists, strict=False))
+        is_open = any(len(both) > 1 and both - self.given and each != [*range(len(each))] for both, each in pairs)
         if is_open or not first:
             raise InputError(
                 "The model does not say which columns its categories are for. Give each of these lists its column in "
@@ -82,8 +80,9 @@ class CategoryLists:
     def _could_be_coded(self, at: int, count: int) -> bool:
         return all(value.is_integer() and -1 <= value < count for value in self._trained_on(at))
 
-    def _signs(self, at: int, values: list[Any]) -> int:
-        return 2 * (at in self.categorical) + (len(values) - 1 in self._trained_on(at))
+    def _signs(self, at: int, values: list[Any]) -> float:
+        """A listed column may have been coded by hand, with the same values as a pandas category beside it."""
+        return (2 if at in self.categorical else 1.5 * (at in self.given)) + (len(values) - 1 in self._trained_on(at))
 
     def _fit(self, at: int, values: list[Any], column: Column | None) -> float:
         """Give the share of the cells that are in the list, less the share that the model could take as they are."""
