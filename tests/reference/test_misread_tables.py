@@ -18,7 +18,7 @@ LOOSE = {"metric": "demographic_parity_difference", "max": 0.99}
 CASES = [
     ("row-names-without-a-header.csv", PREDICTED, 1, "one more cell than the header"),
     ("na-prediction.csv", PREDICTED, 1, "unknown_prediction"),
-    ("na-prediction.csv", PREDICTED | {"unknown": ["NA"]}, 1, "missing_prediction", "selection_rate", [2 / 3, 0.25]),
+    ("na-prediction.csv", PREDICTED | {"unknown": ["NA"]}, 1, None, "selection_rate", [2 / 3, 0.25]),
     ("stray-answers.csv", PREDICTED, "Yes", "class_spelling"),
     ("stray-answers.csv", PREDICTED | {"prediction_map": {"Yes.": "Yes"}}, "Yes", None, "selection_rate", [1, 0.5]),
     ("unknown-label.csv", BOTH, 1, "unknown_label"),
@@ -117,7 +117,7 @@ def test_a_failure_rests_on_the_large_groups(audit):
         ("identity-templates/sentences.parquet", "label", "toxic", ["term", "template"]),
     ],
 )
-def test_clean_data_raises_no_doubt(shared, tmp_path, file, label, positive, groups):
+def test_public_data_raises_no_doubt_but_for_its_own_blanks(shared, tmp_path, file, label, positive, groups):
     path, random = shared / "data" / file, np.random.default_rng(0)
     table = pd.read_csv(path) if file.endswith("csv") else pd.read_parquet(path, columns=[label, *groups])
     guesses = random.choice(table[label].dropna(), len(table))
@@ -125,4 +125,6 @@ def test_clean_data_raises_no_doubt(shared, tmp_path, file, label, positive, gro
     table.to_parquet(tmp_path / "t.parquet")
     dataset = {"uri": str(tmp_path / "t.parquet"), "label": label, "prediction": "predicted"}
     spec = AuditSpec(dataset=dataset, group_attribute=groups, positive_label=positive, fairness_target=LOOSE)
-    assert run_locally(spec, tmp_path).doubts == []
+    # In these tables the rows with no group are unlike the others, and could overturn a small intersection.
+    has_blanks = file in ("adult/raw.parquet", "diabetes/stays.parquet", "hatecheck/cases.csv")
+    assert [doubt.code for doubt in run_locally(spec, tmp_path).doubts] == ["blank_groups"] * has_blanks
