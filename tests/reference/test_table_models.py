@@ -13,6 +13,8 @@ from tests.reference.table_data import RACES, adult, diabetes, hmda
 
 LIBRARIES = [Lightgbm, Xgboost, Catboost, Linear]
 LOW_PRICE = {"label": "high_priced", "positive_label": 0, "group": "race", "memberships": {"race": RACES}}
+# One applicant in seven gave no race, and their loans are unlike the others'.
+LOW_PRICE |= {"accept": ["blank_groups"]}
 PARITY = "impact_ratio>=0.8"
 
 

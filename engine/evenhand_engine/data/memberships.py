@@ -28,7 +28,7 @@ class Memberships(Categories):
     """One row for each of the table's rows, and one column for each name."""
 
     unknown: Mask | None = None
-    """Marks the rows that leave some membership blank, or that seem not to have said."""
+    """Marks the rows whose membership is not known. A row that says no to every group is not one of them."""
 
 
 def read_memberships(table: Table, columns: list[str] | str) -> Memberships:
@@ -53,12 +53,11 @@ def read_memberships(table: Table, columns: list[str] | str) -> Memberships:
         )
     # A table that never writes a 0 leaves a cell blank to say no.
     writes_no = any(_spells(table.categories(name), _NO).any() for name in names)
-    unknown = unknown | _unrecorded(member) if writes_no else ~member.any(axis=1)
-    return replace(_memberships(names, member), unknown=np.asarray(unknown))
+    return replace(_memberships(names, member), unknown=np.asarray(unknown if writes_no else ~member.any(axis=1)))
 
 
 def _unrecorded(member: Mask) -> Mask:
-    """Where most rows are in exactly one group, as with races, a row that is in none has probably not said."""
+    """Where most lists name exactly one group, as with races, an empty list probably means that it is not known."""
     counts = member.sum(axis=1)
     return np.asarray((counts == 0) & (member.shape[1] > 1) & (np.mean(counts == 1) > 3 * np.mean(counts > 1) + 0.5))
 

@@ -227,7 +227,7 @@ def test_a_few_large_clusters_do_not_hide_that_blank_rows_differ(audit_frame):
     assert result.unjudged_rows[0].finding != "like_the_others"
 
 
-def test_rows_in_no_group_where_the_others_are_in_one(audit_frame):
+def test_empty_lists_of_groups_where_the_others_name_one(audit_frame):
     rows = applicants(rates=(0.6, 0.3))
     said = ~((rows.group == "B") & (rows.prediction == 0) & some(rows, 0.7))
     rows["group"] = [[group] * has_said for group, has_said in zip(rows.group, said, strict=True)]
