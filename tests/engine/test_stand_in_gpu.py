@@ -12,9 +12,9 @@ TESTS = [
     "test_cuda.py",
     "models/test_transformers.py::test_text_from_a_folder_or_its_zip",
     "models/test_speed_changes_nothing.py::test_resizing_on_the_device_is_within_rounding_of_pillow",
-    "remediation/test_drop_in.py::test_a_timm_folder_comes_back_whole_and_repeated_images_do_not_verify",
-    "remediation/test_drop_in.py::test_a_text_classifier_reloads_with_from_pretrained[dtype0]",
-    "remediation/test_drop_in.py::test_mixed_precision_is_recorded_and_the_weights_stay_single[last_layer]",
+    "repair/test_drop_in.py::test_a_timm_folder_comes_back_whole_and_repeated_images_do_not_verify",
+    "repair/test_drop_in.py::test_a_text_classifier_reloads_with_from_pretrained[dtype0]",
+    "repair/test_drop_in.py::test_mixed_precision_is_recorded_and_the_weights_stay_single[last_layer]",
     "amplification/test_learners.py",
 ]
 
