@@ -85,7 +85,10 @@ def test_percentages_cut_at_the_default_threshold_do_not_pass(api, save):
 def test_weights_of_zero_are_counted_and_cannot_hide_every_rejection(run_audit, save):
     table = save(people(a=800, b=300).assign(weight=lambda t: t.prediction))
     result = run_audit(table, {"weight": "weight"}, fairness_target=PARITY)
-    assert (result.verdict, [doubt.code for doubt in result.doubts]) == ("inconclusive", ["constant_prediction"])
+    assert (result.verdict, [doubt.code for doubt in result.doubts]) == (
+        "inconclusive",
+        ["constant_prediction", "rows_dropped"],
+    )
     assert warned(result, "900 of 2,000 rows have a weight of 0")
     assert "Each row counts by its weight in “weight”." in to_html(result)
 

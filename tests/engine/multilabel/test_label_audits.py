@@ -159,9 +159,8 @@ def test_a_rare_label_that_is_never_predicted_is_named_and_holds_nothing_back(fr
         ({}, {"prediction": [*PREDICTED[:2], "smile"]}, "labels_are_predictions"),
         (
             {
-                "hat_predicted": lambda frame: frame.hat_predicted.mask(
-                    (frame.group == frame.group[0]) & (frame.index > 60)
-                )
+                "group": lambda frame: frame.group.mask(frame.index < 300, "c"),
+                "hat_predicted": lambda frame: frame.hat_predicted.mask(frame.group == "c"),
             },
             {},
             "group_dropped",
