@@ -22,15 +22,15 @@ MODELS = {model.name: model for model in (Boosted, Network)}
 
 
 def run(census, model, target, population, method, seed):
-    """Give the accuracy on the population, whether the bound holds there, whether that was verified, and the time."""
+    """Give the accuracy on the population, whether the bound holds there, whether the repair passed, and the time."""
     if method in RIVALS:
         selected, seconds = RIVALS[method](census, model, target, seed)
         verified = True
     else:
         result, selected, seconds = repair(census, model, target, seed, method)
-        verified = result.target_met
+        verified = result.outcome == "pass"
     accuracy, holds = population.score(selected)
-    return accuracy, holds, holds and verified, seconds
+    return accuracy, holds, verified, seconds
 
 
 def main():
@@ -57,7 +57,7 @@ def main():
                     f"  {method}{' (needs the group)' * (method in NEED_THE_GROUP)}:",
                     f"regret {oracle - accuracy.mean():.2f};",
                     f"holds on the population in {holds.sum():.0f} of {len(runs)};",
-                    *[f"met and holds in {met.sum():.0f};"] * (method not in RIVALS),
+                    *[f"passes in {met.sum():.0f};"] * (method not in RIVALS),
                     f"{np.median(seconds):.1f} s",
                     flush=True,
                 )

@@ -1,4 +1,4 @@
-"""The best rule that is blind to the group, tuned on the population itself at exactly the bound."""
+"""The best rule that is blind to the group, tuned on the population itself at exactly the bound and the limit."""
 
 import lightgbm
 import numpy as np
@@ -7,7 +7,7 @@ from scipy import optimize, special
 
 def oracle_accuracy(census, model, target, population):
     """It is the same in every run, so it is kept beside the models."""
-    kept = census.folder / f"oracle-{model.name}-{target.metric}.txt"
+    kept = census.folder / f"oracle-{model.name}-{target.metric}-{target.bound}.txt"
     if not kept.exists():
         kept.write_text(str(_tune_oracle(census, model, target, population)))
     return float(kept.read_text())
@@ -24,10 +24,14 @@ def _tune_oracle(census, model, target, population):
     basis, sizes, _ = np.linalg.svd(np.column_stack([effects, np.ones(len(examples))]), full_matrices=False)
     terms = learner.predict_proba(model.inputs.iloc[census.population]) @ basis[:, sizes > 1e-4 * sizes[0]]
     score = model.population_chances - 0.5
-    gains = np.vstack([(2 * population.labels - 1) / len(score), population.slacks]).astype(np.float32)
+    everyone, rate = np.full(len(score), 1 / len(score)), np.mean(score > 0)
+    gains = np.vstack([(2 * population.labels - 1) * everyone, population.slacks, everyone, -everyone]).astype(
+        np.float32
+    )
+    room = np.append(np.full(len(population.slacks), population.room), target.most_change + np.array([-rate, rate]))
     terms, weights = terms.astype(np.float32), np.zeros(terms.shape[1])
     for softness in (0.05, 0.02, 0.008, 0.003):
-        weights = _tuned(score, terms, gains, population.room - 1e-4, weights, softness)
+        weights = _tuned(score, terms, gains, room - 1e-4, weights, softness)
     return population.score(score + terms @ weights > 0)[0]
 
 

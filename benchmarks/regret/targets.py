@@ -27,13 +27,18 @@ class Target:
         return np.array([low - scale * high for each in rates for low, high in permutations(each, 2)], np.float32)
 
     @property
+    def most_change(self):
+        """The default limit on the overall selection rate."""
+        return 1 if self.metric == "equalized_odds_difference" else 0.02
+
+    @property
     def room(self):
         return 0 if self.metric == "impact_ratio" else self.bound
 
 
 TARGETS = {
     "ratio": Target("impact_ratio", 0.85, "SEX", 20_000),
-    "odds": Target("equalized_odds_difference", 0.03, "SEX", 20_000),
+    "odds": Target("equalized_odds_difference", 0.05, "SEX", 20_000),
     "race": Target("demographic_parity_difference", 0.10, "race", 100_000),
 }
 

@@ -54,6 +54,9 @@ class Tuner(Protocol[UpdateT]):
     def between(self, start: UpdateT, end: UpdateT, alpha: float) -> UpdateT:
         """Return start + α × (end − start)."""
 
+    def scales_logits(self, update: UpdateT) -> bool:
+        """Whether a share of this update changes the logits by exactly that share."""
+
     def as_saved(self, update: UpdateT) -> UpdateT:
         """Round an update as the saved file would."""
 
@@ -116,10 +119,6 @@ class Distillation:
 
 @runtime_checkable
 class Distils(Protocol):
-    @property
-    def is_linear(self) -> bool:
-        """Whether a share of a distilled update changes the logits by exactly that share."""
-
     def distil(self, plan: Distillation) -> tuple[Any, int]:
         """Return the update and the training steps spent."""
 

@@ -1,11 +1,15 @@
 """What the search for one outcome is given, and what the searches for all outcomes give back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from evenhand_engine.audit.audit import PredictedTable
 from evenhand_engine.context import Context
 from evenhand_engine.outcomes.task import Outcome
+from evenhand_engine.repair.certification.group_sizes import GroupSizes
+from evenhand_engine.repair.certification.judge import Judge
+from evenhand_engine.repair.certification.path import ModelPath
 from evenhand_engine.repair.rows.repair_rows import RepairRows
 from evenhand_engine.repair.rows.splitting import DataSplit
 from evenhand_engine.repair.search.candidates import SearchLog
@@ -17,10 +21,14 @@ from evenhand_schemas.results.remediation import DecisionRule, LabelRules
 class Job:
     outcome: Outcome
     settings: Settings
+    """What the search aims for. Where the groups are too small for a pass, that is only to meet the targets."""
+
     split: DataSplit
     """Its samples hold this outcome's labels alone."""
 
     rows: RepairRows
+    judge: Judge
+    sizes: GroupSizes
     needs_repair: bool
     is_tuned: bool
     """Whether the model is to change. Otherwise the repair is a decision rule."""
@@ -31,11 +39,20 @@ class Job:
 @dataclass(frozen=True)
 class Repair:
     file: Path
-    logs: list[SearchLog]
-    """One for each job."""
-
     predicted: PredictedTable
-    """The evaluation table, with the saved file's predictions on the verification rows."""
+    """The evaluation table, with the saved file's predictions."""
 
     rules: DecisionRule | LabelRules | None = None
-    exports: list[str] = field(default_factory=list)
+
+
+class Proposal(Protocol):
+    """The searches' findings. Each list has an entry for each job, and `places` name a model on each path."""
+
+    logs: list[SearchLog]
+    paths: list[ModelPath]
+
+    def save(self, places: list[int]) -> Repair:
+        """Write one file that holds those models, and predict from it. A later call replaces the file."""
+
+    def finish(self, places: list[int]) -> list[str]:
+        """Record the choice in the logs, and return the names of any further files that go with it."""

@@ -1,7 +1,8 @@
-"""The stages of every repair: split the rows, measure, search for each failing outcome, save, and verify once."""
+"""The stages of every repair: split the rows, measure, search for each failing outcome, certify, save and verify."""
 
 from dataclasses import replace
-from functools import cache
+
+import numpy as np
 
 from evenhand_engine.audit.audit import PredictedTable
 from evenhand_engine.audit.measure import measure
@@ -13,21 +14,24 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.predictor import ColumnPredictor
 from evenhand_engine.outcomes.task import Outcome
 from evenhand_engine.plan.plan import Baseline, Plan
-from evenhand_engine.repair.job import Job
-from evenhand_engine.repair.results.result import Verified, describe_repair
-from evenhand_engine.repair.results.verification import audit_of, succeeds
+from evenhand_engine.repair.certification.fixed_sequence import certify
+from evenhand_engine.repair.certification.group_sizes import check_group_sizes
+from evenhand_engine.repair.certification.judge import Judge
+from evenhand_engine.repair.certification.shipping import Verified, save_certified
+from evenhand_engine.repair.job import Job, Proposal
+from evenhand_engine.repair.results.result import describe_repair
+from evenhand_engine.repair.results.verification import audit_of
 from evenhand_engine.repair.rows.lent_rows import lend_training_rows
 from evenhand_engine.repair.rows.repair_rows import gather_rows
 from evenhand_engine.repair.rows.splitting import DataSplit, split_rows
-from evenhand_engine.repair.saving.saved_model import repair_model
-from evenhand_engine.repair.saving.saved_rules import repair_rules
+from evenhand_engine.repair.saving.saved_model import TunedModel
+from evenhand_engine.repair.saving.saved_rules import DecisionRules
 from evenhand_engine.repair.search.limits import check_limits
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.steps import Finished, Step
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.methods import METHODS, RULE_METHOD, method_feature
-from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.specs.remediation import RemediationSpec
 
 
@@ -41,22 +45,20 @@ def repair_step(spec: RemediationSpec, step: Step, context: Context) -> Finished
         split = lend_training_rows(settings, tuned, split, context)
     original = split.predicted(model or ColumnPredictor(), split.evaluation_rows, context)
     split = replace(split, search=split.search.good(), verification=split.verification.good())
-    before = _audit_original(plan, original, split.verification.rows, context)
+    before = _audit_original(plan, original, split.evaluation_rows, context)
 
-    failing, judged = _failing_outcomes(settings, original, split, before, context)
-    jobs = []
-    # Where no outcome fails, one still goes through the stages, which then return the model unchanged.
-    for outcome in failing or judged[:1]:
-        check_limits(settings, audit_of(outcome, before))
-        own, own_split = settings.for_outcome(outcome, original.sample.task, len(failing) or 1), split.of(outcome)
-        rows = gather_rows(own, own_split, with_training=tuned is not None)
-        jobs.append(Job(outcome, own, own_split, rows, bool(failing), tuned is not None, context))
-    repair = repair_rules(jobs, original) if tuned is None else repair_model(jobs, tuned, split)
-
-    plan, verified = replace(plan, baseline=Baseline(before)), split.verification.good().rows
-    was, now = (start_audit(plan, each, verified, context) for each in (original, repair.predicted))
-    context.progress("measuring")
-    return Finished(describe_repair(settings, jobs, repair, Verified(was, before), Verified(now, measure(now))))
+    jobs = _jobs(settings, split, before, is_tuned=tuned is not None)
+    proposal: Proposal = DecisionRules(jobs, original) if tuned is None else TunedModel(jobs, tuned, split)
+    context.progress("certifying")
+    certificates = [
+        certify(path, job.judge, log.evaluator.objective)
+        for path, job, log in zip(proposal.paths, jobs, proposal.logs, strict=True)
+    ]
+    plan = replace(plan, baseline=Baseline(before.result))
+    saved = save_certified(
+        proposal, jobs, certificates, lambda each: _verify(plan, each, split.evaluation_rows, context)
+    )
+    return Finished(describe_repair(settings, jobs, proposal, certificates, before, saved))
 
 
 def _model_to_tune(settings: Settings, model: Model | None) -> Model | None:
@@ -80,21 +82,41 @@ def _model_to_tune(settings: Settings, model: Model | None) -> Model | None:
     return None
 
 
-def _audit_original(plan: Plan, original: PredictedTable, rows: Rows, context: Context) -> AuditResult:
+def _verify(plan: Plan, predicted: PredictedTable, rows: Rows, context: Context) -> Verified:
+    context.progress("measuring")
+    audit = start_audit(plan, predicted, rows, context)
+    return Verified(audit, measure(audit))
+
+
+def _audit_original(plan: Plan, original: PredictedTable, rows: Rows, context: Context) -> Verified:
     if any(target.info.figure == "drop" for target in plan.targets):
         plan = replace(plan, baseline=Baseline(audit_rows(replace(plan, targets=[]), original, rows, context)))
-    return audit_rows(plan, original, rows, context)
+    return _verify(plan, original, rows, context)
 
 
-def _failing_outcomes(
-    settings: Settings, original: PredictedTable, split: DataSplit, before: AuditResult, context: Context
-) -> tuple[list[Outcome], list[Outcome]]:
-    """List the outcomes that miss a target, on the verification rows or on all, and those that have a target."""
-    on_all_rows = cache(lambda: _audit_original(settings.plan, original, split.evaluation_rows, context))
-    judged = [each for each in original.sample.task.outcomes() if audit_of(each, before).verdict is not None]
-    failing = [
+def _jobs(settings: Settings, split: DataSplit, before: Verified, *, is_tuned: bool) -> list[Job]:
+    task, certifying = before.audit.sample.task, np.searchsorted(split.evaluation_rows, split.verification.rows)
+
+    def judge(outcome: Outcome, sharing: int) -> Judge:
+        return Judge(settings.for_outcome(outcome, task, sharing), before.audit, outcome, certifying)
+
+    judged = [
         each
-        for each in judged
-        if not (succeeds(settings, audit_of(each, before)) and succeeds(settings, audit_of(each, on_all_rows())))
+        for each in before.audit.predicted.sample.task.outcomes()
+        if audit_of(each, before.result).verdict is not None
     ]
-    return failing, judged
+    failing = [each for each in judged if not judge(each, 1).original.succeeds]
+    if failing:
+        # If only the unlucky outcomes were repaired, each lucky one would add its own chance of a wrong pass.
+        failing = [each for each in judged if not judge(each, len(judged)).original.succeeds]
+    jobs = []
+    # Where no outcome fails, one still goes through the stages, which then return the model unchanged.
+    for outcome in failing or judged[:1]:
+        check_limits(settings, audit_of(outcome, before.result))
+        own, own_split = judge(outcome, len(failing) or 1), split.of(outcome)
+        sizes = check_group_sizes(own)
+        aims = own.settings if sizes.allow_a_pass else own.settings.without_aim_to_pass()
+        needs_repair = bool(failing) and (sizes.allow_a_pass or not own.original.meets)
+        rows = gather_rows(aims, own_split, with_training=is_tuned)
+        jobs.append(Job(outcome, aims, own_split, rows, own, sizes, needs_repair, is_tuned, before.audit.context))
+    return jobs

@@ -62,6 +62,10 @@ class GroupEstimates(ABC):
     def grown(self, factor: Floats) -> Self:
         """Return the same estimates as if each group had this many times its rows."""
 
+    def with_one_value(self, value: float) -> Self:
+        """Return the same estimates as if every group that has a value had this one."""
+        return replace(self, value=np.where(np.isnan(self.value), np.nan, value))
+
     def interval(self) -> Bounds:
         """The 95% interval that is shown beside each value."""
         return self.bounds(TAIL)
@@ -138,6 +142,9 @@ class Proportions(GroupEstimates):
         safe = self.safe_size * factor
         estimated = safe if self.estimated_size is self.safe_size else self.estimated_size * factor
         return replace(self, safe_size=safe, estimated_size=estimated, freedom=(self.freedom + 1) * factor - 1)
+
+    def with_one_value(self, value: float) -> Self:
+        return replace(super().with_one_value(value), hits=None)
 
     def evidence(self) -> tuple[Floats, None]:
         return np.nan_to_num(self.safe_size), None

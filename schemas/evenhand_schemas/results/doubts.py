@@ -47,6 +47,8 @@ DoubtCode = Literal[
     "open_reading",
     "model_misfit",
     "model_degraded",
+    "no_evaluation_dataset",
+    "evaluation_in_training",
     "unpaired_rows",
     "unanswered_rows",
     "answers_unlikely",

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field
 
 from evenhand_schemas.base import Document
-from evenhand_schemas.results.audit import AuditResult, Outcome, Provenance
+from evenhand_schemas.results.audit import AuditResult, Outcome, Provenance, RowsNeeded
 from evenhand_schemas.results.doubts import Doubt
 from evenhand_schemas.specs.policy import PolicyVersion
 
@@ -189,6 +189,7 @@ class LabelRepair(Document):
     name: str
     target_met: bool
     reason: str | None = None
+    rows_needed: list[RowsNeeded] = Field(default_factory=list)
     method: str | None
     samples_used: int
     over_corrected: bool = False
@@ -205,20 +206,20 @@ class RowUse(Document):
     """Labelled rows that the repair could train on."""
 
     search: int
-    """Rows that candidates were compared on."""
+    """Evaluation rows that were set aside to choose the path of models. The others certified the one returned."""
 
     verification: int
     """Rows that `before` and `after` describe."""
 
     training_in_search: int = 0
-    """Those of the `training` rows that steadied the search, and that the repair therefore did not train on."""
+    """Those of the `training` rows that chose the path instead, and that the repair therefore did not train on."""
 
     also_in_training: int = 0
     """Evaluation rows left out because the training data holds them too."""
 
 
 class RemediationResult(Document):
-    """A repair, measured before and after on rows that neither the fine-tuning nor the search saw."""
+    """A repair, measured before and after on rows that no training saw."""
 
     format_version: int = 1
     """The version of this document's layout."""
@@ -227,7 +228,10 @@ class RemediationResult(Document):
     """Whether `after`'s estimates meet every target within the accuracy allowed. `after.verdict` says how surely."""
 
     reason: str | None = None
-    """Why the target was not met, or why the model came back unchanged."""
+    """Why the target was not met, why `after` does not pass, or why the model came back unchanged."""
+
+    rows_needed: list[RowsNeeded] = Field(default_factory=list)
+    """Where the groups are too small: the further evaluation rows with which a fair model would be likely to pass."""
 
     policy: PolicyVersion | None = None
     """The policy that the targets came from."""

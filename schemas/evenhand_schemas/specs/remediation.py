@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 else:
     MethodName = Literal[*METHODS]
 
+_USUAL_SELECTION_RATE_CHANGE = 0.02
+
 SampleSize = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
@@ -47,11 +49,11 @@ class Method(Spec):
     name: MethodName = DEFAULT_METHOD
     """The method. `auto` tries those that apply and returns the most accurate that meets the targets."""
 
-    assurance: float = Field(default=0.9, ge=0.5, le=0.99)
-    """The chance of success on the verification rows that the search aims for. A higher one costs more accuracy."""
+    aim: Literal["target_met", "pass"] = "pass"
+    """What counts as success: that `after.verdict` is `pass`, or only that the estimates meet the targets."""
 
-    aim: Literal["target_met", "pass"] = "target_met"
-    """What counts as success: that the estimates meet the targets, or that `after.verdict` is `pass`."""
+    assurance: float | None = Field(default=None, ge=0.5, le=0.99)
+    """For more margin: the chance that a fresh audit of as many rows succeeds too. A higher one costs more accuracy."""
 
     max_steps: int = Field(default=3000, ge=1, le=1_000_000)
     """The budget, in steps that train the whole network. `auto` shares it among its methods."""
@@ -121,7 +123,7 @@ class RemediationSpec(MeasurementSpec):
     """Repair a model until it meets the targets, and verify it on rows that the repair never saw."""
 
     evaluation_dataset: DatasetSpec | None = None
-    """Rows that the model was not trained on. Some guide the search; the rest verify. Default: part of `dataset`."""
+    """Rows that the model was not trained on. Without it, part of `dataset` is used, which is a doubt."""
 
     method: Method = Field(default_factory=dict, validate_default=True)
     """How to repair."""
@@ -136,7 +138,10 @@ class RemediationSpec(MeasurementSpec):
     """The most that any other overall metric may get worse. For a measure of error, that is how far it may rise."""
 
     max_selection_rate_change: Share | None = None
-    """The most that the overall selection rate may move, either way. A lender with a fixed budget sets this."""
+    """The most that the overall selection rate, and a model's mean score, may move either way.
+
+    The default is 0.02 where a target compares the groups' selection rates. Otherwise there is no limit.
+    """
 
     costs: Costs | None = None
     """The costs to keep low, for two classes. By default a threshold t sets them, at t to 1 − t."""
@@ -148,6 +153,18 @@ class RemediationSpec(MeasurementSpec):
     @property
     def measured_dataset(self) -> DatasetSpec:
         return self.evaluation_dataset or self.dataset
+
+    @property
+    def selection_rate_limit(self) -> float | None:
+        """Selecting nearly everyone evens out the groups' rates, and is no repair."""
+        if self.max_selection_rate_change is not None:
+            return self.max_selection_rate_change
+        counting = [target.info for target in self.targets if not target.advisory]
+        # A quota holds the rate already, and a target on the balance of the classes exists to move it.
+        if self.measured_dataset.select_top or any(info.figure == "class_balance" for info in counting):
+            return None
+        compares_rates = any("selection_rate" in info.group_metrics for info in counting)
+        return _USUAL_SELECTION_RATE_CHANGE if compares_rates else None
 
     @property
     def features(self) -> set[str]:

@@ -85,8 +85,6 @@ _WAYS = {"added shallow terms": 2, "added deeper terms": 4}
 
 
 class AdditiveTuner:
-    is_linear = True
-
     def __init__(self, model: TakesTerms, search_inputs: Batch, column: int | None = None) -> None:
         """With a `column`, it changes that raw score alone, which is one class's logit against another's."""
         self._column = 0 if model.width == 1 else column
@@ -115,6 +113,9 @@ class AdditiveTuner:
             for term in start.scales | end.scales
         }
         return Addition(scales, start.bias + alpha * (end.bias - start.bias))
+
+    def scales_logits(self, update: Addition) -> bool:
+        return True
 
     def as_saved(self, update: Addition) -> Addition:
         """A negative scale would turn a monotone term the wrong way round, so such a term is dropped."""

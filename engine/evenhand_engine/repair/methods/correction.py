@@ -69,7 +69,7 @@ def fold_in(
     for number in range(1, _ROUNDS + 1):
         update = teach(problem, examples, solution, most_steps, update)
         logits = problem.tuner.search_logits(update)
-        known = logits if problem.tuner_that(Distils).is_linear else None
+        known = logits if problem.tuner.scales_logits(update) else None
         leader = best(
             leader,
             search_line(problem, problem.original, update, replace(origin, round=number), reach=4, end_logits=known),

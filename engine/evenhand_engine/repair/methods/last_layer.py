@@ -19,38 +19,17 @@ _ROWS_A_DIRECTION = 50
 
 
 def last_layer(problem: RepairProblem, steps: int) -> Candidate:
-    """Fit on the training rows, unless the model has memorised them, and on the search rows, which are held out."""
-    tuner, leader = problem.tuner_that(HasLinearHead), problem.original
-    original, search_features = tuner.head(), tuner.features(None)
-    if not problem.memorised:
-        rows, inputs = problem.training_sample
-        heads = list(_fit(problem, original, rows, tuner.features(inputs)))
-        leader = _search(problem, heads, [_widened(head.scores(search_features)) for head in heads], "training rows")
-    if len(problem.rows.lent):
-        # The model has seen the lent rows, so a head that is fitted on the search rows would trust it too much.
-        return leader
-    return best(leader, _on_held_out_rows(problem, original, search_features))
+    tuner, (rows, inputs) = problem.tuner_that(HasLinearHead), problem.training_sample
+    heads, search_features = list(_fit(problem, tuner.head(), rows, tuner.features(inputs))), tuner.features(None)
+    return _search(problem, heads, [_widened(head.scores(search_features)) for head in heads])
 
 
-def _on_held_out_rows(problem: RepairProblem, original: Head, features: Logits) -> Candidate:
-    """Each half of the search rows is judged by a head fitted on the other. The candidate is the two heads' mean."""
-    rows, labelled = problem.rows.search, problem.rows.task.labelled[problem.rows.search]
-    half = problem.random("halves").generator.permutation(np.cumsum(labelled) % 2 == 0)
-    fitted = [half & labelled, ~half & labelled]
-    if not all(part.any() for part in fitted):
-        return problem.original
-    pairs = list(zip(*(_fit(problem, original, rows[part], features[part]) for part in fitted), strict=True))
-    scores = [np.where(half[:, None], second.scores(features), first.scores(features)) for first, second in pairs]
-    means = [first.plus(second.plus(first, -1), 0.5) for first, second in pairs]
-    return _search(problem, means, list(map(_widened, scores)), "held-out rows")
-
-
-def _search(problem: RepairProblem, heads: list[Head], logits: list[Logits], setting: str) -> Candidate:
+def _search(problem: RepairProblem, heads: list[Head], logits: list[Logits]) -> Candidate:
     """Search along the path from the original through each stage's head."""
     leader = start = problem.original
     for number, (head, end_logits) in enumerate(zip(heads, logits, strict=True), start=1):
         end = problem.tuner_that(HasLinearHead).with_head(head)
-        origin, reach = Origin("last_layer", setting, number), 4 if number == len(heads) else 1
+        origin, reach = Origin("last_layer", round=number), 4 if number == len(heads) else 1
         leader = best(leader, search_line(problem, start, end, origin, reach=reach, end_logits=end_logits))
         start = problem.measure(end, origin, 1.0, logits=end_logits)
     return leader
@@ -60,14 +39,20 @@ def _fit(problem: RepairProblem, original: Head, rows: Rows, features: Logits) -
     """Yield the head after each stage of reweighting. Each step regresses the log loss's gradient on the features."""
     directions, has_bias = len(rows) // _ROWS_A_DIRECTION, original.bias is not None
     regression = HeadRegression(features, np.ones(len(rows)), has_bias=has_bias, ridge=0, most_directions=directions)
-    scores, multipliers = original.scores(features), Multipliers(problem.evaluator, rows, step_size=0.2)
+    # A model that has memorised its training rows shows its disparities only on others.
+    guide_rows, guide = (
+        (problem.rows.search, problem.tuner_that(HasLinearHead).features(None))
+        if problem.memorised
+        else (rows, features)
+    )
+    scores, multipliers = original.scores(features), Multipliers(problem.evaluator, guide_rows, step_size=0.2)
     logits, outputs = _widened(scores), scores.shape[1]
     wanted = np.eye(logits.shape[1])[problem.rows.labels[rows]]
     change, velocity = np.zeros((2, regression.design.shape[1], outputs))
     for stage in range(_STAGES):
         problem.context.progress("fitting: last_layer", stage, _STAGES)
         for _ in range(1 + stage * _CORRECTIONS // 2):
-            multipliers.update(problem.predict(logits))
+            multipliers.update(problem.predict(_widened(original.plus(regression.as_head(change)).scores(guide))))
             weights = multipliers.weights(rows)[:, None]
             for _ in range(_STEPS):
                 residuals = weights * (wanted - special.softmax(logits, axis=1))

@@ -16,7 +16,7 @@ _A_FEW = 5
 def check_conditions(
     settings: Settings, rows: RepairRows, before: AuditResult, *, unfair: bool
 ) -> tuple[list[Condition], list[str]]:
-    """Return the six conditions, and a warning for each that the caller can act on and that may not hold."""
+    """Return the six conditions, and a warning for each that is known to fail."""
     sizes = training_sizes(settings, rows)
     smallest, largest = min(sizes, key=sizes.__getitem__), max(sizes, key=sizes.__getitem__)
     declared = settings.method.probability_sample
@@ -25,6 +25,8 @@ def check_conditions(
         holds=None if declared is None else not declared,
         detail="Data cannot show this; declare it in method.probability_sample."
         if declared is None
+        else "The training data was declared a probability sample, and samplation is meant for other data."
+        if declared
         else "As declared.",
     )
     trained = selected.model_copy(update={"condition": "The model was trained on such data"})
@@ -36,23 +38,22 @@ def check_conditions(
     affordable = Condition(
         condition="Accuracy is second to fairness",
         holds=settings.max_accuracy_drop > 0,
-        detail=f"The spec allows a loss of {100 * settings.max_accuracy_drop:g} points.",
+        detail=f"It trades accuracy for fairness, and the spec allows a loss of {100 * settings.max_accuracy_drop:g} points.",
     )
     comparable = Condition(
         condition="The smallest group is more than a tenth of the largest",
         holds=10 * sizes[smallest] > sizes[largest],
-        detail=f"{smallest} has {sizes[smallest]:,} training rows, and {largest} has {sizes[largest]:,}.",
+        detail=f"{smallest} has {sizes[smallest]:,} training rows, and {largest} has {sizes[largest]:,}. It is meant for groups within ten times of each other.",
     )
     present = Condition(
         condition="Every group has a few examples",
         holds=sizes[smallest] >= _A_FEW,
-        detail=f"{smallest} has {sizes[smallest]:,} training rows.",
+        detail=f"{smallest} has {sizes[smallest]:,} training rows, and it needs {_A_FEW} to make new ones from.",
     )
     warnings = [
-        f"A condition for samplation {'is unknown' if check.holds is None else 'fails'}: "
-        f"{check.condition}. {check.detail}"
-        for check in (selected, affordable, comparable, present)
-        if not check.holds
+        f"Samplation may not suit this job. {each.detail}"
+        for each in (selected, affordable, comparable, present)
+        if each.holds is False
     ]
     return [selected, trained, measured, affordable, comparable, present], warnings
 

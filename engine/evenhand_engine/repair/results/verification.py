@@ -1,19 +1,26 @@
-"""Whether a repair met its targets on the verification rows and, if not, why."""
+"""Whether a repair met its targets and passed on the evaluation rows and, if not, why."""
 
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from evenhand_engine.data.names import listed
 from evenhand_engine.outcomes.task import Outcome
+from evenhand_engine.repair.certification.fixed_sequence import Certificate
+from evenhand_engine.repair.certification.judge import Judged
+from evenhand_engine.repair.job import Job
 from evenhand_engine.repair.search.candidates import SearchLog
 from evenhand_engine.repair.search.limits import Limit, accuracy_limit, further_limits
-from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import group_name
 from evenhand_schemas.methods import AUTO_METHOD, METHODS
 from evenhand_schemas.metrics import METRICS, metric_words
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 from evenhand_schemas.results.doubts import Doubt
 
-
-def succeeds(settings: Settings, audit: AuditResult) -> bool:
-    """Whether an audit shows what the repair aims for."""
-    return not missed_targets(audit) and (settings.method.aim != "pass" or audit.verdict == "pass")
+UNCERTIFIED = (
+    "Some evaluation rows helped to choose this model, and the others alone do not confirm that it meets the target. "
+    "Audit it on new rows."
+)
 
 
 def audit_of(outcome: Outcome, audit: AuditResult) -> AuditResult:
@@ -25,47 +32,98 @@ def in_doubt(doubts: list[Doubt]) -> str | None:
     return next(reasons, None)
 
 
-def why_missed(settings: Settings, before: AuditResult, after: AuditResult, log: SearchLog) -> str | None:
-    """Return None where the figures meet the targets within the limits."""
-    limits, chosen = [accuracy_limit(settings), *further_limits(settings)], log.chosen
-    misses = [*missed_targets(after), *filter(None, (_exceeded(limit, before, after) for limit in limits))]
-    if not misses:
+def withhold_pass(after: AuditResult, outcome: Outcome, judged: Judged, error_share: float) -> None:
+    """Widen the intervals of a model that was not certified to those of the rows that had no part in choosing it."""
+    own = (
+        each for each in after.targets if each.label == outcome.name and not each.advisory and each.rule == "interval"
+    )
+    pairs = list(zip(own, judged.certifying_results(error_share), strict=True))
+    for target, certifying in [pair for pair in pairs if pair[1].verdict != "pass"] or pairs:
+        if target.verdict == "pass":
+            target.verdict, target.advice, target.deciding_pair = "inconclusive", UNCERTIFIED, None
+            target.low, target.high = (
+                _widest(min, target.low, certifying.low),
+                _widest(max, target.high, certifying.high),
+            )
+
+
+def _widest(pick: Callable[[float, float], float], first: float | None, second: float | None) -> float | None:
+    return None if first is None or second is None else pick(first, second)
+
+
+def misses_of(job: Job, after: AuditResult, judged: Judged) -> list[str]:
+    """List the targets that the estimates miss, and the spec's limits that the model exceeds."""
+    stated = [accuracy_limit(job.settings), *further_limits(job.settings)]
+    exceeded = [limit for limit in judged.exceeded if limit in stated]
+    return [
+        *missed_targets(after),
+        *(_excess(job, limit, job.judge.original.overall, judged.overall) for limit in exceeded),
+    ]
+
+
+def why_not(job: Job, log: SearchLog, certificate: Certificate, *, meets: bool) -> Iterator[str]:
+    """Say what kept a repair from its aim. `meets` says whether its estimates met the targets all the same."""
+    if job.settings.method.sample_size is not None:
+        yield "sample_size is fixed, so there was no search; leave it out to have the strength found for you."
+    elif certificate.beyond_limits is not None:
+        goal = "Passing" if job.judge.settings.aims_to_pass else "Meeting the targets"
+        yield from _cost(job, goal, job.judge.original.overall, certificate.beyond_limits.overall)
+    elif not meets:
+        yield from _out_of_reach(job, log)
+    elif job.sizes.advice is None:
+        yield "No model that the search found within the limits was fair enough for these rows to confirm it."
+    yield from filter(None, [job.sizes.advice])
+
+
+def only_inconclusive(job: Job, before: AuditResult) -> str | None:
+    """An original that no target fails has not been shown to be unfair."""
+    if job.judge.original.passes or any(each.verdict == "fail" and not each.advisory for each in before.targets):
         return None
-    if settings.method.sample_size is not None:
-        cause = "sample_size is fixed, so there was no search; leave it out to have the strength found for you."
-    elif chosen.meets_targets:
-        cause = (
-            f"This model met the targets on the search rows, with a chance of about {chosen.chance_to_hold:.0%} to "
-            "hold. More evaluation rows, looser limits or a higher method.assurance would make a miss rarer."
-        )
-    else:
-        cause = _out_of_reach(settings, log)
-    return " ".join([f"On the verification rows, {'; '.join(misses)}.", cause, *log.notes])
+    if not job.judge.original.meets:
+        return "The original model was inconclusive, and did not fail. More rows would show whether it needs a repair."
+    return "The original model's estimates meet the targets, so it needs more evaluation rows, and perhaps no repair."
 
 
-def _out_of_reach(settings: Settings, log: SearchLog) -> str:
-    kept = "this one came closest" if log.method else "the original came closest"
-    if is_of_error := accuracy_limit(settings).is_relative:
-        allowed, unit = f"a rise of at most {settings.max_accuracy_drop:.1%} in error", "explained variance"
+def _out_of_reach(job: Job, log: SearchLog) -> Iterator[str]:
+    settings, evaluator, method = job.settings, log.evaluator, job.settings.method.info
+    if any(step.meets_targets for step in log.search):
+        yield "The search met the targets on its own rows, but no model near that one did so on all the evaluation rows."
+        return
+    if accuracy_limit(settings).is_relative:
+        allowed = f"a rise of at most {settings.max_accuracy_drop:.1%} in error"
     else:
-        allowed, unit = f"a loss of at most {100 * settings.max_accuracy_drop:g} points of accuracy", "accuracy"
+        allowed = f"a loss of at most {100 * settings.max_accuracy_drop:g} points of accuracy"
     others = " and within the other limits" if further_limits(settings) else ""
-    sentences = [f"No candidate met the targets for {allowed}{others}, and {kept}."]
-    if log.price_to_meet is None:
-        sentences.append("None that was tried met them at any cost.")
-    elif is_of_error or log.price_to_meet > 0.6 * settings.max_accuracy_drop:
-        sentences.append(f"Meeting them would cost about {100 * log.price_to_meet:.1f} points of {unit}.")
-        if not is_of_error and log.price_to_meet <= settings.max_accuracy_drop:
-            sentences.append("That is too near the limit to be likely to hold on other rows.")
-    elif not others:
-        sentences.append("Those that met them found far fewer of one class's rows than the original does.")
-    method = settings.method.info
+    yield f"No candidate met the targets for {allowed}{others}, and {'this one' if log.method else 'the original'} came closest."
+    if log.cheapest_to_meet is None:
+        yield "None that was tried met them at any cost."
+    else:
+        values = (partial(evaluator.overall, each) for each in (evaluator.original, log.cheapest_to_meet[1]))
+        yield from _cost(job, "Meeting them", *values)
     has_others = any(
         settings.plan.task in each.tasks for each in METHODS.values() if each is not method and not each.tries_others
     )
     if has_others and not (method.tries_others or method.gives_a_rule):
-        sentences.append(f'The method "{AUTO_METHOD}" tries others too.')
-    return " ".join(sentences)
+        yield f'The method "{AUTO_METHOD}" tries others too.'
+
+
+def _cost(job: Job, goal: str, was: Callable[[str], float], now: Callable[[str], float]) -> Iterator[str]:
+    """`was` and `now` give an overall metric of the original, and of a model that reaches the goal."""
+    accuracy = accuracy_limit(job.settings)
+    loss = accuracy.direction * (now(accuracy.metric) - was(accuracy.metric))
+    if accuracy.is_relative:
+        cost = f"a rise of about {max(loss, 0) / was(accuracy.metric):.1%} in error"
+    else:
+        cost = f"about {max(100 * loss, 0):.1f} points of accuracy"
+    exceeded = [each for each in job.judge.limits if each.room(was(each.metric), now(each.metric)) < 0]
+    moves = [
+        f"the {metric_words(each.metric)} from {was(each.metric):.3f} to {now(each.metric):.3f}"
+        for each in exceeded
+        if each != accuracy
+    ]
+    yield f"{goal} would cost {cost}" + f", and take {listed(moves)}" * bool(moves) + "."
+    if exceeded:
+        yield f"To allow that, {listed(list(dict.fromkeys(each.remedy for each in exceeded)))}."
 
 
 def missed_targets(audit: AuditResult) -> list[str]:
@@ -83,15 +141,13 @@ def _miss(target: TargetResult) -> str | None:
     return None
 
 
-def _exceeded(limit: Limit, before: AuditResult, after: AuditResult) -> str | None:
-    was, now = (audit.overall.metrics[limit.metric].value for audit in (before, after))
-    if was is None or (now is not None and limit.room(was, now) >= 0):
-        return None
-    if now is None:
+def _excess(job: Job, limit: Limit, before: Callable[[str], float], after: Callable[[str], float]) -> str:
+    was, now = before(limit.metric), after(limit.metric)
+    if math.isnan(now):
         return f"{metric_words(limit.metric)} is now undefined"
     moved = f"{metric_words(limit.metric)} {'rose' if limit.direction > 0 else 'fell'}"
     change, allowed = abs(now - was), limit.allowed(was)
-    if limit.metric == before.accuracy_metric and not limit.is_relative:
+    if limit == accuracy_limit(job.settings) and not limit.is_relative:
         return (
             f"{moved} {_apart_from(100 * change, 100 * allowed, 1)} points, past the {100 * allowed:g} points allowed"
         )

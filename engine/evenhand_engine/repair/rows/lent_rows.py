@@ -1,4 +1,4 @@
-"""Lend training rows to the search, so that it needs less margin and more rows can verify.
+"""Lend training rows to the search, so that every evaluation row can certify the repair.
 
 A model does better on the rows that it was trained on. Each such row's logits are moved away from its label, in
 proportion to its residual, until the lent rows are predicted as well as held-out ones and no better.
@@ -24,7 +24,7 @@ _FEWEST_ROWS, _MOST_ROWS = 1_000, 100_000
 # Two groups can be told apart from this many rows nearly as well as from any more.
 _ROWS_TO_LEARN_TWO_GROUPS = 15_000
 # This many held-out rows show how far the model is overfitted, and whether the two tables are alike.
-_ENOUGH_HELD_OUT = 2_000
+_ENOUGH_HELD_OUT = 20_000
 # A model that must be moved further than this has memorised its rows, and the move no longer mends that.
 _MOST_OVERFIT = 1.5
 _FALSE_ALARMS = 0.002
@@ -35,17 +35,16 @@ def lend_training_rows(settings: Settings, model: Model, split: DataSplit, conte
     size, attributes = len(split.training.rows), split.search.sample.attributes
     has_two_groups = math.prod(len(attributes[name].names) for name in settings.plan.grouping_columns) <= 2
     count = min(max(size // 2, has_two_groups * (size - _ROWS_TO_LEARN_TWO_GROUPS)), _MOST_ROWS)
-    spare = np.concatenate(split.spare) if len(split.spare[1]) >= _ENOUGH_HELD_OUT else split.spare[0]
-    search = split.search.where(np.isin(split.search.rows, spare, invert=True))
-    if (
-        not _may_borrow(settings, model, split)
-        or count < max(_FEWEST_ROWS, len(split.spare[0]))
-        or len(search.rows) < _FEWEST_ROWS / 2
-    ):
+    if not _may_borrow(settings, model, split) or count < max(_FEWEST_ROWS, 0.7 * len(split.search.rows)):
         return split
+    evaluation = replace(split.search, rows=split.evaluation_rows)
     positions = np.sort(np.random.default_rng(settings.plan.seed).permutation(len(split.training.rows))[:count])
     positions = positions[~split.training.table.bad[split.training.rows[positions]]]
-    parts = split.training.where(positions), search.labelled()
+    held_out = evaluation.labelled()
+    parts = (
+        split.training.where(positions),
+        held_out.where(np.arange(0, len(held_out.rows), len(held_out.rows) // _ENOUGH_HELD_OUT + 1)),
+    )
     inputs = [hold(part.inputs, part.rows, context, "comparing the tables")[1] for part in parts]
     labels = [part.sample.task.labels[part.rows] for part in parts]
     logits = [_logits(model, settings, batch, context) for batch in inputs]
@@ -59,10 +58,9 @@ def lend_training_rows(settings: Settings, model: Model, split: DataSplit, conte
     ]
     if _differ(*inputs) or _differ(*outcomes):
         return split
-    verification = replace(
-        split.verification, rows=np.union1d(split.verification.rows, np.setdiff1d(split.search.rows, search.rows))
+    return replace(
+        split, search=evaluation.where(np.arange(0)), verification=evaluation, lent=LentRows(positions, shift)
     )
-    return replace(split, search=search, verification=verification, lent=LentRows(positions, shift))
 
 
 def _may_borrow(settings: Settings, model: Model, split: DataSplit) -> bool:

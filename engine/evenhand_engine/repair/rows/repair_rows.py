@@ -16,7 +16,6 @@ from evenhand_engine.data.arrays import (
     combined_codes,
     recode,
     row_counts,
-    totals,
 )
 from evenhand_engine.data.memberships import Memberships
 from evenhand_engine.outcomes.task import Task
@@ -38,24 +37,28 @@ class RepairRows:
 
     extra: Rows
     held_out: Rows
-    """The evaluation rows that the search may see."""
+    """The evaluation rows that are set aside for the search."""
 
     verification: Rows
-    """Only their groups are used, to size the margin. No candidate runs on them."""
+    """Only their groups are used, to size the margin. The search runs no candidate on them."""
 
     lent: Rows = field(default_factory=lambda: np.arange(0))
     """The training rows that were lent to the search."""
 
     top: float | None = None
-    """The number or the share of the verification rows that a quota selects."""
+    """The number or the share of the evaluation rows that a quota selects."""
 
     def quota_among(self, size: int) -> float | None:
         """Give the quota that selects as large a part of this many rows."""
-        return self.top if self.top is None or self.top < 1 else max(1, self.top * size / len(self.verification))
+        return self.top if self.top is None or self.top < 1 else max(1, self.top * size / self.evaluation_size)
 
     @property
     def search(self) -> Rows:
         return np.concatenate([self.lent, self.held_out])
+
+    @property
+    def evaluation_size(self) -> int:
+        return len(self.held_out) + len(self.verification)
 
     @property
     def all_training(self) -> Rows:
@@ -83,18 +86,7 @@ class RepairRows:
 
     @cached_property
     def search_weights(self) -> Floats:
-        """Lent rows are weighted to have the held-out rows' mix of groups and labels, as the verification rows do."""
-        weights = self.weights[self.search]
-        if not len(self.lent) or not self.task.classes:
-            return weights
-        cells = combined_codes([self.breakdowns[-1].codes[self.search], self.labels[self.search]])
-        lent, held_out = (
-            totals(cells[part], cells.max() + 1, weights[part])
-            for part in np.split(np.arange(len(cells)), [len(self.lent)])
-        )
-        # The added rows keep the weight of a small cell from swinging.
-        factors = (held_out + 20 * weights.mean()) / (lent * held_out.sum() / lent.sum() + 20 * weights.mean())
-        return np.where(np.arange(len(cells)) < len(self.lent), weights * factors[cells], weights)
+        return self.weights[self.search]
 
 
 def gather_rows(settings: Settings, split: DataSplit, *, with_training: bool) -> RepairRows:
@@ -110,7 +102,7 @@ def gather_rows(settings: Settings, split: DataSplit, *, with_training: bool) ->
         weights = [np.ones(part.size) if part.weights is None else part.weights for part in parts]
         sample = replace(sample, weights=np.concatenate(weights))
     if parts[-1].clusters is not None:
-        # Only evaluation rows are measured where there are clusters, so the others need none.
+        # No training rows are lent where there are clusters, so they need none.
         clusters = [np.zeros(ends[1], np.int32), *(cast(Codes, part.clusters) for part in parts[2:])]
         sample = replace(sample, clusters=np.concatenate(clusters))
     if parts[-1].sets is not None:
@@ -118,10 +110,11 @@ def gather_rows(settings: Settings, split: DataSplit, *, with_training: bool) ->
         # Each table numbers its own sets.
         apart = combined_codes([np.searchsorted(ends, np.arange(len(sets)), "right"), sets])
         sample = replace(sample, sets=np.where(sets == BLANK, BLANK, apart))
+    evaluation = np.concatenate([held_out, verification])
     breakdowns = [
         replace(
             grouping,
-            judged=row_counts(grouping.take(verification).members()[1], grouping.count) >= settings.plan.min_group_size,
+            judged=row_counts(grouping.take(evaluation).members()[1], grouping.count) >= settings.plan.min_group_size,
         )
         for grouping in find_groupings(settings.plan, sample)
     ]

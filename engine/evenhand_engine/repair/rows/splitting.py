@@ -1,4 +1,4 @@
-"""Give each row one use: training, search or verification."""
+"""Give each row one use: training, the search, or certifying what the search found."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from evenhand_engine.audit.run import open_sample
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats, Mask, Rows
 from evenhand_engine.data.cells import keys
+from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.inputs.image_reader import ImageReader
 from evenhand_engine.models.inputs.readers import InputReader
@@ -20,14 +21,16 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.predictor import ModelInfo, Predictor
 from evenhand_engine.outcomes.task import Outcome, Task
 from evenhand_engine.plan.plan import Plan
+from evenhand_engine.repair.rows.copies import Copies, find_copies, input_columns
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import group_by
 from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.errors import InputError
 
-_TRAIN, _VERIFY, _SEARCH, _FIRST_SPARE, _SECOND_SPARE = range(5)
-_CARVED = [_VERIFY, _TRAIN, _SEARCH, _TRAIN]
-_HALVED = [use for search in (_SEARCH, _FIRST_SPARE, _SECOND_SPARE, _FIRST_SPARE) for use in (_VERIFY, search)]
+_TRAIN, _VERIFY, _SEARCH = range(3)
+_CARVED = [_VERIFY, _TRAIN, _SEARCH, _TRAIN, _VERIFY, _TRAIN]
+# A third of the evaluation rows are set aside for the search, and not many more than this.
+_ENOUGH_TO_SEARCH = 20_000
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Part:
 
 @dataclass(frozen=True)
 class LentRows:
-    """Training rows that join the search."""
+    """Training rows that the search uses, so that no evaluation row need be set aside for it."""
 
     positions: Rows
     """Their places among the training part's rows."""
@@ -76,12 +79,13 @@ class DataSplit:
     training: Part
     extra: Part | None
     search: Part
-    verification: Part
-    also_in_training: int
-    warnings: list[str]
-    spare: tuple[Rows, Rows]
-    """Half of the search rows, and half of the rest. They can verify instead, where training rows take their place."""
+    """The evaluation rows that are set aside for the search. There are none where training rows were lent to it."""
 
+    verification: Part
+    """The other evaluation rows. They play no part in choosing the path, so they can certify a point on it."""
+
+    also_in_training: int
+    notes: Notes
     lent: LentRows | None = None
 
     @property
@@ -91,7 +95,7 @@ class DataSplit:
     def of(self, outcome: Outcome) -> Self:
         """Keep one outcome's labels, and the training rows that have one."""
         training, search, verification = (part.of(outcome) for part in (self.training, self.search, self.verification))
-        if not len(search.labelled().rows):
+        if self.lent is None and not len(search.labelled().rows):
             which = "" if outcome.name is None else f' for the label "{outcome.name}"'
             raise InputError(f"There are too few labelled rows{which} to both search for a repair and verify it.")
         return replace(self, training=training.labelled(), search=search, verification=verification)
@@ -118,40 +122,65 @@ def split_rows(settings: Settings, model: Model | None, trains: bool, context: C
     if training and training.sample.task.names != evaluation.sample.task.names:
         raise InputError("dataset and evaluation_dataset must name the same labels, in the same order.")
     context.progress("splitting the rows")
-    marks = _identity_marks(evaluation)
-    seen = {mark for part in (training, extra) if part for row in _identity_marks(part) for mark in row}
-    unseen = np.array([seen.isdisjoint(row) for row in marks], bool)
-    warnings = []
-    if not unseen.any():
-        raise InputError(
-            "Every row of evaluation_dataset is also in the training data, so none can verify a repair. "
-            "Give other rows, or leave evaluation_dataset out."
-        )
-    if repeated := int((~unseen).sum()):
-        warnings.append(f"{repeated:,} evaluation rows also occur in the training data, and were left out.")
+    marks, notes = _identity_marks(evaluation), Notes()
+    unseen = _unseen(evaluation, marks, [part for part in (training, extra) if part], notes)
+    repeated = int((~unseen).sum())
     evaluation, marks = evaluation.where(unseen), [row for row, kept in zip(marks, unseen, strict=True) if kept]
 
-    carve = training is None and trains
-    pattern = _CARVED if carve else _HALVED
+    set_aside = [_VERIFY, _SEARCH, *[_VERIFY] * max(1, len(marks) // _ENOUGH_TO_SEARCH - 2)]
     uses = _deal(
         evaluation.sample.take(evaluation.rows),
         settings.plan.attributes,
         marks,
-        pattern,
+        _CARVED if training is None and trains else set_aside,
         np.random.default_rng(settings.plan.seed),
     )
     if training is None and model is not None:
-        warnings.append(
-            "With no evaluation_dataset, the search and verification rows were carved from dataset. "
-            "If the checkpoint was trained on them, every figure here is too hopeful."
+        notes.doubt(
+            "no_evaluation_dataset",
+            "With no evaluation_dataset, the repair was verified on rows carved from dataset. "
+            "If the model was trained on them, every figure here is too hopeful.",
+            "Give rows that the model never saw as evaluation_dataset. "
+            'If it never saw these, put "no_evaluation_dataset" in accept.',
         )
-    search = evaluation.where(uses >= _SEARCH)
+    search, verification = evaluation.where(uses == _SEARCH), evaluation.where(uses == _VERIFY)
     if not len(search.labelled().rows):
         raise InputError("There are too few labelled rows, or clusters, to both search for a repair and verify it.")
     training = (training or evaluation.where(uses == _TRAIN)).labelled()
-    verification = evaluation.where(uses == _VERIFY)
-    spare = evaluation.rows[uses == _FIRST_SPARE], evaluation.rows[uses == _SECOND_SPARE]
-    return DataSplit(training, extra and extra.labelled(), search, verification, repeated, warnings, spare)
+    return DataSplit(training, extra and extra.labelled(), search, verification, repeated, notes)
+
+
+def _unseen(evaluation: Part, marks: list[list[Hashable]], trained_on: list[Part], notes: Notes) -> Mask:
+    """Mark the evaluation rows that are not also training rows."""
+    seen = {mark for part in trained_on for row in _identity_marks(part) for mark in row}
+    unseen = np.array([seen.isdisjoint(row) for row in marks], bool)
+    for part in trained_on:
+        if (copies := _copies(part, evaluation.where(unseen))) is None:
+            continue
+        unseen[np.flatnonzero(unseen)[copies.certain]] = False
+        if copies.unidentified:
+            notes.doubt(
+                "evaluation_in_training",
+                f"About {copies.unidentified:,} of the {unseen.sum():,} evaluation rows seem to be training rows, "
+                "since far more have the inputs of a training row than chance allows.",
+                "Give rows that the model never saw, or name a column that identifies each row in both tables' id.",
+            )
+    if not unseen.any():
+        raise InputError(
+            "Every row of evaluation_dataset is also in the training data, so none can verify a repair. "
+            "Give rows that the model never saw."
+        )
+    if not unseen.all():
+        notes.warn(f"{(~unseen).sum():,} evaluation rows also occur in the training data, and were left out.")
+    return unseen
+
+
+def _copies(training: Part, evaluation: Part) -> Copies | None:
+    """Images are identified by their bytes, so their inputs need no comparing."""
+    if isinstance(training.reader, ImageReader) or not (len(training.rows) and len(evaluation.rows)):
+        return None
+    first, second = (input_columns(part.table, part.reader, part.rows) for part in (training, evaluation))
+    return find_copies(first, second) if first and len(first) == len(second) else None
 
 
 def has_one_class_a_row(task: Task) -> bool:
@@ -159,7 +188,7 @@ def has_one_class_a_row(task: Task) -> bool:
 
 
 def _identity_marks(part: Part) -> list[list[Hashable]]:
-    """List what proves that two rows are one: their place in a file, their id or their image. Equal numbers do not."""
+    """List what proves that two rows are one: their place in a file, their id or their image."""
     table = part.table
     marks: list[Sequence[Hashable]] = [[(table.source.sha256, row) for row in table.stored_rows[part.rows].tolist()]]
     if table.spec.id is not None:

@@ -12,10 +12,10 @@ from scipy import special
 
 from evenhand_engine.data.arrays import Rows, divide
 from evenhand_engine.data.cells import plain
-from evenhand_engine.models.abilities import TrainingSample
+from evenhand_engine.models.abilities import Logits, TrainingSample
 from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.repair.search.candidates import Candidate
+from evenhand_engine.repair.search.candidates import Origin
 from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_schemas.base import as_list
 
@@ -30,14 +30,14 @@ def write_exports(tables: dict[str, list[pa.Table]], folder: Path) -> list[str]:
     return [*tables]
 
 
-def export_tables(problem: RepairProblem, chosen: Candidate) -> dict[str, pa.Table]:
-    """Make the tables that this repair can give, each under the name of its file."""
+def export_tables(problem: RepairProblem, origin: Origin, logits: Logits) -> dict[str, pa.Table]:
+    """Make the tables that this repair can give, each under its file's name. The logits are on the search rows."""
     tables = {}
-    if chosen.origin.samples:
-        tables["samples.parquet"] = pa.concat_tables(_sample_table(problem, sample) for sample in chosen.origin.samples)
+    if origin.samples:
+        tables["samples.parquet"] = pa.concat_tables(_sample_table(problem, sample) for sample in origin.samples)
     has_weights = problem.rows.task.classes and len(problem.rows.all_training) and not problem.is_paired
-    if chosen is not problem.original and has_weights:
-        tables["row-weights.parquet"] = _weight_table(problem, chosen)
+    if has_weights:
+        tables["row-weights.parquet"] = _weight_table(problem, logits)
     return tables
 
 
@@ -72,13 +72,13 @@ def _png(pixels: Batch) -> bytes:
     return file.getvalue()
 
 
-def _weight_table(problem: RepairProblem, chosen: Candidate) -> pa.Table:
+def _weight_table(problem: RepairProblem, logits: Logits) -> pa.Table:
     """Weighting a group's rows of one class by exp(λ) adds λ × P(group | inputs) to that class's logit.
 
     So the weights come from the λ that best explain what the repair did to the logits near the decision boundary.
     """
     rows, grouping, before = problem.rows, problem.rows.breakdowns[-1], problem.original.logits.astype(np.float64)
-    change = chosen.logits - before
+    change = logits - before
     change -= change.mean(axis=1, keepdims=True)
     surest = special.softmax(problem.from_boundary(before + change / 2), axis=1).max(axis=1)
     nearness = surest * (1 - surest) + 1e-9

@@ -10,27 +10,43 @@ from evenhand_engine.data.names import listed
 from evenhand_engine.outcomes.task import Outcome
 from evenhand_engine.outcomes.tasks.classification import thresholded
 from evenhand_engine.repair.job import Job, Repair
-from evenhand_engine.repair.methods.threshold import threshold
+from evenhand_engine.repair.methods.threshold import ThresholdLine
 from evenhand_engine.sample.groups import group_by
 from evenhand_schemas.names import name_key
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.remediation import DecisionRule, LabelRules
 
 
-def repair_rules(jobs: list[Job], original: PredictedTable) -> Repair:
-    found = [threshold(job, job.outcome.predictions_in(original.predictions)) for job in jobs]
-    changed = {job.outcome.name: rule for job, (rule, log) in zip(jobs, found, strict=True) if log.method}
-    rules = found[0][0] if jobs[0].outcome.name is None else LabelRules.model_validate({"labels": changed})
-    file = jobs[0].context.outputs / "rule.json"
-    file.write_text(rules.model_dump_json(indent=2), encoding="utf-8")
-    rules, answers = rules.model_validate_json(file.read_bytes()), original.predictions.answers.copy()
-    for outcome in (job.outcome for job in jobs):
-        if isinstance(rules, DecisionRule):
-            answers = _decide(rules, outcome, original)
-        elif outcome.name in rules.labels:
-            answers[:, outcome.column] = _decide(rules.labels[outcome.name], outcome, original)
-    predicted = replace(original, predictions=replace(original.predictions, answers=answers), is_original=False)
-    return Repair(file, [log for _, log in found], predicted, rules)
+class DecisionRules:
+    def __init__(self, jobs: list[Job], original: PredictedTable) -> None:
+        self._jobs, self._original = jobs, original
+        self._lines = [ThresholdLine(job, job.outcome.predictions_in(original.predictions)) for job in jobs]
+        self.logs, self.paths = [each.log for each in self._lines], [each.path for each in self._lines]
+
+    def save(self, places: list[int]) -> Repair:
+        """If nothing beats an outcome's present threshold, a rule for that outcome alone holds that one."""
+        jobs, original, shares = self._jobs, self._original, self._shares(places)
+        found = list(map(ThresholdLine.rule, self._lines, shares))
+        changed = {job.outcome.name: rule for job, rule, share in zip(jobs, found, shares, strict=True) if share}
+        rules = found[0] if jobs[0].outcome.name is None else LabelRules.model_validate({"labels": changed})
+        file = jobs[0].context.outputs / "rule.json"
+        file.write_text(rules.model_dump_json(indent=2), encoding="utf-8")
+        rules, answers = rules.model_validate_json(file.read_bytes()), original.predictions.answers.copy()
+        for outcome in (job.outcome for job in jobs):
+            if isinstance(rules, DecisionRule):
+                answers = _decide(rules, outcome, original)
+            elif outcome.name in rules.labels:
+                answers[:, outcome.column] = _decide(rules.labels[outcome.name], outcome, original)
+        predictions = replace(original.predictions, answers=answers)
+        return Repair(file, replace(original, predictions=predictions, is_original=False), rules)
+
+    def finish(self, places: list[int]) -> list[str]:
+        for line, share in zip(self._lines, self._shares(places), strict=True):
+            line.choose(share)
+        return []
+
+    def _shares(self, places: list[int]) -> list[float]:
+        return [each.line.shares[place] for each, place in zip(self._lines, places, strict=True)]
 
 
 def _decide(rule: DecisionRule, outcome: Outcome, original: PredictedTable) -> Codes:

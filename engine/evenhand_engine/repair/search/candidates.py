@@ -101,8 +101,8 @@ class SearchLog:
     notes: list[str] = field(default_factory=list)
     frontier: list[SearchStep] = field(default_factory=list)
     training_steps: int = 0
-    price_to_meet: float | None = None
-    """The least accuracy that any candidate lost while it met the targets, affordable or not."""
+    cheapest_to_meet: tuple[float, MeasuredPredictions] | None = None
+    """Of the candidates that met the targets, affordable or not, the one of highest objective, after that objective."""
 
     @property
     def chosen(self) -> SearchStep:
@@ -115,9 +115,8 @@ class SearchLog:
 
     def assess(self, measured: MeasuredPredictions) -> Assessment:
         assessment = self.evaluator.assess(measured)
-        if assessment.within_targets:
-            price = self.evaluator.original_accuracy - assessment.accuracy
-            self.price_to_meet = price if self.price_to_meet is None else min(price, self.price_to_meet)
+        if assessment.within_targets and (not self.cheapest_to_meet or assessment.objective > self.cheapest_to_meet[0]):
+            self.cheapest_to_meet = assessment.objective, measured
         return assessment
 
     def describe(
@@ -126,9 +125,18 @@ class SearchLog:
         assessment = self.assess(measured)
         return assessment, search_step(self.evaluator, measured, assessment, origin, alpha)
 
-    def trace_frontier(self, method: str, measured_at: Callable[[float], MeasuredPredictions]) -> None:
-        """Going on past the chosen model shows what more would cost."""
-        self.frontier = [self.describe(measured_at(alpha), Origin(method), alpha)[1] for alpha in _FRONTIER]
+    def choose(self, step: SearchStep, share: float, measured_at: Callable[[float], MeasuredPredictions]) -> None:
+        """Record that this share of a step's change is returned. Going on past it shows what more would cost."""
+        if not share:
+            self.search[0].chosen = True
+            return
+        found = self.describe(measured_at(share), Origin(step.method, step.setting, step.round))[1]
+        alpha = share * (1 if step.alpha is None else step.alpha)
+        chosen = step if share == 1 else found.model_copy(update={"samples": step.samples, "alpha": alpha})
+        chosen.chosen = True
+        self.search += [chosen] * (chosen is not step)
+        self.candidates = [chosen if each is step else each for each in self.candidates]
+        self.frontier = [self.describe(measured_at(share * part), Origin(step.method), part)[1] for part in _FRONTIER]
 
     def note(self, text: str) -> None:
         if text not in self.notes:

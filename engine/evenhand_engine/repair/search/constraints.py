@@ -176,7 +176,7 @@ class GroupConstraint(Constraint):
         variance = standard_errors(estimates) ** 2
         verified = variance * self._search_over_verification
         unexplained = np.ones(1)
-        if isinstance(self.metric, Rate) and self.rows.sample.clusters is None:
+        if isinstance(self.metric, Rate) and self.rows.sample.clusters is None and not len(self.rows.lent):
             # The parts were given the same mix of labels, so they differ less than two random samples would.
             counts = measured.sums(self.grouping, ClassCounts)
             unexplained = self.metric.variance_given_labels(counts, plain.value) + 1e-3

@@ -11,16 +11,18 @@ from evenhand_engine.data.arrays import Floats, Mask
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.repair.rows.repair_rows import RepairRows
 from evenhand_engine.repair.search.constraints import BalanceConstraint, Constraint, GroupValues, constraints_of
-from evenhand_engine.repair.search.limits import accuracy_limit, further_limits, recall_limits
+from evenhand_engine.repair.search.limits import all_limits
 from evenhand_engine.repair.search.measured_rows import MeasuredPredictions, MeasuredRows, standard_errors
 from evenhand_engine.repair.search.objective import objective_of
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_engine.statistics.sums import ClassCounts
 
-# Where the assurance cannot be had, a standard error of margin is worth this much accuracy.
+# The search aims for this chance of success. Certification then takes back the margin that was not needed.
+_SURE_ENOUGH = 0.97
+# Where that cannot be had, a standard error of margin is worth this much accuracy.
 _WORTH_OF_MARGIN = 0.01
-# Beyond the assurance, margin only settles near ties. Balance is cheap to move, so it leans further to the centre.
+# Beyond that chance, margin only settles near ties. Balance is cheap to move, so it leans further to the centre.
 _WORTH_OF_SPARE_MARGIN, _WORTH_OF_SPARE_BALANCE = 0.0002, 0.002
 # Short of the target, a point of closeness is worth four of accuracy, and no more.
 _WORTH_OF_ACCURACY = 0.25
@@ -58,13 +60,12 @@ class CandidateEvaluator:
     def __init__(self, settings: Settings, rows: RepairRows, original: Predictions) -> None:
         """`original` holds the unchanged model's predictions on the search rows."""
         self.rows, self.search = rows, MeasuredRows(rows, rows.search, rows.search_weights)
-        self.objective, self._assurance = objective_of(settings, rows, original), settings.assurance
+        self.objective = objective_of(settings, rows, original)
         self.original = MeasuredPredictions(self.search, original)
         targets = settings.plan.counting_targets
         self.by_target = [each for target in targets for each in constraints_of(target, settings, rows, self.original)]
         self.constraints = [constraint for each in self.by_target for constraint in each]
-        self.limits = [accuracy_limit(settings), *further_limits(settings), *recall_limits(settings, rows.task)]
-        self.original_accuracy = self.objective.accuracy(self.original)
+        self.limits = all_limits(settings, rows.task)
         names = [limit.metric for limit in self.limits]
         self.before = {name: self.original.estimates(rows.everyone, group_metrics()[name]) for name in names}
         limits_scores = any(group_metrics()[name].reads is not ClassCounts for name in names)
@@ -90,19 +91,24 @@ class CandidateEvaluator:
         if room < 0:
             merit = room
         elif within:
-            margin = special.ndtri(np.clip(chance, 0.001, 0.995)) - special.ndtri(self._assurance)
+            margin = special.ndtri(np.clip(chance, 0.001, 0.995)) - special.ndtri(_SURE_ENOUGH)
             merit = objective + margin * (_WORTH_OF_MARGIN if margin < 0 else self._worth_of_spare)
             merit -= _PRICE_OF_CHANGE * self._changed_share(measured) if self.keeps_cut_off else 0
         else:
             distance = sum(map(_distance, self.constraints, shortfalls, found, self._original_values))
             merit = _WORTH_OF_ACCURACY * objective - distance / self.objective.unit
         accuracy = self.objective.accuracy(measured) if self.objective.is_weighted else objective
-        return Assessment(accuracy, objective, room >= 0, within, chance, chance >= self._assurance, float(merit))
+        return Assessment(accuracy, objective, room >= 0, within, chance, chance >= _SURE_ENOUGH, float(merit))
+
+    def margin(self, measured: MeasuredPredictions) -> float:
+        """Say by about how many standard errors the verification would succeed. Below 0 it would not."""
+        risk = sum(constraint.risk(constraint.measure(measured))[0] for constraint in self.constraints)
+        return float(special.ndtri_exp(-max(risk, 1e-300))) if measured.is_finite else -np.inf
 
     def unsettled(self, measured: MeasuredPredictions) -> list[Constraint]:
         """List the constraints that are not yet surely inside their targets."""
         holds = self._holds([constraint.measure(measured) for constraint in self.constraints])
-        return [each for each, held in zip(self.constraints, holds, strict=True) if held.mean() < self._assurance]
+        return [each for each, held in zip(self.constraints, holds, strict=True) if held.mean() < _SURE_ENOUGH]
 
     def row_weights(self, measured: MeasuredPredictions) -> Floats:
         """Say how much more each of the repair's rows should count in training."""

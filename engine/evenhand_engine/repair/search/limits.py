@@ -26,6 +26,9 @@ class Limit:
     """This is 1 where a rise is limited, and -1 where a fall is."""
 
     amount: float
+    remedy: str
+    """What a caller can do to allow more."""
+
     is_relative: bool = False
     """Whether the amount is a share of the metric's value before the repair."""
 
@@ -47,16 +50,27 @@ def accuracy_metric(settings: Settings) -> GroupMetric[Any]:
 def accuracy_limit(settings: Settings) -> Limit:
     """An error has a unit of its own, so its limit is a share of itself."""
     metric = accuracy_metric(settings)
-    return Limit(metric.name, -metric.better, settings.max_accuracy_drop, is_relative=metric.better < 0)
+    return Limit(
+        metric.name,
+        -metric.better,
+        settings.max_accuracy_drop,
+        "raise max_accuracy_drop",
+        is_relative=metric.better < 0,
+    )
 
 
 def further_limits(settings: Settings) -> list[Limit]:
     """List the limits that the spec sets, other than that on accuracy."""
     limits = [
-        Limit(name, 1 if group_metrics()[name].better < 0 else -1, drop) for name, drop in settings.max_drop.items()
+        Limit(name, 1 if group_metrics()[name].better < 0 else -1, drop, "raise max_drop")
+        for name, drop in settings.max_drop.items()
     ]
     if (change := settings.max_selection_rate_change) is not None:
-        limits += [Limit("selection_rate", direction, change, most_margin=0.8) for direction in (1, -1)]
+        # Scores whose mean has moved are no longer calibrated. A decision rule leaves them as they are.
+        held = ["selection_rate", *["mean_score"] * (not settings.method.info.gives_a_rule)]
+        limits += [
+            Limit(name, direction, change, "raise max_selection_rate_change") for name in held for direction in (1, -1)
+        ]
     return limits
 
 
@@ -66,7 +80,14 @@ def recall_limits(settings: Settings, task: Task) -> list[Limit]:
         return []
     by_class = len(task.classes) == 2 and task.positive is not None and not asks_for_balance(settings.plan.targets)
     names = ("true_positive_rate", "true_negative_rate") if by_class else ("balanced_accuracy",)
-    return [Limit(name, -1, 1 - LEAST_RECALL_KEPT, is_relative=True, most_margin=0.1) for name in names]
+    return [
+        Limit(name, -1, 1 - LEAST_RECALL_KEPT, "accept model_degraded", is_relative=True, most_margin=0.1)
+        for name in names
+    ]
+
+
+def all_limits(settings: Settings, task: Task) -> list[Limit]:
+    return [accuracy_limit(settings), *further_limits(settings), *recall_limits(settings, task)]
 
 
 def asks_for_balance(targets: Sequence[FairnessTarget | TargetResult]) -> bool:

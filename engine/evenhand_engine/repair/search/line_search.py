@@ -33,14 +33,14 @@ def search_line(
     """Find the best point from `start` toward `end`, up to α = `reach`. Given `end_logits`, no model is run."""
 
     def measure(alpha: float) -> Candidate:
-        logits = None if end_logits is None else _between(start.logits, end_logits, alpha)
+        logits = None if end_logits is None else interpolate(start.logits, end_logits, alpha)
         found = problem.try_candidate(problem.tuner.between(start.update, end, alpha), origin, alpha, logits=logits)
         logits_at[alpha] = found.logits
         return found
 
     @functools.cache
     def rank_between(low: float, high: float, alpha: float) -> Rank:
-        logits = _between(logits_at[low], logits_at[high], (alpha - low) / (high - low))
+        logits = interpolate(logits_at[low], logits_at[high], (alpha - low) / (high - low))
         return problem.assess(logits).rank
 
     logits_at = {0.0: start.logits}
@@ -71,7 +71,7 @@ def _most_promising(knots: list[float], rank_between: Callable[[float, float, fl
     return float(alpha)
 
 
-def _between(start: Logits, end: Logits, alpha: float) -> Logits:
+def interpolate(start: Logits, end: Logits, alpha: float) -> Logits:
     if are_answers(start):
         # Each row changes its answer at a point of its own. The points are spread evenly, so the sums move linearly.
         return np.where(np.arange(len(start)) * _GOLDEN_RATIO % 1 < alpha, end, start)

@@ -1,12 +1,13 @@
 """What a repair keeps as high as its targets allow: accuracy, with each error weighted by what it costs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 
 from evenhand_engine.data.arrays import BLANK, Floats, Numbers
+from evenhand_engine.figures.measured_outcome import MeasuredOutcome
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Task
 from evenhand_engine.repair.rows.repair_rows import RepairRows
@@ -33,7 +34,21 @@ class Objective:
     """The task's measure of accuracy."""
 
     description: str
-    is_weighted: bool = False
+    cost_of_label: Floats | None = None
+    """What an error costs on a row of each class, where that differs."""
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.cost_of_label is not None
+
+    def costs_of(self, outcome: MeasuredOutcome) -> Floats:
+        """Give what the errors cost on each of some other rows."""
+        task, weights = outcome.sample.task, outcome.sample.weights
+        costs = task.labelled * (1.0 if weights is None else weights)
+        if self.cost_of_label is not None:
+            costs = costs * self.cost_of_label[task.labels]
+        row_scores = next((each for each in outcome.everyone.sums if isinstance(each, RowScores)), None)
+        return np.asarray(costs * replace(self, labels=task.labels)._losses(outcome.predictions, row_scores))
 
     def accuracy(self, measured: MeasuredPredictions) -> float:
         return 1 - float(self.shares @ self.losses(measured))
@@ -42,10 +57,15 @@ class Objective:
         return 1 - float(self.costs @ self.losses(measured))
 
     def losses(self, measured: MeasuredPredictions) -> Floats:
+        everyone = measured.rows.whole.everyone
+        return self._losses(
+            measured.predictions, measured.sums(everyone, RowScores) if self.metric.reads is RowScores else None
+        )
+
+    def _losses(self, predictions: Predictions, row_scores: RowScores | None) -> Floats:
         """Give each row 1 for a wrong class, what its score lacks of 1, or its squared error."""
-        if self.metric.reads is RowScores:
-            return 1 - measured.row_scores(self.metric)
-        predictions = measured.predictions
+        if row_scores is not None:
+            return 1 - row_scores.of(self.metric.name)
         if self.metric.reads is not ClassCounts:
             return self.squared_errors(predictions)
         wrong = np.asarray(predictions.answers != self.labels, np.float64)
@@ -72,13 +92,14 @@ def objective_of(settings: Settings, rows: RepairRows, original: Predictions) ->
         kept = "the squared error as low" if metric.better < 0 else f"{metric_words(metric.name)} as high"
         return Objective(labels, shares, shares, metric, f"The search kept {kept} as the targets allow.")
     (false_alarm, source), scored = found, cast(int, task.scored_class)
-    costs = shares * np.where(labels == scored, 1 - false_alarm, false_alarm)
+    cost_of_label = np.where(np.arange(2) == scored, 1 - false_alarm, false_alarm)
+    costs = shares * cost_of_label[labels]
     dear, ratio = (scored, 1 / false_alarm - 1) if false_alarm < 0.5 else (1 - scored, 1 / (1 / false_alarm - 1))
     description = (
         f'The search counted an error on a row labelled "{task.classes[dear]}" as {ratio:,.3g} times as costly as '
         f"one on any other row, as {source}."
     )
-    return Objective(labels, shares, costs / costs.sum(), metric, description, is_weighted=True)
+    return Objective(labels, shares, costs / costs.sum(), metric, description, cost_of_label)
 
 
 def _cost_of_a_false_alarm(

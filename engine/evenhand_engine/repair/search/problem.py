@@ -31,10 +31,11 @@ class RepairProblem:
     def __init__(self, job: Job, model: Model) -> None:
         self.settings, self.split, self.rows, self.context = job.settings, job.split, job.rows, job.context
         self.outcome, self.model, self._shared = job.outcome, model, dict[object, object]()
-        search = job.split.search
-        self.search_inputs = hold(search.inputs, search.rows, job.context, "reading the search rows")[1]
-        if job.split.lent is not None:
-            self.search_inputs = np.concatenate([self.training_inputs(job.rows.lent)[1], self.search_inputs])
+        if job.split.lent is None:
+            search = job.split.search
+            self.search_inputs = hold(search.inputs, search.rows, job.context, "reading the search rows")[1]
+        else:
+            self.search_inputs = self.training_inputs(job.rows.lent)[1]
         self.tuner = model.tuner(job.settings.method, self.search_inputs, job.context)
         if job.outcome.column is not None:
             self.tuner = self._tuner_of_output(job.outcome.column)
@@ -79,10 +80,8 @@ class RepairProblem:
         return Predictions(likeliest(logits))
 
     def as_if_unseen(self, logits: Logits) -> Logits:
-        """Take from the search rows' logits what the model gained by having been trained on some of them."""
-        if self._unseen is None:
-            return logits
-        return np.concatenate([logits[: len(self._unseen)] + self._unseen, logits[len(self._unseen) :]])
+        """Take from the search rows' logits what the model gained by having been trained on them."""
+        return logits if self._unseen is None else logits + self._unseen
 
     def from_boundary(self, logits: Logits) -> Logits:
         """Move the logits so that the highest one is the class predicted, whatever the threshold or the quota."""
@@ -111,12 +110,6 @@ class RepairProblem:
         update = self.tuner.as_saved(update)
         logits = self.tuner.search_logits(update) if logits is None else logits
         return Candidate(update, logits, *self.log.describe(self.measured(logits), origin, alpha), origin)
-
-    def trace_frontier(self, chosen: Candidate) -> None:
-        """Interpolate the logits, so that no model runs."""
-        if not are_answers(start := self.original.logits):
-            change = chosen.logits - start
-            self.log.trace_frontier(chosen.origin.method, lambda alpha: self.measured(start + alpha * change))
 
     def try_candidate(
         self, update: Any, origin: Origin, alpha: float | None = None, *, logits: Logits | None = None

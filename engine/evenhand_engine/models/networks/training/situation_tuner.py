@@ -16,8 +16,8 @@ from evenhand_engine.models.networks.training.tuner import FineTuning, NetworkTu
 class SituationTuner(NetworkTuner):
     crf: SituationCRF
 
-    def search_logits(self, update: Weights) -> Logits:
-        return self.logits(update, self.search_inputs)
+    def scales_logits(self, update: Weights) -> bool:
+        return False
 
     def fine_tune(
         self, start: Weights, sample: TrainingSample, way: str | None, random: Randomness

@@ -86,7 +86,7 @@ class NetworkTuner:
     @torch.no_grad()
     def search_logits(self, update: Weights) -> Logits:
         """While only the head differs, the layers below it run just once."""
-        if self._head is None or not all(name.startswith(f"{self._head}.") for name in update):
+        if not self.scales_logits(update):
             return self.logits(update, self.search_inputs)
         weights = self._original | update
         bias = weights[self._bias_name].cpu() if self._bias_name in weights else None
@@ -101,6 +101,9 @@ class NetworkTuner:
     def between(self, start: Weights, end: Weights, alpha: float) -> Weights:
         first, second = self._original | start, self._original | end
         return {name: torch.lerp(first[name], second[name], alpha) for name in sorted(start.keys() | end.keys())}
+
+    def scales_logits(self, update: Weights) -> bool:
+        return self._head is not None and all(name.startswith(f"{self._head}.") for name in update)
 
     def as_saved(self, update: Weights) -> Weights:
         return {name: tensor.to(self.precision).to(tensor.dtype) for name, tensor in update.items()}
@@ -198,13 +201,9 @@ class NetworkTuner:
             )
         return self._changed(network), len(parts)
 
-    @property
-    def is_linear(self) -> bool:
-        return self.input_kind != "numbers"
-
     def distil(self, plan: Distillation) -> tuple[Weights, int]:
         """A network that reads numbers is small, so all of it learns. Any other changes only its head."""
-        if self.is_linear:
+        if self.input_kind != "numbers":
             head, row_weights = self.head(), plan.row_weights / plan.row_weights.mean()
             change = plan.change[:, 1:] - plan.change[:, :1] if len(head.weights) == 1 else plan.change
             regression = HeadRegression(self.features(plan.inputs), row_weights, has_bias=head.bias is not None)

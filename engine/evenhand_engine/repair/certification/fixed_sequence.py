@@ -1,0 +1,97 @@
+"""Walk a path from its fairest model, and list the models that may be returned."""
+
+import bisect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+
+import numpy as np
+
+from evenhand_engine.data.arrays import Floats
+from evenhand_engine.repair.certification.judge import Judge, Judged
+from evenhand_engine.repair.certification.path import ModelPath
+from evenhand_engine.repair.search.objective import Objective
+
+# Where a path has other models to start from, they get this share of the chance of a wrong pass between them.
+_SHARE_OF_RETRIES = 0.2
+# A model that changes more is returned only if it is more accurate by this many standard errors.
+_CLEARLY = 2
+_MODELS_KEPT = 64
+
+
+@dataclass(frozen=True)
+class Certificate:
+    choices: list[int]
+    """The model to return, and then fairer ones, in case its saved file falls just short."""
+
+    certified: list[int]
+    """The models that passed in order. No other model of the path may be called a pass."""
+
+    error_share: float = 1.0
+    """The share of the chance of a wrong pass at which they passed."""
+
+    beyond_limits: Judged | None = None
+    """Where no model succeeds within the limits: the one nearest to the original that does so beyond them."""
+
+    lacks_margin: bool = False
+
+
+def certify(path: ModelPath, judge: Judge, objective: Objective) -> Certificate:
+    @lru_cache(_MODELS_KEPT)
+    def judged(place: int) -> Judged:
+        return judge.original if place == path.original else judge(path.predict(place))
+
+    def passes(place: int, share: float) -> bool:
+        return judged(place).is_certified(share)
+
+    def meets(place: int, _: float) -> bool:
+        return judged(place).meets
+
+    has_intervals = any(target.rule == "interval" for target in judge.settings.plan.counting_targets)
+    certified, share = _first_run(path, passes) if has_intervals else ([*range(path.length)], 1.0)
+    run = certified if has_intervals and judge.settings.aims_to_pass else _first_run(path, meets)[0]
+    successes = [place for place in reversed(run) if judged(place).succeeds]
+    if not (allowed := [place for place in successes if not judged(place).exceeded]):
+        closest = _fairest_within_limits(path, judged, _first_run(path, meets)[0])
+        return Certificate([closest], certified, share, judged(successes[0]) if successes else None)
+    with_margin = [place for place in allowed if judged(place).has_margin]
+    choices = _from_most_accurate(with_margin, judged, objective) if with_margin else allowed[-1:]
+    return Certificate(choices, certified, share, lacks_margin=not with_margin)
+
+
+def _first_run(path: ModelPath, holds: Callable[[int, float], bool]) -> tuple[list[int], float]:
+    """List the models from a start up to the first for which something does not hold, and give that start's share."""
+    starts = [(path.start, 1 - _SHARE_OF_RETRIES * bool(path.retries))]
+    starts += [(place, _SHARE_OF_RETRIES / len(path.retries)) for place in path.retries]
+    for start, share in starts:
+        if run := list(takewhile(lambda place, share=share: holds(place, share), range(start, path.length))):  # type: ignore[misc]
+            return run, share
+    return [], starts[0][1]
+
+
+def _fairest_within_limits(path: ModelPath, judged: Callable[[int], Judged], meeting: list[int]) -> int:
+    """An original whose estimates meet the targets lacks only rows, so nothing is spent on changing it."""
+    if judged(path.original).meets:
+        return path.original
+    places = range(path.start, path.length)
+    edge = (
+        places[0]
+        if not judged(path.start).exceeded
+        else places[bisect.bisect(places, False, key=lambda place: not judged(place).exceeded)]
+    )
+    allowed = [place for place in (path.original, edge, *meeting) if not judged(place).exceeded]
+    return min(allowed, key=lambda place: judged(place).shortfall)
+
+
+def _from_most_accurate(places: list[int], judged: Callable[[int], Judged], objective: Objective) -> list[int]:
+    """Less of a change usually costs less. Where the repair itself gains accuracy, more of it may be better."""
+
+    def costs(place: int) -> Floats:
+        return objective.costs_of(judged(place).outcome)
+
+    least, gains = costs(places[0]), [0.0]
+    for place in places[1:]:
+        saved = least - costs(place)
+        gains.append(float(saved.sum() - _CLEARLY * np.linalg.norm(saved)))
+    return places[int(np.argmax(gains)) :]

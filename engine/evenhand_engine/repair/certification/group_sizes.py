@@ -1,0 +1,56 @@
+"""Whether the groups are large enough for any model to pass. That is known before any training."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy import special
+
+from evenhand_engine.data.names import listed
+from evenhand_engine.figures.disparities import GroupDisparity
+from evenhand_engine.repair.certification.judge import Judge
+from evenhand_engine.sample.groups import group_name
+from evenhand_engine.verdicts.rows_needed import what_would_decide
+from evenhand_schemas.results.audit import RowsNeeded
+
+# With this many standard errors to spare on each side, a fair model passes about nine times in ten.
+_SPARE = 1.645
+
+
+@dataclass(frozen=True)
+class GroupSizes:
+    allow_a_pass: bool = True
+    rows_needed: list[RowsNeeded] = field(default_factory=list)
+    """The further rows with which a perfectly fair model would be likely to pass. It is empty where it is already."""
+
+    @property
+    def advice(self) -> str | None:
+        amounts = listed(
+            [f"{need.rows:,} more evaluation rows of {group_name(need.group)}" for need in self.rows_needed]
+        )
+        enough = f" About {amounts} would be enough." * bool(self.rows_needed)
+        if not self.allow_a_pass:
+            return f"The groups are too small for any model to pass, however fair it is.{enough}"
+        return (enough and f"The groups are so small that even a perfectly fair model may not pass.{enough}") or None
+
+
+def check_group_sizes(judge: Judge) -> GroupSizes:
+    """Judge a model that gives every group the original's overall rate."""
+    possible, needed, original = True, dict[tuple[str, ...], int](), judge.original
+    for gate, groups, figure in original.figures:
+        if (
+            gate.target.rule == "point"
+            or not isinstance(figure, GroupDisparity)
+            or figure.comparison not in ("gap", "ratio")
+        ):
+            continue
+        if figure.point.value is None:
+            continue
+        equal = {name: each.with_one_value(original.overall(name)) for name, each in figure.estimates.items()}
+        fair = replace(figure, estimates=equal).grown(np.full(groups.grouping.count, judge.certified_share))
+        possible &= gate.judge(fair, []).verdict == "pass"
+        confidence = special.ndtr(special.ndtri(gate.target.confidence) + _SPARE)
+        likely = replace(gate, target=gate.target.model_copy(update={"confidence": confidence}))
+        if likely.judge(fair, []).verdict == "inconclusive":
+            for need in what_would_decide(likely, fair, groups.grouping)[0]:
+                needed[tuple(need.group)] = max(need.rows, needed.get(tuple(need.group), 0))
+    return GroupSizes(possible, [RowsNeeded(group=list(group), rows=rows) for group, rows in needed.items()])

@@ -1,0 +1,86 @@
+"""A path of models, from the fairest back to the original."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.repair.search.evaluator import CandidateEvaluator, measures_quality
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
+
+# Lengths along a line are in standard errors: how far the line must be followed to move the margin by one.
+_STEP, _CLIMB, _ENOUGH_MARGIN, _RETRIES = 0.2, 0.5, 4.5, (-1.2, 1.2, -2.4, 2.4)
+_FURTHEST, _MOST_CLIMBS, _MOST_POINTS = 3.0, 40, 500
+
+
+@dataclass(frozen=True)
+class ModelPath:
+    length: int
+    """How many models it has. They are numbered from 0, and the last is the original."""
+
+    predict: Callable[[int], Predictions]
+    """Runs one of them on the evaluation rows."""
+
+    start: int = 0
+    """The model that is likeliest to pass."""
+
+    retries: tuple[int, ...] = ()
+    """Other models to start from, in case a few search rows misled."""
+
+    @property
+    def original(self) -> int:
+        return self.length - 1
+
+
+class Line(NamedTuple):
+    """Points on the line through a candidate. Each is a share of its change, so the original is at 0."""
+
+    shares: list[float]
+    start: int
+    retries: tuple[int, ...]
+    standard_error: float
+
+    def path(self, predict: Callable[[float], Predictions]) -> ModelPath:
+        return ModelPath(len(self.shares), lambda place: predict(self.shares[place]), self.start, self.retries)
+
+
+UNCHANGED = Line([0.0], 0, (), 1)
+AS_IT_STANDS = Line([1.0, 0.0], 0, (), 1)
+
+
+def lay_out(evaluator: CandidateEvaluator, measured_at: Callable[[float], MeasuredPredictions]) -> Line:
+    """`measured_at` gives the search rows' predictions for a share of the candidate's change."""
+    margin = cache(lambda share: evaluator.margin(measured_at(share)))
+    error, start = _standard_error(margin), 1.0
+    # More of a change can close a gap in accuracy by harming the best group, so the search's choice is the furthest.
+    if not any(measures_quality(constraint.metric) for constraint in evaluator.constraints):
+        start = _fairest(margin, max(_CLIMB * error, 1 / _MOST_CLIMBS / 4))
+        start = start if evaluator.assess(measured_at(start)).within_targets else 1.0
+    step = max(_STEP * error, start / _MOST_POINTS)
+    offsets = [round(each * error / step) for each in _RETRIES] if len(evaluator.rows.held_out) else []
+    beyond = -min(offsets, default=0)
+    shares = [*(start + step * np.arange(beyond, 0.5 - start / step, -1)).tolist(), 0.0]
+    retries = tuple(beyond + each for each in offsets if each and beyond + each < len(shares) - 1)
+    return Line(shares, beyond, retries, error)
+
+
+def _standard_error(margin: Callable[[float], float]) -> float:
+    """Bisect for where four standard errors of the candidate's margin have been given up."""
+    low, high = 0.0, 1.0
+    for _ in range(8):
+        middle = (low + high) / 2
+        low, high = (middle, high) if margin(middle) < margin(1.0) - 4 else (low, middle)
+    return (1 - low) / 4
+
+
+def _fairest(margin: Callable[[float], float], step: float) -> float:
+    """Go on past the candidate while the margin grows, until it is ample. A few steps may fall, by noise."""
+    best, falls = 1.0, 0
+    for share in (1 + step * np.arange(1, _MOST_CLIMBS)).tolist():
+        if margin(best) >= _ENOUGH_MARGIN or falls > 2 or share > _FURTHEST:
+            break
+        best, falls = (share, 0) if margin(share) > margin(best) else (best, falls + 1)
+    return best
