@@ -23,6 +23,8 @@ def repair(census, model, target, seed, method):
             "group_attribute": target.attribute,
             "fairness_target": target.spec,
             "method": {"name": method},
+            # People outside the four largest races have no group here, on purpose.
+            "accept": ["blank_groups"],
             "seed": seed,
         }
         started = time.perf_counter()

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand_engine.outcomes.predictions import Predictions
-from evenhand_engine.repair.search.evaluator import CandidateEvaluator, measures_quality
+from evenhand_engine.repair.search.evaluator import CandidateEvaluator
 from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
 
 # Lengths along a line are in standard errors: how far the line must be followed to move the margin by one.
-_STEP, _CLIMB, _ENOUGH_MARGIN, _RETRIES = 0.2, 0.5, 4.5, (-1.2, 1.2, -2.4, 2.4)
+_STEP, _CLIMB, _ENOUGH_MARGIN, _RETRIES = 0.15, 0.5, 4.5, (-1.2, 1.2, -2.4, 2.4)
 _FURTHEST, _MOST_CLIMBS, _MOST_POINTS = 3.0, 40, 500
 
 
@@ -56,7 +56,7 @@ def lay_out(evaluator: CandidateEvaluator, measured_at: Callable[[float], Measur
     margin = cache(lambda share: evaluator.margin(measured_at(share)))
     error, start = _standard_error(margin), 1.0
     # More of a change can close a gap in accuracy by harming the best group, so the search's choice is the furthest.
-    if not any(measures_quality(constraint.metric) for constraint in evaluator.constraints):
+    if not evaluator.wants_better_predictions:
         start = _fairest(margin, max(_CLIMB * error, 1 / _MOST_CLIMBS / 4))
         start = start if evaluator.assess(measured_at(start)).within_targets else 1.0
     step = max(_STEP * error, start / _MOST_POINTS)

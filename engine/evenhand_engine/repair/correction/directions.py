@@ -11,7 +11,6 @@ from evenhand_engine.models.inputs.raw_columns import category_mask
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.correction.effects import Cells
 from evenhand_engine.repair.correction.learners import ClassLearner, Design, Encoder, learn_quantity, with_class
-from evenhand_engine.repair.search.evaluator import measures_quality
 from evenhand_engine.repair.search.problem import RepairProblem
 
 _MOST_NUMBERS = 200_000_000
@@ -34,7 +33,7 @@ class Directions:
         known = with_class(design, cells.outcomes_of(rows, problem.training_logits), cells.outcome_count)
         self._groups = ClassLearner(known, cells.profiles[rows], cells.profile_count, seed)
         self._relearn = None
-        if any(measures_quality(constraint.metric) for constraint in problem.evaluator.constraints):
+        if problem.evaluator.wants_better_predictions:
             self._relearn = self._label_learner(design, rows, seed)
         self.on_training_sample = self._terms(design, problem.training_logits)
         self.on_search_rows = self.of(None, problem.original.logits)

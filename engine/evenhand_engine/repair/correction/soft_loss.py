@@ -63,6 +63,7 @@ class SoftLoss:
         centred = problem.from_boundary(unseen).astype(np.float32)
         exact = [each.figure(measured) for each in self._watched]
         found = [constraint.measure(measured) for constraint in problem.evaluator.constraints]
+        noises = [problem.evaluator.noise_of(limit, measured) for limit in self._limits]
         first_choices = cells.totals(self._choices(centred + start))
         reads_scores = not all(each.reads_choices for each in self._watched)
 
@@ -74,7 +75,7 @@ class SoftLoss:
                 value + np.tensordot(each.effects, moved_choices if each.reads_choices else moved_scores, 2)
                 for value, each in zip(exact, self._watched, strict=True)
             ]
-            risks, slopes = zip(*self._risks(values, found, price), strict=True)
+            risks, slopes = zip(*self._risks(values, found, noises, price), strict=True)
             by_choice, by_score = np.zeros((2, *first_choices.shape))
             for slope, each in zip(slopes, self._watched, strict=True):
                 total = by_choice if each.reads_choices else by_score
@@ -115,7 +116,9 @@ class SoftLoss:
         slopes = objective.costs * (high - low) / (2 * step)
         return float(objective.costs @ (low + high)) / 2, np.outer(slopes, [0, 1])
 
-    def _risks(self, values: list[Floats], measured: list[GroupValues], price: float) -> Iterator[tuple[float, Floats]]:
+    def _risks(
+        self, values: list[Floats], measured: list[GroupValues], noises: list[float], price: float
+    ) -> Iterator[tuple[float, Floats]]:
         """Yield the priced risk of each constraint and then of each limit, with its slope in each value."""
         evaluator = self._problem.evaluator
         for constraint, now, found in zip(evaluator.constraints, values, measured, strict=False):
@@ -123,10 +126,14 @@ class SoftLoss:
             yield price * risk, price * slopes
         # A limit must hold however little the targets are priced.
         price += 1e-3
-        for limit, now in zip(self._limits, values[len(measured) :], strict=True):
+        for limit, now, noise in zip(self._limits, values[len(measured) :], noises, strict=True):
             before = float(evaluator.before[limit.metric].value[0])
             allowed = limit.allowed(before)
-            slack = (1 - limit.most_margin) * allowed - limit.direction * (np.nan_to_num(now, nan=before) - before)
+            slack = (
+                allowed
+                - min(limit.most_margin * allowed, 2 * noise)
+                - limit.direction * (np.nan_to_num(now, nan=before) - before)
+            )
             risks, slopes = chance_to_miss(slack, np.array(0.1 * allowed + 1e-4 * evaluator.objective.unit))
             yield price * float(risks[0]), -limit.direction * price * slopes
 

@@ -81,6 +81,5 @@ def _applies(method: MethodInfo, problem: RepairProblem) -> bool:
 
 def _is_needless(method: MethodInfo, problem: RepairProblem, leader: Candidate) -> bool:
     """Once a repair is sure enough, the same rows can add little, unless a target asks for better predictions."""
-    of_quality = any(measures_quality(constraint.metric) for constraint in problem.evaluator.constraints)
     adds_no_rows = method.trains_on_real_rows and "dataset" not in method.options
-    return adds_no_rows and leader.assessment.is_settled and not of_quality
+    return adds_no_rows and leader.assessment.is_settled and not problem.evaluator.wants_better_predictions

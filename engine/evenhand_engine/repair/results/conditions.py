@@ -38,12 +38,13 @@ def check_conditions(
     affordable = Condition(
         condition="Accuracy is second to fairness",
         holds=settings.max_accuracy_drop > 0,
-        detail=f"It trades accuracy for fairness, and the spec allows a loss of {100 * settings.max_accuracy_drop:g} points.",
+        detail=f"It costs accuracy, and the spec allows a loss of {100 * settings.max_accuracy_drop:g} points.",
     )
     comparable = Condition(
         condition="The smallest group is more than a tenth of the largest",
         holds=10 * sizes[smallest] > sizes[largest],
-        detail=f"{smallest} has {sizes[smallest]:,} training rows, and {largest} has {sizes[largest]:,}. It is meant for groups within ten times of each other.",
+        detail=f"{smallest} has {sizes[smallest]:,} training rows, and {largest} has {sizes[largest]:,}. "
+        "It is meant for groups whose sizes are within a factor of ten.",
     )
     present = Condition(
         condition="Every group has a few examples",

@@ -87,14 +87,15 @@ def only_inconclusive(job: Job, before: AuditResult) -> str | None:
 def _out_of_reach(job: Job, log: SearchLog) -> Iterator[str]:
     settings, evaluator, method = job.settings, log.evaluator, job.settings.method.info
     if any(step.meets_targets for step in log.search):
-        yield "The search met the targets on its own rows, but no model near that one did so on all the evaluation rows."
+        yield "The search met the targets on its own rows, but no model near that one did on all evaluation rows."
         return
     if accuracy_limit(settings).is_relative:
         allowed = f"a rise of at most {settings.max_accuracy_drop:.1%} in error"
     else:
         allowed = f"a loss of at most {100 * settings.max_accuracy_drop:g} points of accuracy"
     others = " and within the other limits" if further_limits(settings) else ""
-    yield f"No candidate met the targets for {allowed}{others}, and {'this one' if log.method else 'the original'} came closest."
+    kept = "this one" if log.method else "the original"
+    yield f"No candidate met the targets for {allowed}{others}, and {kept} came closest."
     if log.cheapest_to_meet is None:
         yield "None that was tried met them at any cost."
     else:

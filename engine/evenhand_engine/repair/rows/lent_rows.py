@@ -22,7 +22,7 @@ from evenhand_schemas.names import name_key
 
 _FEWEST_ROWS, _MOST_ROWS = 1_000, 100_000
 # Two groups can be told apart from this many rows nearly as well as from any more.
-_ROWS_TO_LEARN_TWO_GROUPS = 15_000
+_ROWS_TO_LEARN_TWO_GROUPS = 30_000
 # This many held-out rows show how far the model is overfitted, and whether the two tables are alike.
 _ENOUGH_HELD_OUT = 20_000
 # A model that must be moved further than this has memorised its rows, and the move no longer mends that.

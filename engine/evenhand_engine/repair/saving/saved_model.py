@@ -27,7 +27,7 @@ from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
 from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_schemas.base import as_list
 
-# Where the logits are not linear in the change, the model is run on the evaluation rows this many standard errors apart.
+# Where the logits are not linear in the change, the model is run at points this many standard errors apart.
 _BETWEEN_RUNS = 3
 
 

@@ -1,7 +1,7 @@
 """Rank candidates by their predictions on the search rows: the most accurate that meets the targets surely enough."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,16 @@ from evenhand_engine.data.arrays import Floats, Mask
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.repair.rows.repair_rows import RepairRows
 from evenhand_engine.repair.search.constraints import BalanceConstraint, Constraint, GroupValues, constraints_of
-from evenhand_engine.repair.search.limits import all_limits
+from evenhand_engine.repair.search.limits import Limit, all_limits
 from evenhand_engine.repair.search.measured_rows import MeasuredPredictions, MeasuredRows, standard_errors
 from evenhand_engine.repair.search.objective import objective_of
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_engine.statistics.sums import ClassCounts
 
-# The search aims for this chance of success. Certification then takes back the margin that was not needed.
-_SURE_ENOUGH = 0.97
+# Certification starts further along the line through a candidate, and walks back until a model just passes. So the
+# candidate should lie about where that walk will end, on a line whose fairest point is nearly sure to pass.
+_AT_THE_END, _SURE_ENOUGH, _FURTHER = 0.4, 0.97, (1.0, 1.15, 1.3, 1.6)
 # Where that cannot be had, a standard error of margin is worth this much accuracy.
 _WORTH_OF_MARGIN = 0.01
 # Beyond that chance, margin only settles near ties. Balance is cheap to move, so it leans further to the centre.
@@ -78,6 +79,7 @@ class CandidateEvaluator:
         ]
         balance = all(isinstance(constraint, BalanceConstraint) for constraint in self.constraints)
         self._worth_of_spare = _WORTH_OF_SPARE_BALANCE if balance else _WORTH_OF_SPARE_MARGIN
+        self.wants_better_predictions = any(measures_quality(constraint.metric) for constraint in self.constraints)
         self.keeps_cut_off = self.objective.is_weighted and settings.costs is None
 
     def assess(self, measured: MeasuredPredictions) -> Assessment:
@@ -86,19 +88,21 @@ class CandidateEvaluator:
         within = max(shortfalls) <= 0
         rooms, chances = zip(*self._rooms(measured, with_margin=not within), strict=True)
         room = min(rooms) if measured.is_finite else -np.inf
-        chance = float(np.all(self._holds(found), axis=0).mean() * np.prod(chances))
+        further = _FURTHER[: 1 if self.wants_better_predictions or not within else None]
+        along = [float(np.all(self._holds(self._extended(found, share)), axis=0).mean()) for share in further]
+        here, chance = along[0] * float(np.prod(chances)), max(along) * float(np.prod(chances))
+        margin = min(_standard_errors_over(here, _AT_THE_END), _standard_errors_over(chance, _SURE_ENOUGH))
         objective = self.objective.value(measured)
         if room < 0:
             merit = room
         elif within:
-            margin = special.ndtri(np.clip(chance, 0.001, 0.995)) - special.ndtri(_SURE_ENOUGH)
             merit = objective + margin * (_WORTH_OF_MARGIN if margin < 0 else self._worth_of_spare)
             merit -= _PRICE_OF_CHANGE * self._changed_share(measured) if self.keeps_cut_off else 0
         else:
             distance = sum(map(_distance, self.constraints, shortfalls, found, self._original_values))
             merit = _WORTH_OF_ACCURACY * objective - distance / self.objective.unit
         accuracy = self.objective.accuracy(measured) if self.objective.is_weighted else objective
-        return Assessment(accuracy, objective, room >= 0, within, chance, chance >= _SURE_ENOUGH, float(merit))
+        return Assessment(accuracy, objective, room >= 0, within, chance, margin >= 0, float(merit))
 
     def margin(self, measured: MeasuredPredictions) -> float:
         """Say by about how many standard errors the verification would succeed. Below 0 it would not."""
@@ -118,6 +122,12 @@ class CandidateEvaluator:
     def overall(self, measured: MeasuredPredictions, metric: str) -> float:
         return float(measured.estimates(self.rows.everyone, group_metrics()[metric]).value[0])
 
+    def noise_of(self, limit: Limit, measured: MeasuredPredictions) -> float:
+        """Say how far a limited metric's change may differ between the search rows and the verification rows."""
+        before, growth = self.before[limit.metric], np.sqrt(1 + len(self.rows.search) / len(self.rows.verification))
+        change = measured.noise_of_change(self.original, group_metrics()[limit.metric], before.value)
+        return float(np.nan_to_num(growth * change[0] * standard_errors(before)[0]))
+
     def _changed_share(self, measured: MeasuredPredictions) -> float:
         was, now = (self.objective.losses(each) for each in (self.original, measured))
         return float(self.objective.shares @ (was != now))
@@ -127,19 +137,27 @@ class CandidateEvaluator:
 
         A model that misses its targets has no reason to risk a limit as well, so it is held to a margin.
         """
-        growth = np.sqrt(1 + len(self.rows.search) / len(self.rows.verification))
         for limit in self.limits:
-            before = self.before[limit.metric]
-            if np.isnan(was := float(before.value[0])):
+            if np.isnan(was := float(self.before[limit.metric].value[0])):
                 continue
-            change = measured.noise_of_change(self.original, group_metrics()[limit.metric], before.value)
-            noise, allowed = growth * float(change[0] * standard_errors(before)[0]), limit.allowed(was)
+            noise, allowed = self.noise_of(limit, measured), limit.allowed(was)
             room = float(np.nan_to_num(limit.room(was, self.overall(measured, limit.metric)), nan=-1))
             margin = with_margin * min(1.5 * noise, limit.most_margin * allowed)
             yield (room - margin) / (allowed + 1e-3), float(special.ndtr(room / noise)) if noise else 1.0
 
+    def _extended(self, found: list[GroupValues], share: float) -> list[GroupValues]:
+        """Estimate the values that this share of a candidate's change would give."""
+        pairs = zip(found, self._original_values, strict=True)
+        return [
+            replace(each, values=each.values + (share - 1) * np.nan_to_num(each.values - was)) for each, was in pairs
+        ]
+
     def _holds(self, found: list[GroupValues]) -> list[Mask]:
         return list(map(Constraint.holds, self.constraints, found, self._noise))
+
+
+def _standard_errors_over(chance: float, wanted: float) -> float:
+    return float(special.ndtri(np.clip(chance, 0.001, 0.995)) - special.ndtri(wanted))
 
 
 def _shortfall(constraint: Constraint, found: GroupValues, original: Floats) -> float:

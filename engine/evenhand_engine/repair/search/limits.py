@@ -69,7 +69,9 @@ def further_limits(settings: Settings) -> list[Limit]:
         # Scores whose mean has moved are no longer calibrated. A decision rule leaves them as they are.
         held = ["selection_rate", *["mean_score"] * (not settings.method.info.gives_a_rule)]
         limits += [
-            Limit(name, direction, change, "raise max_selection_rate_change") for name in held for direction in (1, -1)
+            Limit(name, direction, change, "raise max_selection_rate_change", most_margin=0.8)
+            for name in held
+            for direction in (1, -1)
         ]
     return limits
 
