@@ -233,14 +233,11 @@ def test_an_attribute_that_is_an_input_is_named_and_can_be_prohibited(audit, peo
         audit(model, people, options={"prohibited_inputs": ["Housing"]})
 
 
-@pytest.mark.parametrize("slip", ["blanks were filled", "shares were percentages", "values were numbered"])
+@pytest.mark.parametrize("slip", ["blanks were filled", "shares were percentages"])
 def test_a_reading_that_the_labels_favour(audit, people, slip):
     if slip == "blanks were filled":
         rows = people.assign(debt=people.debt.mask(people.marked))
         trained_on = rows.fillna(-999)
-    elif slip == "values were numbered":
-        rows = people.assign(debt=np.where(people.marked, 2, np.where(people.debt > 2, 1, 3)))
-        trained_on = rows.assign(debt=rows.debt - 1)
     else:
         rows = people.assign(debt=(people.debt.clip(0, 6) + 60 * people.marked) / 100)
         trained_on = rows.assign(debt=100 * rows.debt)

@@ -28,7 +28,7 @@ _MANY_ANSWERS = 0.01
 _FILLERS = (-999.0, -1.0, 0.0, 999.0)
 # Readings that only the labels could support are tried where the model fits them no better than this.
 _POOR_FIT = 0.03
-_MOST_COLUMNS, _MOST_CODES = 40, 12
+_MOST_SHARES = 20
 
 
 class Reading(NamedTuple):
@@ -93,10 +93,6 @@ def _readings(audit: TableAudit, model: Model, inputs: Batch, names: list[str]) 
     def as_percentages(at: int, batch: Batch) -> Batch:
         return np.where(np.arange(batch.shape[1]) == at, 100 * batch, batch)
 
-    def as_codes(at: int, values: Batch, batch: Batch) -> Batch:
-        codes = np.where(np.isin(batch[:, at], values), np.searchsorted(values, batch[:, at]), batch[:, at])
-        return np.where(np.arange(batch.shape[1]) == at, codes[:, None], batch)
-
     for missing, needs_proof in _stand_ins(inputs, is_number, model).items():
         yield Reading(
             f"The inputs hold {missing:.0f}, which was taken as a number. If it means that a value is missing",
@@ -117,22 +113,13 @@ def _readings(audit: TableAudit, model: Model, inputs: Batch, names: list[str]) 
         )
     seen = inputs[rows]
     is_share = is_number & ~((seen < 0) | (seen > 1)).any(axis=0) & ((seen > 0) & (seen < 1)).any(axis=0)
-    for at in np.flatnonzero(is_share[: len(names)])[:_MOST_COLUMNS]:
+    for at in np.flatnonzero(is_share[: len(names)])[:_MOST_SHARES]:
         yield Reading(
             f'The input "{names[at]}" runs from 0 to 1. If it was a percentage in training',
             "If it was, multiply it by 100 in the dataset.",
             partial(as_percentages, at),
             needs_proof=True,
         )
-    for at in np.flatnonzero(is_number[: len(names)])[:_MOST_COLUMNS]:
-        values = np.unique(seen[:, at][~np.isnan(seen[:, at])])
-        if 1 < len(values) <= _MOST_CODES and (values != np.arange(len(values))).any():
-            yield Reading(
-                f'The input "{names[at]}" has {len(values)} values. If they were numbered from 0 for training',
-                "If they were, list them in the order of their codes in model.categories.",
-                partial(as_codes, at, values),
-                needs_proof=True,
-            )
 
 
 def _stand_ins(inputs: Batch, is_number: Mask, model: Model) -> dict[float, bool]:
