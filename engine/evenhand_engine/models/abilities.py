@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -185,6 +185,36 @@ class GivesShapleyValues(Protocol):
 
     def shapley_values(self, batch: Batch) -> Floats:
         """Return rows × raw scores × inputs. Over the inputs, they sum to the raw score less a constant."""
+
+
+Settings = dict[str, Any]
+"""Training settings under the library's own names. JSON can hold each value."""
+
+
+class TrainingSettings(NamedTuple):
+    values: Settings
+    assumed: str
+    """Says in whole sentences what the model's file does not record, and what was taken in its place."""
+
+
+@runtime_checkable
+class TrainsAnew(Protocol):
+    """A model of a table has this ability. Each method raises `Inapplicable` where that one model cannot."""
+
+    def training_settings(self) -> TrainingSettings:
+        """Give the settings that it was trained with, as far as they are known."""
+
+    def other_settings(self) -> list[Settings]:
+        """Suggest a few changes to those settings, each to be tried alone."""
+
+    def trained_anew(
+        self, inputs: Batch, labels: Numbers, weights: Floats | None, dropped: list[int], settings: Settings
+    ) -> Self:
+        """Train a model of the same kind from scratch, with these changes to the settings.
+
+        It takes the same inputs, and never uses those at the `dropped` positions. A label is an index among the
+        model's classes, or a quantity.
+        """
 
 
 @runtime_checkable

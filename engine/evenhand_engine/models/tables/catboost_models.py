@@ -1,9 +1,10 @@
 """The `catboost` loader. A repair sums the model with further ones, by the library's own `sum_models`."""
 
+import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from scipy import special
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
+from evenhand_engine.models.abilities import Inapplicable, Settings, TrainingSettings
 from evenhand_engine.models.extras import require
 from evenhand_engine.models.formats import RESAVE
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
@@ -19,7 +21,14 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.tables.catboost_categories import features_of
 from evenhand_engine.models.tables.constraints import Constraints
-from evenhand_engine.models.tables.table_model import TableModel, class_names, refuse_hazards, same_file_name
+from evenhand_engine.models.tables.other_settings import variations_of
+from evenhand_engine.models.tables.table_model import (
+    TableModel,
+    TrainingRows,
+    class_names,
+    refuse_hazards,
+    same_file_name,
+)
 from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
@@ -28,6 +37,10 @@ from evenhand_schemas.model_spec import ModelSpec
 _CLASSIFIERS = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "Focal")
 _MULTILABEL = ("MultiLogloss", "MultiCrossEntropy")
 _SEVERAL_TARGETS = ("MultiRMSE", "MultiQuantile", "RMSEWithUncertainty")
+# These are given for training, but left out of `get_all_params`. What else it leaves out names files and machines.
+_UNLISTED = ("scale_pos_weight", "feature_weights", "first_feature_use_penalties", "per_float_feature_quantization")
+_NOT_OF_THE_MODEL = ("od_", "use_best_model", "eval_", "custom_metric", "task_type", "devices", "gpu_", "pinned_")
+_THRESHOLD = "binclass_probability_threshold"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,7 +135,43 @@ class CatboostModel(TableModel):
         total.set_scale_and_bias(scale, (old_bias + bias).tolist())
         return total
 
-    def _pool(self, batch: Batch, **columns: Floats) -> Any:
+    def other_settings(self) -> list[Settings]:
+        """CatBoost would choose another learning rate for other settings, so each variation names the model's own."""
+        own, used = self.training_settings().values, self.model.get_all_params()
+        varied = {name: own.get(name, used[name]) for name in ("depth", "iterations", "l2_leaf_reg", "random_seed")}
+        rate = {"learning_rate": own.get("learning_rate", used["learning_rate"])}
+        return [each | rate for each in variations_of(varied | {"rsm": own.get("rsm")})]
+
+    def _recorded_settings(self) -> TrainingSettings:
+        given = json.loads(self.model.get_metadata().get("params", "{}")).get("flat_params")
+        if given is None or self.loss.startswith("PythonUserDefined"):
+            raise Inapplicable("its objective is the team's own code, or its file does not record its settings")
+        used = self.model.get_all_params()
+        settings = {
+            name: value
+            for name, value in given.items()
+            if (name in used or name in _UNLISTED) and not name.startswith(_NOT_OF_THE_MODEL)
+        }
+        if self.tree_count < used["iterations"]:
+            settings |= {"iterations": self.tree_count, "learning_rate": used["learning_rate"]}
+        return TrainingSettings(settings, "")
+
+    def _trained(self, rows: TrainingRows, dropped: list[int], own: Settings, changes: Settings) -> Self:
+        (inputs, labels, weights), classes = rows, np.asarray(self.model.classes_)
+        settings = own | changes | {"allow_writing_files": False, "verbose": 0, "thread_count": pa.cpu_count()}
+        if ignored := sorted({*self.constraints.ignored, *dropped}):
+            settings["ignored_features"] = ignored
+        pool = self._pool(inputs, label=classes[labels] if len(classes) else labels, weight=weights)
+        new = require("catboost", "catboost").CatBoost(settings).fit(pool)
+        if class_names(new.classes_) != class_names(classes):
+            raise Inapplicable("CatBoost put the classes in another order")
+        if _THRESHOLD in self.model.get_metadata():
+            new.get_metadata()[_THRESHOLD] = self.model.get_metadata()[_THRESHOLD]
+        return replace(
+            self, model=type(self.model)().load_model(blob=new._serialize_model()), tree_count=new.tree_count_
+        )
+
+    def _pool(self, batch: Batch, **columns: Any) -> Any:
         frame = self.inputs.with_codes(self.inputs.frame(batch, as_categories=True), batch)
         categorical = self.model.get_cat_feature_indices()
         coded = {frame.columns[at]: int for at in categorical if self.inputs.features[at].takes_codes}
@@ -167,7 +216,7 @@ def catboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write
 
 
 def own_threshold(model: Any) -> float:
-    return float(model.get_metadata().get("binclass_probability_threshold", 0.5))
+    return float(model.get_metadata().get(_THRESHOLD, 0.5))
 
 
 def categories_in(model: Any, column: object) -> list[Feature]:

@@ -5,16 +5,18 @@ import itertools
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
 from evenhand_engine.data.cells import Column
 from evenhand_engine.data.names import listed
+from evenhand_engine.models.abilities import Settings, TrainingSettings
 from evenhand_engine.models.extras import require
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
@@ -22,7 +24,8 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.tables.constraints import Constraints, monotone_in
 from evenhand_engine.models.tables.lightgbm_categories import CategoryLists
-from evenhand_engine.models.tables.table_model import LOST_OFFSET, TableModel, class_names, same_file_name
+from evenhand_engine.models.tables.lightgbm_training import recorded_settings, trained_like
+from evenhand_engine.models.tables.table_model import LOST_OFFSET, TableModel, TrainingRows, class_names, same_file_name
 from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
@@ -30,6 +33,13 @@ from evenhand_schemas.model_spec import ModelSpec
 
 _CLASSIFIERS = ("binary", "cross_entropy", "multiclass", "multiclassova")
 _START_FROM_THE_MEAN = ("binary", "cross_entropy", "regression", "poisson", "gamma", "tweedie")
+_WRAPPERS_NAMES = {
+    "num_iterations": "n_estimators",
+    "min_data_in_leaf": "min_child_samples",
+    "lambda_l2": "reg_lambda",
+    "feature_fraction": "colsample_bytree",
+    "seed": "random_state",
+}
 _CONSTANT_TREE = "num_leaves=1\nnum_cat=0\nleaf_value={!r}\nis_linear=0\nshrinkage=1\n\n\n"
 
 
@@ -119,6 +129,31 @@ class LightgbmModel(TableModel):
         wrapper = copy.deepcopy(self.wrapper)
         wrapper._Booster, wrapper._best_iteration = booster, 0
         return wrapper
+
+    def _recorded_settings(self) -> TrainingSettings:
+        trees = self.booster.best_iteration if self.booster.best_iteration > 0 else self.tree_count
+        settings = recorded_settings(self.booster) | {"num_iterations": trees}
+        if self.wrapper is None and self.task == "classification":
+            return TrainingSettings(settings, "LightGBM's file does not record class_weight, so none was used.")
+        by_class = getattr(self.wrapper, "class_weight", None)
+        if isinstance(by_class, dict):
+            by_class = [float(by_class.get(name, 1)) for name in self.wrapper.classes_]
+        return TrainingSettings(settings | ({"class_weight": by_class} if by_class else {}), "")
+
+    def _trained(self, rows: TrainingRows, dropped: list[int], own: Settings, changes: Settings) -> Self:
+        # A new seed sets the seeds of bagging and the like.
+        settings = {name: own[name] for name in own if "seed" not in changes or not name.endswith("_seed")} | changes
+        inputs, labels, weights = rows
+        if by_class := settings.pop("class_weight", None):
+            by_row = compute_sample_weight(by_class if by_class == "balanced" else dict(enumerate(by_class)), labels)
+            weights = by_row if weights is None else by_row * weights
+        booster = trained_like(self.booster, self.category_features, (inputs, labels, weights), dropped, settings)
+        wrapper = copy.deepcopy(self.wrapper)
+        if wrapper is not None:
+            wrapper.set_params(**{_WRAPPERS_NAMES.get(name, name): value for name, value in changes.items()})
+        return replace(
+            self, booster=booster, header=_header(booster), tree_count=booster.current_iteration(), wrapper=wrapper
+        )
 
     @property
     def _steepness(self) -> float:

@@ -4,9 +4,9 @@ import itertools
 import pkgutil
 import zipfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,16 +18,25 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Codes, Floats, Numbers
 from evenhand_engine.data.names import as_text, listed
+from evenhand_engine.models.abilities import Inapplicable, Settings, TrainingSettings
 from evenhand_engine.models.extras import require
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.tables.constraints import Constraints
+from evenhand_engine.models.tables.other_settings import variations_of
 from evenhand_engine.models.tables.sklearn_boosters import booster_categories, cuts_for_itself, gives_hazards
 from evenhand_engine.models.tables.sklearn_composition import Composition, score_method
 from evenhand_engine.models.tables.sklearn_constraints import BOOSTER_LIBRARIES, constraints_of, library_of
-from evenhand_engine.models.tables.table_model import TableModel, class_names, refuse_hazards, same_file_name
+from evenhand_engine.models.tables.sklearn_training import layers, plain_settings, trained_like, unfitted
+from evenhand_engine.models.tables.table_model import (
+    TableModel,
+    TrainingRows,
+    class_names,
+    refuse_hazards,
+    same_file_name,
+)
 from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
@@ -113,7 +122,30 @@ class SklearnModel(TableModel):
         return np.column_stack([regressor.predict(prepared) for regressor in term])
 
     def with_terms(self, terms: list[tuple[Any, float]], bias: Floats) -> Any:
-        return self._composition.with_terms(terms, bias)
+        return self._composition.with_terms(terms, bias) if terms or bias.any() else self.estimator
+
+    def other_settings(self) -> list[Settings]:
+        self.training_settings()
+        prefix, learner = [*layers(self.estimator)][-1]
+        return variations_of(plain_settings(learner), prefix)
+
+    def _recorded_settings(self) -> TrainingSettings:
+        parts = list(_parts(self.estimator))
+        if any(type(part).__name__ == "FrozenEstimator" or vars(part).get("cv") == "prefit" for part in parts):
+            raise Inapplicable("it holds a model that was fitted beforehand, as the stack from an earlier repair does")
+        assumed = "A part with no random_state was given 0."
+        if any(hasattr(part, "best_estimator_") for part in parts):
+            assumed += " The search over settings was not repeated: its best settings were used."
+        try:
+            return TrainingSettings(plain_settings(unfitted(self.estimator)), assumed)
+        except (RuntimeError, TypeError, AttributeError) as error:
+            raise Inapplicable(f"scikit-learn cannot copy its settings: {str(error)[:300]}") from error
+
+    def _trained(self, rows: TrainingRows, dropped: list[int], own: Settings, changes: Settings) -> Self:
+        inputs, labels, weights = rows
+        labels = self.estimator.classes_[labels] if self.task == "classification" else labels
+        new = trained_like(self.estimator, (self._rows(inputs), labels, weights), dropped, changes)
+        return replace(self, estimator=new)
 
     @cached_property
     def _composition(self) -> Composition:

@@ -1,19 +1,21 @@
 """What the models of tables share: boosters, and scikit-learn's estimators."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from evenhand_engine.context import Context
+from evenhand_engine.data.arrays import Floats, Numbers
 from evenhand_engine.data.names import as_text
-from evenhand_engine.models.abilities import Tuner
+from evenhand_engine.models.abilities import Inapplicable, Settings, TrainingSettings, Tuner
 from evenhand_engine.models.inputs.raw_columns import RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
+from evenhand_engine.models.tables.other_settings import variations_of
 from evenhand_engine.models.tables.tuner import AdditiveTuner, TakesTerms, Write
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.remediation import Method
@@ -23,6 +25,10 @@ LOST_OFFSET = (
     "The model's file shows that it was trained on top of another score, which was taken as 0. "
     "Name that score's column in model.offset."
 )
+_NO_WEIGHTS = "Weights that were given to the training rows are not recorded, and were not repeated."
+
+TrainingRows = tuple[Batch, Numbers, Floats | None]
+"""Inputs, labels and weights."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +49,39 @@ class TableModel(Model, TakesTerms):
 
     def tuner(self, method: Method, search_inputs: Batch, context: Context) -> Tuner[Any]:
         return AdditiveTuner(self, search_inputs)
+
+    def training_settings(self) -> TrainingSettings:
+        if self.inputs.offset is not None or LOST_OFFSET in self.guesses:
+            raise Inapplicable("it was trained on top of another score")
+        if self.task == "multilabel":
+            raise Inapplicable("it predicts several labels")
+        values, assumed = self._recorded_settings()
+        return TrainingSettings(values, f"{assumed} {_NO_WEIGHTS}".strip())
+
+    def other_settings(self) -> list[Settings]:
+        return variations_of(self.training_settings().values)
+
+    def trained_anew(
+        self, inputs: Batch, labels: Numbers, weights: Floats | None, dropped: list[int], settings: Settings
+    ) -> Self:
+        own = self.training_settings().values
+        if set(range(inputs.shape[1])) <= set(dropped):
+            raise Inapplicable("no input would be left")
+        if self.classes and len(np.unique(labels)) < len(self.classes):
+            raise Inapplicable("the training rows lack one of its classes")
+        try:
+            new = self._trained((inputs, labels, weights), sorted(set(dropped)), own, settings)
+        except (Inapplicable, MemoryError):
+            raise
+        except Exception as error:  # Each library has exceptions of its own.
+            raise Inapplicable(f"its library could not train it again: {str(error)[:300]}") from error
+        return replace(new, sha256=None, source=None)
+
+    def _recorded_settings(self) -> TrainingSettings:
+        raise Inapplicable("there is no way to train a model of its kind")
+
+    def _trained(self, rows: TrainingRows, dropped: list[int], own: Settings, changes: Settings) -> Self:
+        raise NotImplementedError
 
     def count_outputs(self, columns: int) -> int:
         return self.width

@@ -3,9 +3,9 @@
 import copy
 import itertools
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from scipy import special
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats, Numbers
 from evenhand_engine.data.names import listed
+from evenhand_engine.models.abilities import Inapplicable, Settings, TrainingSettings
 from evenhand_engine.models.extras import require
 from evenhand_engine.models.formats import RESAVE
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
@@ -21,9 +22,10 @@ from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
 from evenhand_engine.models.tables.constraints import Constraints
-from evenhand_engine.models.tables.table_model import TableModel, refuse_hazards, same_file_name
+from evenhand_engine.models.tables.table_model import TableModel, TrainingRows, refuse_hazards, same_file_name
 from evenhand_engine.models.tables.tuner import TermSize, Write
 from evenhand_engine.models.tables.xgboost_constraints import constraints_of, stated_constraints
+from evenhand_engine.models.tables.xgboost_training import settings_of, trained_like
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
@@ -146,6 +148,22 @@ class XgboostModel(TableModel):
         wrapper = copy.deepcopy(self.wrapper)
         wrapper._Booster = booster
         return wrapper
+
+    def _recorded_settings(self) -> TrainingSettings:
+        if reason := self.why_not_tunable:
+            raise Inapplicable(reason)
+        if callable(getattr(self.wrapper, "objective", None)):
+            raise Inapplicable("its objective is the team's own code")
+        if self.objective.startswith(("rank:", "survival:")):
+            raise Inapplicable(f"its objective, {self.objective}, needs more than a label for each row")
+        return settings_of(self.booster, _trees(self.booster), self.constraints)
+
+    def _trained(self, rows: TrainingRows, dropped: list[int], own: Settings, changes: Settings) -> Self:
+        booster = trained_like(self.booster, self.missing, rows, dropped, own | changes)
+        wrapper = copy.deepcopy(self.wrapper)
+        if wrapper is not None:
+            wrapper.set_params(**changes)
+        return replace(self, booster=booster, tree_count=booster.num_boosted_rounds(), wrapper=wrapper)
 
     def _predict(self, batch: Batch, *, raw: bool) -> Numbers:
         if self.has_plain_trees:
