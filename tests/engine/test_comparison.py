@@ -3,32 +3,19 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from sklearn.metrics import roc_auc_score
 
 import evenhand
-
-GATE = {"label": "y", "group": "group", "target": "demographic_parity_difference<=0.1"}
-
-
-def people(rows, seed, groups=2):
-    """`biased` adds a gap to the true score, `noisy` adds noise to it, and `twin` is an equal copy of `noisy`."""
-    random = np.random.default_rng(seed)
-    group, score = random.integers(groups, size=rows), random.normal(size=rows)
-    scores = {"true": score, "biased": score + (group == 0)}
-    scores |= {name: score + 0.3 * (group == 0) + random.normal(0, 0.3, rows) for name in ("noisy", "twin")}
-    columns = {name: special.expit(each) for name, each in scores.items()}
-    return pd.DataFrame({"group": group, "y": 1 * (score + random.normal(0, 0.5, rows) > 0)} | columns)
-
-
-def compared(table, own, *others, **options):
-    return evenhand.audit(
-        table, score=own, compare=[{"name": name, "score": name} for name in others], **GATE | options
-    )
-
-
-def plain_figures(table, name, metric="demographic_parity_difference"):
-    rates = (table[name] >= 0.5).groupby(table.group).mean()
-    disparity = rates.min() / rates.max() if metric == "impact_ratio" else rates.max() - rates.min()
-    return np.array([((table[name] >= 0.5) == table.y).mean(), disparity])
+from benchmarks.comparison_coverage import (
+    BESIDE,
+    DESIGNS,
+    GATE,
+    compared,
+    count_errors,
+    count_misses_beside,
+    people,
+    plain_figures,
+)
 
 
 def test_figures_match_plain_masks_and_the_beaten_are_marked():
@@ -43,6 +30,67 @@ def test_figures_match_plain_masks_and_the_beaten_are_marked():
     assert (result.verdict, best.verdict) == ("fail", "pass")
     assert "Of the 3 models compared, “true” passes." in result.render()
     assert result.render().count('class="ring"') == 2
+
+
+def loans(rows=8000):
+    """Most loans are good, so a looser cut is both more accurate and fairer. `blurred` ranks worse than `strict`."""
+    random = np.random.default_rng(0)
+    group = random.integers(2, size=rows)
+    merit = random.normal(size=rows) - 0.6 * group
+    table = pd.DataFrame({"group": group, "y": 1 * (merit + random.normal(size=rows) > -2)})
+    table["strict"], table["loose"] = special.expit(merit + 0.8), special.expit(merit + 2)
+    table["blurred"] = special.expit(merit + 2 + random.normal(0, 0.7, rows))
+    return table.assign(lenient=1 * (table.loose >= 0.5), copied=table.y.sample(frac=1, random_state=0).array)
+
+
+def test_a_model_does_not_win_by_selecting_more():
+    table = loans()
+    candidates = [{"name": name, "score": name} for name in ("loose", "blurred")]
+    result = evenhand.audit(
+        table, score="strict", compare=[*candidates, {"name": "lenient", "prediction": "lenient"}], **GATE
+    )
+    own, loose, blurred, lenient = result.comparison.models
+    for model in (loose, blurred, lenient):
+        assert model.accuracy_change.low > 0 > model.disparity_change.high
+    assert own.beaten_by == loose.beaten_by == lenient.beaten_by == []
+    assert (lenient.rate_differs, lenient.matched, lenient.roc_auc) == (True, None, None)
+    assert (loose.matched.accuracy_change.value, loose.matched.disparity_change.value) == (0, 0)
+    matched = blurred.matched
+    expected = plain_figures(table, "blurred", like="strict")
+    assert [matched.accuracy.value, matched.disparity.value] == pytest.approx(expected)
+    assert matched.accuracy_change.value == pytest.approx(expected[0] - own.accuracy.value)
+    assert (table.blurred >= matched.threshold).sum() == (table.strict >= 0.5).sum()
+    assert blurred.selection_rate.value == pytest.approx((table.blurred >= 0.5).mean())
+    areas = [roc_auc_score(table.y, table[name]) for name in ("blurred", "strict")]
+    assert [blurred.roc_auc.value, blurred.roc_auc_change.value] == pytest.approx([areas[0], areas[0] - areas[1]])
+    assert blurred.roc_auc_change.high < 0
+    page = result.render()
+    assert f"But “loose” selects {table.lenient.mean():.1%} of the rows" in page
+    assert f"cut at {matched.threshold:.4g}" in page
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"weight": "weight"}, {"select_top": 0.3}, {"score_of": 1, "positive_label": 0}]
+)
+def test_a_candidate_with_coarse_scores_is_matched_by_a_lottery_among_its_ties(options):
+    table = loans(1500).assign(weight=lambda table: 1 + table.group, coarse=lambda table: table.loose.round(1))
+    own, coarse = compared(table, "strict", "coarse", **options).comparison.models
+    weights = table.weight if "weight" in options else np.ones(len(table))
+    rate = own.selection_rate.value if "score_of" not in options else 1 - own.selection_rate.value
+    above, tied = table.coarse > coarse.matched.threshold, table.coarse == coarse.matched.threshold
+    chance = above + tied * (rate - np.average(above, weights=weights)) / np.average(tied, weights=weights)
+    assert 0 < chance[tied].mean() < 1
+    assert coarse.matched.accuracy.value == pytest.approx(np.average(1 - abs(table.y - chance), weights=weights))
+
+
+def test_each_label_is_cut_at_its_own_rate():
+    table = loans(1500).assign(y2=lambda table: table.copied, strict2=lambda table: table.strict**3)
+    options = {"task": "multilabel", "label": ["y", "y2"], "score": ["strict", "strict2"]}
+    result = evenhand.audit(table, compare=[{"name": "loose", "score": ["loose", "loose"]}], **GATE | options)
+    own, loose = result.comparison.models
+    assert loose.matched.accuracy == own.accuracy != loose.accuracy
+    selected = [(table.loose >= cut).sum() for cut in loose.matched.threshold.values()]
+    assert selected == [(table[name] >= 0.5).sum() for name in options["score"]]
 
 
 def test_a_paired_interval_is_close_to_mcnemars():
@@ -80,68 +128,19 @@ def test_regressions_are_compared_on_their_error():
     assert result.comparison.models[0].surely_beaten_by == ["noisy"]
 
 
+# An interval that misses 5% of the time misses more often than this in fewer than one set of runs in 500.
+RUNS, MOST_MISSES = 30, 6
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("target", "groups", "copies"),
-    [
-        ("demographic_parity_difference<=0.1", 2, 1),
-        ("impact_ratio>=0.8", 4, 1),
-        ("demographic_parity_difference<=0.1", 3, 4),
-    ],
-)
-def test_intervals_cover_and_equal_models_are_seldom_said_to_differ(target, groups, copies):
-    population, metric, runs = people(2_000_000, 0, groups), target[:-5], 100
-    truth = plain_figures(population, "true", metric) - plain_figures(population, "noisy", metric)
-    misses = false_claims = 0
-    for seed in range(1, runs + 1):
-        table = people(400, seed, groups).reset_index()
-        options = {"target": target, "seed": seed} | ({"cluster": "index"} if copies > 1 else {})
-        own, true, twin = compared(
-            table.loc[table.index.repeat(copies)], "noisy", "true", "twin", **options
-        ).comparison.models
-        changes = (true.accuracy_change, true.disparity_change, twin.accuracy_change, twin.disparity_change)
-        misses += np.array(
-            [not each.low <= value <= each.high for each, value in zip(changes, [*truth, 0, 0], strict=True)]
-        )
-        false_claims += bool(
-            true.surely_beaten_by or "twin" in own.surely_beaten_by or own.name in twin.surely_beaten_by
-        )
-    print(misses, false_claims)
-    assert misses.max() <= 0.09 * runs
-    assert (misses.mean() <= 0.05 * runs, false_claims <= 0.05 * runs) == (True, True)
-
-
-def _with_labels(table):
-    other = people(len(table), int(1e6 * table.true[0]))
-    table = table.assign(y2=other.y, noisy2=other.true, twin2=other.true)
-    return table, {"task": "multilabel", "label": ["y", "y2"], "score": ["noisy", "noisy2"]}, ["twin", "twin2"]
-
-
-def _with_estimated_groups(table):
-    hint = special.expit(4 * table.group - 2 + np.random.default_rng(0).normal(size=len(table)))
-    table = table.assign(p0=1 - hint, p1=hint, group=table.group.where(table.index % 3 == 0))
-    return table, {"group_probabilities": {"0": "p0", "1": "p1"}}, "twin"
-
-
-_WITHIN_SITES = {"metric": "demographic_parity_difference", "max": 0.1, "control_for": "site"}
-BESIDE = {
-    "a quota": lambda table: (table, {"select_top": 0.3}, "twin"),
-    "strata": lambda table: (table.assign(site=table.true > 0.6), {"target": _WITHIN_SITES}, "twin"),
-    "labels": _with_labels,
-    "estimated groups": _with_estimated_groups,
-}
+@pytest.mark.parametrize("design", DESIGNS, ids=str)
+def test_intervals_cover_and_equal_models_are_seldom_said_to_differ(design):
+    misses, false_claims = count_errors(*design, RUNS)
+    assert misses.max() <= MOST_MISSES
+    assert max(misses.mean(), false_claims) <= 0.05 * RUNS
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("feature", BESIDE)
 def test_beside_other_features_the_change_between_equal_models_is_still_covered(feature):
-    covered = []
-    for seed in range(120):
-        table, options, twin = BESIDE[feature](people(1500, seed))
-        result = evenhand.audit(
-            table, **GATE | {"score": "noisy", "compare": [{"name": "twin", "score": twin}]} | options
-        )
-        other = result.comparison.models[1]
-        covered.append([each.low <= 0 <= each.high for each in (other.accuracy_change, other.disparity_change)])
-    # With true coverage of 95%, 120 runs fall below 90% less than once in a hundred.
-    assert np.mean(covered, axis=0).min() >= 0.9
+    assert count_misses_beside(feature, RUNS).max() <= MOST_MISSES

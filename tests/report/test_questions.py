@@ -111,15 +111,25 @@ def test_a_pass_says_which_breakdowns_it_does_not_cover(in_every_view):
     assert [target.attributes for target in result.targets] == [["g", "department"]]
 
 
-def test_the_threshold_curve_names_the_best_threshold_that_meets_the_target(in_every_view):
+def test_the_threshold_curve_recommends_no_threshold_that_selects_many_more(in_every_view):
     table = people(["North", "South"], 300).round({"score": 1})
     result = audit(table, "--group=group", "--score=score", "--label=y", "--target=impact_ratio>=0.9", code=1)
     cuts = {cut: table.score >= cut for cut in np.unique(table.score)[1:]}
     ratios = {cut: (rates := chosen.groupby(table.group).mean()).min() / rates.max() for cut, chosen in cuts.items()}
-    best = max((cut for cut in cuts if ratios[cut] >= 0.9), key=lambda cut: (cuts[cut] == table.y).mean())
-    figures = in_every_view(result, f"meet these targets is {best:g}, which selects {cuts[best].mean():.1%}", "in use")
+    changes = {cut: cuts[cut].mean() - cuts[0.5].mean() for cut in cuts if ratios[cut] >= 0.9}
+    least = min(changes, key=lambda cut: abs(changes[cut]))
+    nearest = f"{cuts[least].mean():.1%} of the rows at the nearest, a change of {100 * changes[least]:.1f} points"
+    figures = in_every_view(result, f"only by selecting more people: {nearest}", "in use")
     curve = figures.query("level == 'threshold' and metric == 'impact_ratio'").set_index("threshold").value
     assert curve[list(ratios)].to_dict() == pytest.approx(ratios, abs=1e-6)
+
+
+def test_the_threshold_curve_recommends_a_threshold_that_selects_about_as_many(in_every_view):
+    cells = [("A", 0.9, 1, 50), ("A", 0.3, 1, 40), ("A", 0.1, 0, 10)]
+    cells += [("B", 0.9, 1, 44), ("B", 0.45, 1, 3), ("B", 0.3, 1, 43), ("B", 0.1, 0, 10)]
+    flags = ["--group=g", "--score=s", "--label=y", "--target=impact_ratio>=0.9", "--rule=point"]
+    result = audit(counted(["g", "s", "y"], *cells), *flags, code=1)
+    in_every_view(result, "within 2 points, the most accurate whose estimates meet these targets is 0.45, which")
 
 
 def test_top_selection_shows_its_ties(in_every_view):

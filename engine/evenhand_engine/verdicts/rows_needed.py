@@ -1,10 +1,12 @@
 """What data would decide an inconclusive target."""
 
 import math
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
-from evenhand_engine.data.arrays import Mask
+from evenhand_engine.data.arrays import Floats, Rows, divide
 from evenhand_engine.data.names import listed
 from evenhand_engine.figures.figure import Figure
 from evenhand_engine.plan.targets import meets, verdict_on
@@ -18,39 +20,68 @@ _MOST_GROUPS_TRIED = 60
 
 
 def what_would_decide(gate: Gate, figure: Figure, grouping: Grouping) -> tuple[list[RowsNeeded], str]:
-    """Raise the smallest groups to one size, and find the least size at which today's rates give a verdict."""
-    point, sizes = figure.point, grouping.sizes
+    """Find few rows to add, and to which groups, so that today's rates give a verdict."""
+    point, sizes, judged = figure.point, grouping.sizes, grouping.judged
     if point.value is None:
         return [], f"This cannot be judged, because of what the table lacks ({point.reason}). Add such rows."
 
-    def decided(size: float, growing: Mask) -> bool:
-        grown = figure.grown(np.where(growing, np.maximum(size / sizes, 1), 1))
+    def decides(added: Floats) -> bool:
+        grown = figure.grown(1 + divide(added, sizes, 0))
         return verdict_on(gate.target, *grown.bounds(*gate.alphas)) != "inconclusive"
 
-    growing = grouping.judged.copy()
-    if not decided(_MOST_ROWS, growing):
+    if not decides(np.where(judged, _MOST_ROWS, 0)):
         return [], "The estimate is too near the bound for more rows in this table to decide it."
-    too_few, enough = float(sizes[growing].min()), _MOST_ROWS
-    while enough > too_few * _PRECISION:
-        middle = math.sqrt(too_few * enough)
-        too_few, enough = (too_few, middle) if decided(middle, growing) else (middle, enough)
+    # A pass needs every group to be large enough, so the smallest are raised to one size.
+    smallest, passes = sizes[judged].min(), meets(gate.target, point.value)
+    added = _least(lambda rows: judged * np.maximum(smallest + rows - sizes, 0), decides, _MOST_ROWS)
+    if not passes:
+        # A failure needs one pair. With as many rows added to every group, a cheap pair is the first to show it.
+        plans = (added, _least(lambda rows: np.where(judged, rows, 0), decides, _MOST_ROWS))
+        added = min((_without_needless(plan, np.flatnonzero(plan), decides) for plan in plans), key=np.sum)
+    elif np.count_nonzero(added) <= _MOST_GROUPS_TRIED:
+        added = _without_needless(added, np.flatnonzero(added), decides)
+    for shares in _other_shares(added, np.flatnonzero(judged), passes=passes):
+        if decides(shares * (cheaper := added.sum() / _PRECISION)):
+            added = _least(partial(np.multiply, shares), decides, cheaper)
 
-    growing &= sizes < enough
-    if growing.sum() <= _MOST_GROUPS_TRIED:
-        for group in np.flatnonzero(growing):
-            growing[group] = False
-            growing[group] = not decided(enough, growing)
-    needed = [
-        RowsNeeded(group=grouping.values[at], rows=_round_up(enough - sizes[at])) for at in np.flatnonzero(growing)
-    ]
+    needed = [RowsNeeded(group=grouping.values[at], rows=_round_up(added[at])) for at in np.flatnonzero(added)]
     amounts = listed(
         [f"{need.rows:,} more rows" + (f" of {group_name(need.group)}" if need.group else "") for need in needed]
     )
-    outcome = "pass" if meets(gate.target, point.value) else "fail"
-    advice = f"If the rates stay as they are, about {amounts} would make this a {outcome}."
+    advice = f"If the rates stay as they are, about {amounts} would make this a {'pass' if passes else 'fail'}."
     if grouping.shares is not None and grouping.known_sizes.any():
         advice += " That assumes that the group is known for the same share of them."
     return needed, advice
+
+
+def _least(plan: Callable[[float], Floats], decides: Callable[[Floats], bool], enough: float) -> Floats:
+    """Bisect a plan, which gives the rows to add to each group, from a size that is known to be enough."""
+    too_few = 0.9
+    while enough > too_few * _PRECISION:
+        middle = math.sqrt(too_few * enough)
+        too_few, enough = (too_few, middle) if decides(plan(middle)) else (middle, enough)
+    return plan(enough)
+
+
+def _without_needless(added: Floats, groups: Rows, decides: Callable[[Floats], bool]) -> Floats:
+    """Try to add nothing to each half of these groups, and then to each half of a half that is needed."""
+    for half in filter(len, np.array_split(groups, 2)):
+        fewer = np.where(np.isin(range(len(added)), half), 0, added)
+        if fewer.any() and decides(fewer):
+            added = fewer
+        elif len(half) > 1:
+            added = _without_needless(added, half, decides)
+    return added
+
+
+def _other_shares(added: Floats, judged: Rows, *, passes: bool) -> Iterator[Floats]:
+    """Yield other ways to share the rows out: unevenly within a pair, and for a failure all to one group."""
+    growing, groups = np.flatnonzero(added), np.arange(len(added))
+    if len(growing) == 2:
+        for share in (0.5, 0.25, 0.75):
+            yield share * (groups == growing[0]) + (1 - share) * (groups == growing[1])
+    if not passes:
+        yield from (1.0 * (groups == at) for at in (judged if len(judged) <= _MOST_GROUPS_TRIED else growing))
 
 
 def _round_up(rows: float) -> int:

@@ -9,8 +9,9 @@ from evenhand_report.glossary import (
     higher_is_worse,
     is_paired,
     metrics_in_words,
+    term,
 )
-from evenhand_report.names import group_in_prose, in_words
+from evenhand_report.names import group_in_prose, in_words, joined
 from evenhand_report.sections.baseline import worse_changes
 from evenhand_report.sections.explanation import main_inputs
 from evenhand_report.sections.headline import compared_groups, deciding_target, for_deciding_pair, missed_bound
@@ -20,14 +21,40 @@ from evenhand_schemas.specs.remediation import RemediationSpec
 
 RESOLVE_DOUBTS = "Do not rely on these figures yet. Resolve each doubt above, and run the job again."
 _FIND_THE_CHANGE = "Find what changed since the earlier audit, in the model or in its data."
+_MOST_GROUPS_NAMED = 8
 _EXPLAINABLE = ("lightgbm", "xgboost", "catboost", "sklearn", "mlflow", "mlp")
 
 
 def rows_needed(result: AuditResult) -> list[str]:
-    """The advice of the inconclusive target that needs the most rows. The others would say much the same."""
+    """The fewest rows that would decide the job. One target can fail it, whereas a pass needs them all."""
     unsure = [each for each in result.targets if each.verdict == "inconclusive" and each.advice and not each.advisory]
-    unsure.sort(key=lambda target: (bool(target.rows_needed), -sum(need.rows for need in target.rows_needed)))
-    return [metrics_in_words(target.advice or "") for target in unsure[:1]]
+    failing = [
+        each for each in unsure if each.rows_needed and each.value is not None and missed_bound(each, each.value)
+    ]
+    cheapest = min(failing, key=lambda target: sum(need.rows for need in target.rows_needed), default=None)
+    target = cheapest or next((each for each in unsure if not each.rows_needed), None)
+    if target is None and len(unsure) != 1:
+        return [_rows_to_pass(unsure)] if unsure else []
+    target = target or unsure[0]
+    advice = metrics_in_words(target.advice or "")
+    if cheapest and len(result.targets) > 1:
+        by = f" by {joined(target.attributes)}" * bool(target.attributes)
+        advice += f" The {term(target.metric).title}{by} would fail, and one failure decides the job."
+    return [advice if target.label is None or not result.labels else f"For “{target.label}”: {advice}"]
+
+
+def _rows_to_pass(targets: list[TargetResult]) -> str:
+    most: dict[tuple[tuple[str, ...], str], int] = {}
+    for target in targets:
+        for need in target.rows_needed:
+            key = tuple(target.attributes if need.group else ()), group_in_prose(target.attributes, need.group)
+            most[key] = max(most.get(key, 0), need.rows)
+    amounts = [f"{rows:,} more rows" + f" of {name}" * bool(name) for (_, name), rows in most.items()]
+    if len(amounts) > _MOST_GROUPS_NAMED:
+        rest = [*most.values()][_MOST_GROUPS_NAMED - 1 :]
+        amounts[_MOST_GROUPS_NAMED - 1 :] = [f"{sum(rest):,} more of {len(rest):,} other groups"]
+    shared = " A row counts toward each group that it is in." * (len({attributes for attributes, _ in most}) > 1)
+    return f"If the rates stay as they are, about {in_words(amounts)} would make this a pass.{shared}"
 
 
 def _repair_method(result: AuditResult, target: TargetResult) -> str | None:

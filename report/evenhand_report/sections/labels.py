@@ -9,7 +9,7 @@ from evenhand_report.figures import counted
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import in_words, joined
 from evenhand_report.plots import IntervalPlot, IntervalRow
-from evenhand_report.sections.advice import next_steps
+from evenhand_report.sections.advice import next_steps, rows_needed
 from evenhand_report.sections.audit import audit_sections, scope_of, warnings_of
 from evenhand_report.sections.baseline import worse_changes
 from evenhand_report.sections.comparison import comparison_sections, comparison_sentence
@@ -137,7 +137,10 @@ def _of_all_labels(result: AuditResult) -> list[Section]:
 def labels_summary(result: AuditResult) -> Summary:
     names, targets = _in_full(result), sorted(result.targets, key=urgency)
     steps = next_steps(label_audit(result, names[0]))
-    if result.verdict in ("fail", "inconclusive") and not result.doubts:
+    if result.verdict == "inconclusive" and not result.doubts:
+        own = rows_needed(label_audit(result, names[0]))
+        steps = [steps[0], *rows_needed(result), *(f"For “{names[0]}”: {step}" for step in steps[1 + len(own) :])]
+    elif result.verdict == "fail" and not result.doubts:
         steps = [steps[0], *(f"For “{names[0]}”: {step}" for step in steps[1:])]
     tables = [
         replace(table, title=f"“{name}”: {table.title}")

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from evenhand_report.blocks import Cell, Section, Table
-from evenhand_report.figures import figure
+from evenhand_report.figures import exact, figure
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import joined
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, Point, Series
 from evenhand_report.sections.headline import missed_bound
 from evenhand_report.sections.targets import qualifiers
+from evenhand_schemas.features.comparison import MOST_RATE_CHANGE
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 from evenhand_schemas.results.findings import ThresholdCurve
 
@@ -29,19 +30,26 @@ def _used(curve: ThresholdCurve) -> int | None:
     return curve.thresholds.index(curve.threshold) if curve.threshold in curve.thresholds else None
 
 
-def _best(curve: ThresholdCurve, curves: Curves) -> int | None:
-    """The most accurate threshold that meets the targets or, with no labels, the nearest to the one in use."""
-    meeting = [
-        at
+def _meeting(result: AuditResult, curve: ThresholdCurve, curves: Curves) -> dict[int, float]:
+    """The thresholds that meet the targets, each with the change that it makes to the overall selection rate."""
+    now = result.overall.metrics["selection_rate"].value or 0
+    return {
+        at: round(selected - now, 6)
         for at, selected in enumerate(curve.selection_rate)
         # Selecting everybody, or nobody, meets most targets and is no model.
-        if selected not in (0, 1)
+        if selected is not None
+        and 0 < selected < 1
         and all(
             target.advisory or ((value := values[at]) is not None and missed_bound(target, value) is None)
             for target, values in curves
         )
-    ]
-    return max(meeting, key=lambda at: (curve.accuracy[at] or 0, -abs(at - (_used(curve) or 0))), default=None)
+    }
+
+
+def _best(curve: ThresholdCurve, meeting: dict[int, float]) -> int | None:
+    """Of those that select about as many as now, the most accurate or, with no labels, the nearest."""
+    near = [at for at, change in meeting.items() if abs(change) <= MOST_RATE_CHANGE]
+    return max(near, key=lambda at: (curve.accuracy[at] or 0, -abs(meeting[at])), default=None)
 
 
 def _effect(curve: ThresholdCurve, at: int) -> str:
@@ -54,11 +62,20 @@ def threshold_sentence(result: AuditResult, curve: ThresholdCurve) -> str:
     now = "" if used is None else f"The threshold in use, {curve.thresholds[used]:g}, {_effect(curve, used)}. "
     if all(target.advisory for target, _ in curves):
         return now.strip()
-    if (best := _best(curve, curves)) is None:
+    if not (meeting := _meeting(result, curve, curves)):
         return f"{now}No threshold that was tried meets these targets, short of selecting everybody or nobody."
+    if (best := _best(curve, meeting)) is None:
+        least = min(meeting, key=lambda at: abs(meeting[at]))
+        way = "more" if meeting[least] > 0 else "fewer"
+        return (
+            f"{now}The thresholds tried meet these targets only by selecting {way} people: "
+            f"{figure(curve.selection_rate[least], 'share')} of the rows at the nearest, a change of "
+            f"{figure(abs(meeting[least]), 'points')}. That would be another policy, so none is recommended."
+        )
     which = "nearest" if curve.accuracy[best] is None else "most accurate"
     found = "the one in use" if best == used else f"{curve.thresholds[best]:g}, which {_effect(curve, best)}"
-    return f"{now}Of the thresholds tried, the {which} whose estimates meet these targets is {found}."
+    near = f"keep the selection rate within {exact(MOST_RATE_CHANGE, 'points')}"
+    return f"{now}Of the thresholds tried that {near}, the {which} whose estimates meet these targets is {found}."
 
 
 def _series(name: str, curve: ThresholdCurve, values: Sequence[float | None]) -> Series:
@@ -91,7 +108,7 @@ def _charts(curve: ThresholdCurve, curves: Curves) -> Iterator[Chart]:
     yield Chart(title, across, up, overall, in_use.strip(), marked_x=curve.threshold)
 
 
-def _table(curve: ThresholdCurve, curves: Curves) -> Table:
+def _table(curve: ThresholdCurve, curves: Curves, best: int | None) -> Table:
     count, used, shown = len(curve.thresholds), _used(curve), curves[:_TARGETS_IN_THE_TABLE]
     spread = (count * step // _LINES_IN_THE_TABLE for step in range(1, _LINES_IN_THE_TABLE))
     rates = {"Selected": curve.selection_rate} | ({"Accuracy": curve.accuracy} if any(curve.accuracy) else {})
@@ -101,7 +118,7 @@ def _table(curve: ThresholdCurve, curves: Curves) -> Table:
             *(Cell(figure(values[at], "share")) for values in rates.values()),
             *(Cell(figure(values[at], term(each.metric).unit, each.min, each.max)) for each, values in shown),
         ]
-        for at in sorted({at for at in (*spread, used, _best(curve, curves)) if at is not None})
+        for at in sorted({at for at in (*spread, used, best) if at is not None})
     ]
     names = [f"{heading(target.metric)} by {joined(target.attributes)}{qualifiers(target)}" for target, _ in shown]
     note = "These are bare estimates, so audit a new threshold on other rows. The CSV report has every figure."
@@ -113,6 +130,5 @@ def thresholds_section(result: AuditResult) -> Section:
     if curve is None or len(curve.thresholds) < 2:
         return Section("", [])
     curves = _curves(result, curve)
-    return Section(
-        "Other thresholds", [*_charts(curve, curves), _table(curve, curves)], threshold_sentence(result, curve)
-    )
+    table = _table(curve, curves, _best(curve, _meeting(result, curve, curves)))
+    return Section("Other thresholds", [*_charts(curve, curves), table], threshold_sentence(result, curve))

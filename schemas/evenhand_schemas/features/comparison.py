@@ -11,6 +11,8 @@ from evenhand_schemas.results.estimate import Estimate
 from evenhand_schemas.specs.dataset import ColumnOfEachLabel
 
 AUDITED = "audited model"
+MOST_RATE_CHANGE = 0.02
+"""A change in the overall selection rate beyond this is a change of policy, and not of the model."""
 
 
 class Candidate(Spec):
@@ -42,8 +44,27 @@ class Candidate(Spec):
         return self
 
 
+class MatchedFigures(Document):
+    """A candidate's figures once its scores are cut where it selects as many rows as the audited model."""
+
+    threshold: float | dict[str, float]
+    """The cut on its score, or on each label's. Rows that tie at a single cut count as partly selected."""
+
+    accuracy: Estimate
+    """Its overall accuracy. The interval takes the threshold as given."""
+
+    disparity: Estimate
+    """The target's metric, where it does worst. The interval takes the threshold as given."""
+
+    accuracy_change: Estimate
+    """Its accuracy minus the audited model's. The paired 95% interval allows for the choice of threshold."""
+
+    disparity_change: Estimate
+    """Its disparity minus the audited model's. The paired 95% interval allows for the choice of threshold."""
+
+
 class ComparedModel(Document):
-    """One model's figures on the rows that every model predicted."""
+    """One model's figures on the rows that every model predicted. All but `matched` are at its own threshold."""
 
     name: str
     """The candidate's name, or "audited model"."""
@@ -63,8 +84,23 @@ class ComparedModel(Document):
     disparity_change: Estimate | None = None
     """Its disparity minus the audited model's, with a paired 95% interval."""
 
+    selection_rate: Estimate | None = None
+    """The share of the rows that it selects, where there is a positive label."""
+
+    roc_auc: Estimate | None = None
+    """The area under its ROC curve, where it has one score for each row."""
+
+    roc_auc_change: Estimate | None = None
+    """Its ROC AUC minus the audited model's, with a paired 95% interval."""
+
+    matched: MatchedFigures | None = None
+    """Its figures at the audited model's selection rate, where it has scores to cut."""
+
+    rate_differs: bool = False
+    """Whether it cannot be brought near the audited model's selection rate. It then neither beats nor is beaten."""
+
     beaten_by: list[str] = Field(default_factory=list)
-    """The models whose estimates are at least as accurate and as fair, and better in one of the two."""
+    """The models that are at least as accurate and as fair at the audited model's selection rate, and better in one."""
 
     surely_beaten_by: list[str] = Field(default_factory=list)
     """Those that are better on both beyond chance. All such claims together are wrong at most 5% of the time."""

@@ -1,3 +1,6 @@
+import itertools
+import re
+
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -7,6 +10,7 @@ from benchmarks.verdicts import simulate
 from evenhand_engine.figures.disparities import GroupDisparity
 from evenhand_engine.sample.groups import group_by
 from evenhand_engine.statistics.estimates import Proportions
+from evenhand_report.sections.advice import rows_needed
 from evenhand_schemas.specs.targets import FairnessTarget
 from tests.engine.audit.tables import audit, outcomes_of, with_hits
 
@@ -97,6 +101,62 @@ def test_the_rows_asked_for_decide_and_half_of_them_do_not(hits, verdict):
     for share, expected in ((1, verdict), (0.5, "inconclusive")):
         times = np.array([1, int(np.ceil(1 + share * needed.rows / 20)), 1])
         assert audit(with_hits(hits * times, sizes * times), PARITY).verdict == expected
+
+
+def with_added(rates, sizes, added=0):
+    """Each group's count of hits is rounded, so its rate stays as near as it can."""
+    sizes = np.array(sizes) + added
+    return with_hits(np.round(np.array(rates) * sizes).astype(int), sizes)
+
+
+def advised(result, groups):
+    (advice,) = rows_needed(result)
+    added = np.zeros(groups, int)
+    for rows, group in re.findall(r"([\d,]+) more rows of (?:group = )?(\d+)", advice):
+        added[int(group)] = int(rows.replace(",", ""))
+    return added, re.search(r"make this a (\w+)", advice)[1]
+
+
+def test_a_failure_is_shown_by_the_cheapest_pair():
+    rates, sizes = [0.6, 0.47, *[0.55] * 4, 0.48], [3000, 1500, *[100] * 5]
+    added, verdict = advised(audit(with_added(rates, sizes), PARITY), 7)
+    assert verdict == audit(with_added(rates, sizes, added), PARITY).verdict == "fail"
+    assert not added[2:].any()
+    for pair, share in itertools.product([(0, 1), (0, 6)], [0, 0.25, 0.5, 0.75, 1]):
+        fewer = np.zeros(7, int)
+        fewer[[*pair]] = 0.7 * added.sum() * np.array([share, 1 - share])
+        assert audit(with_added(rates, sizes, fewer), PARITY).verdict == "inconclusive"
+
+
+def test_one_failing_target_decides_the_job_and_a_pass_needs_every_target():
+    rates, sizes = [0.6, 0.45], [400, 400]
+    result = audit(with_added(rates, sizes), targets := [PARITY, {"metric": "impact_ratio", "min": 0.74}])
+    added, verdict = advised(result, 2)
+    assert verdict == audit(with_added(rates, sizes, added), targets).verdict == "fail"
+    assert 10 * added.sum() < sum(need.rows for need in result.targets[1].rows_needed)
+
+    rates, sizes = [0.6, 0.5, 0.6], [5000, 300, 60]
+    targets = [PARITY | {"max": 0.16}, {"metric": "worst_group_accuracy", "min": 0.48}]
+    result = audit(with_added(rates, sizes), targets)
+    added, verdict = advised(result, 3)
+    assert verdict == audit(with_added(rates, sizes, added), targets).verdict == "pass"
+    for target in result.targets:
+        alone = np.zeros(3, int)
+        alone[[int(need.group[0]) for need in target.rows_needed]] = [need.rows for need in target.rows_needed]
+        assert audit(with_added(rates, sizes, alone), targets).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_adding_the_advised_rows_gives_the_advised_verdict(seed):
+    random = np.random.default_rng(seed)
+    targets = [PARITY | {"max": 0.125}, {"metric": "impact_ratio", "min": 0.76}]
+    while True:
+        rates, sizes = random.choice([0.45, 0.5, 0.55, 0.6], 4), 20 * random.integers(1, 40, 4)
+        if (result := audit(with_added(rates, sizes), targets)).verdict == "inconclusive":
+            break
+    added, verdict = advised(result, 4)
+    # Whole twenties keep each rate exactly as it is.
+    assert audit(with_added(rates, sizes, -(-added // 20) * 20), targets).verdict == verdict
 
 
 def test_min_group_size_leaves_a_group_out_of_the_verdict_openly():

@@ -1,5 +1,6 @@
 """A model that is trained anew is checked against a plain loop in its own library."""
 
+import zipfile
 from types import SimpleNamespace
 
 import catboost
@@ -22,11 +23,14 @@ from evenhand_engine.audit.run import open_sample
 from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.models.abilities import Inapplicable, TrainsAnew
+from evenhand_engine.models.live import LiveModel, read_repaired
 from evenhand_engine.models.loading import load_model
 from evenhand_engine.plan.plan import Plan
 from evenhand_schemas.specs.audit import AuditSpec
 
 INPUTS = ["debt", "job", "income", "region", "age"]
+KINDS = {".zip": "mlflow", ".txt": "lightgbm", ".skops": "sklearn", ".cbm": "catboost"}
+KINDS |= {".json": "xgboost", ".ubj": "xgboost"}
 SIGNS = {"income": 1, "age": -1}
 
 
@@ -73,9 +77,11 @@ CASES = {
     "linear": ("three", "m.skops", lambda columns: encoded(columns, LogisticRegression(class_weight="balanced"))),
     "forest": ("amount", "m.skops", lambda columns: encoded(columns, RandomForestRegressor(5, random_state=2))),
     "bare trees": ("two", "m.skops", lambda columns: HistGradientBoostingClassifier(
-        max_iter=5, monotonic_cst=[0 if name == "job" else SIGNS.get(name, 0) for name in columns], random_state=1)),
+        max_iter=5, monotonic_cst=signs(columns), random_state=1)),
     "constrained pipeline": ("two", "m.skops", lambda columns: encoded(columns, RandomForestClassifier(
         5, random_state=1, monotonic_cst=[0] * (3 + 5 * ("job" in columns) + ("debt" in columns)) + [1, -1]))),
+    "booster in a pipeline": ("two", "m.skops", lambda columns: encoded(columns, lightgbm.LGBMClassifier(
+        **LIGHT, monotone_constraints=[0] * (3 + 5 * ("job" in columns) + ("debt" in columns)) + [1, -1]))),
     "calibrated": ("two", "m.skops", lambda columns: CalibratedClassifierCV(
         encoded(columns, LogisticRegression()), cv=2)),
     "own threshold": ("two", "m.skops", lambda columns: FixedThresholdClassifier(
@@ -84,7 +90,7 @@ CASES = {
 
 
 def table_for(name):
-    # scikit-learn's trees cannot be saved with an encoder of their own.
+    # With no encoder in front of them, these trees read codes.
     return (
         TABLE.assign(job=TABLE.job.cat.codes, region=TABLE.region.cat.codes) if name == "bare trees" else TABLE.copy()
     )
@@ -123,14 +129,15 @@ def scores_of_file(path, like, table):
 def loaded(tmp_path):
     def load(path, table, label, **options):
         table.to_parquet(tmp_path / "table.parquet")
-        kind = {".txt": "lightgbm", ".skops": "sklearn", ".cbm": "catboost"}.get(path.suffix, "xgboost")
+        live = path if isinstance(path, LiveModel) else None
+        source = {"architecture": "live"} if live else {"uri": str(path), "architecture": KINDS[path.suffix]}
         spec = AuditSpec(
             task="regression" if label == "amount" else "classification",
-            model={"uri": str(path), "architecture": kind} | options,
+            model=source | options,
             dataset={"uri": str(tmp_path / "table.parquet"), "label": label, "input": INPUTS},
             group_attribute="region",
         )
-        plan, context = Plan.of(spec), Context(LocalFiles(), tmp_path, tmp_path, tmp_path.joinpath)
+        plan, context = Plan.of(spec), Context(LocalFiles(), tmp_path, tmp_path, tmp_path.joinpath, live_model=live)
         model = load_model(spec.model, INPUTS, context, task=spec.task)
         rows = open_sample(plan, model, context)[0]
         batch = next(model.inputs.reader(rows, context).batches(rows.good_rows, rows.size))[1]
@@ -186,6 +193,29 @@ def test_a_search_is_not_repeated_and_an_own_threshold_is_kept(loaded, tmp_path)
     new = old.model.trained_anew(old.batch, old.labels, None, [0], {})
     path = new.write(new.with_terms([], np.zeros(1)), tmp_path)
     assert catboost.CatBoostClassifier().load_model(path).get_probability_threshold() == 0.2
+
+
+@pytest.mark.parametrize("name", ["lightgbm of classes", "xgboost of amounts", "catboost", "linear"])
+def test_a_live_object_comes_back_as_its_own_class(name, loaded, tmp_path):
+    label, _, make = CASES[name]
+    original = fitted(make(INPUTS), TABLE[INPUTS], label)
+    old = loaded(LiveModel(original), TABLE, label)
+    new = old.model.trained_anew(old.batch, old.labels, None, [0, 1], {})
+    returned = read_repaired(new.write(new.with_terms([], np.zeros(new.width)), tmp_path))
+    assert type(returned) is type(original)
+    plain = fitted(make(INPUTS[2:]), TABLE[INPUTS[2:]], label)
+    assert scores(returned, TABLE[INPUTS]) == pytest.approx(scores(plain, TABLE[INPUTS[2:]]), abs=1e-5)
+
+
+def test_an_mlflow_folder_comes_back_as_one(loaded, tmp_path):
+    with zipfile.ZipFile(tmp_path / "m.zip", "w") as folder:
+        folder.write(save(fitted(xgboost.XGBClassifier(**XG), TABLE[INPUTS], "two"), tmp_path / "m.ubj"), "m.ubj")
+        folder.writestr("MLmodel", "flavors: {xgboost: {data: m.ubj}}")
+    old = loaded(tmp_path / "m.zip", TABLE, "two")
+    new = old.model.trained_anew(old.batch, old.labels, None, [0, 1], {})
+    again = loaded(new.write(new.with_terms([], np.zeros(1)), tmp_path), TABLE, "two")
+    plain = fitted(xgboost.XGBClassifier(**XG), TABLE[INPUTS[2:]], "two")
+    assert again.model.outputs(again.batch).values[:, 0] == pytest.approx(scores(plain, TABLE[INPUTS[2:]])[:, 1])
 
 
 def test_what_cannot_be_trained_anew_says_why(loaded, tmp_path):

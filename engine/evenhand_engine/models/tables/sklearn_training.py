@@ -109,7 +109,7 @@ def _has_other_positions(estimator: Any, learner: Any, first: list[Any]) -> bool
 
 
 def _leave_out(fitted: Any, new: Any, columns: list[Any], dropped: list[int]) -> None:
-    parts = [("dropped_inputs", "drop", [columns[at] for at in dropped])]
+    parts: list[tuple[str, Any, Any]] = [("dropped_inputs", "drop", [columns[at] for at in dropped])]
     for name, transformer, given in new.transformers:
         if kept := [columns[at] for at in fitted._transformer_to_input_indices[name] if at not in dropped]:
             # A column that is named alone reaches its transformer as a series.
