@@ -6846,12 +6846,39 @@ components:
           - $ref: '#/components/schemas/Estimate'
           - type: 'null'
           description: Its disparity minus the audited model's, with a paired 95% interval.
+        selection_rate:
+          anyOf:
+          - $ref: '#/components/schemas/Estimate'
+          - type: 'null'
+          description: The share of the rows that it selects, where there is a positive label.
+        roc_auc:
+          anyOf:
+          - $ref: '#/components/schemas/Estimate'
+          - type: 'null'
+          description: The area under its ROC curve, where it has one score for each row.
+        roc_auc_change:
+          anyOf:
+          - $ref: '#/components/schemas/Estimate'
+          - type: 'null'
+          description: Its ROC AUC minus the audited model's, with a paired 95% interval.
+        matched:
+          anyOf:
+          - $ref: '#/components/schemas/MatchedFigures'
+          - type: 'null'
+          description: Its figures at the audited model's selection rate, where it has scores to cut.
+        rate_differs:
+          type: boolean
+          title: Rate Differs
+          description: Whether it cannot be brought near the audited model's selection rate. It then neither beats nor is
+            beaten.
+          default: false
         beaten_by:
           items:
             type: string
           type: array
           title: Beaten By
-          description: The models whose estimates are at least as accurate and as fair, and better in one of the two.
+          description: The models that are at least as accurate and as fair at the audited model's selection rate, and better
+            in one.
         surely_beaten_by:
           items:
             type: string
@@ -6877,7 +6904,7 @@ components:
       - disparity
       - verdict
       title: ComparedModel
-      description: One model's figures on the rows that every model predicted.
+      description: One model's figures on the rows that every model predicted. All but `matched` are at its own threshold.
     Condition:
       properties:
         condition:
@@ -8138,6 +8165,11 @@ components:
           - type: string
           - type: 'null'
           title: Reason
+        rows_needed:
+          items:
+            $ref: '#/components/schemas/RowsNeeded'
+          type: array
+          title: Rows Needed
         method:
           anyOf:
           - type: string
@@ -8304,6 +8336,37 @@ components:
       - notice
       title: LocalLaw144Tables
       description: The calculations of 6 RCNY § 5-301.
+    MatchedFigures:
+      properties:
+        threshold:
+          anyOf:
+          - type: number
+          - additionalProperties:
+              type: number
+            type: object
+          title: Threshold
+          description: The cut on its score, or on each label's. Rows that tie at a single cut count as partly selected.
+        accuracy:
+          $ref: '#/components/schemas/Estimate'
+          description: Its overall accuracy. The interval takes the threshold as given.
+        disparity:
+          $ref: '#/components/schemas/Estimate'
+          description: The target's metric, where it does worst. The interval takes the threshold as given.
+        accuracy_change:
+          $ref: '#/components/schemas/Estimate'
+          description: Its accuracy minus the audited model's. The paired 95% interval allows for the choice of threshold.
+        disparity_change:
+          $ref: '#/components/schemas/Estimate'
+          description: Its disparity minus the audited model's. The paired 95% interval allows for the choice of threshold.
+      type: object
+      required:
+      - threshold
+      - accuracy
+      - disparity
+      - accuracy_change
+      - disparity_change
+      title: MatchedFigures
+      description: A candidate's figures once its scores are cut where it selects as many rows as the audited model.
     Method:
       properties:
         name:
@@ -8322,21 +8385,23 @@ components:
           title: Name
           description: The method. `auto` tries those that apply and returns the most accurate that meets the targets.
           default: samplation
-        assurance:
-          type: number
-          maximum: 0.99
-          minimum: 0.5
-          title: Assurance
-          description: The chance of success on the verification rows that the search aims for. A higher one costs more accuracy.
-          default: 0.9
         aim:
           type: string
           enum:
           - target_met
           - pass
           title: Aim
-          description: 'What counts as success: that the estimates meet the targets, or that `after.verdict` is `pass`.'
-          default: target_met
+          description: 'What counts as success: that `after.verdict` is `pass`, or only that the estimates meet the targets.'
+          default: pass
+        assurance:
+          anyOf:
+          - type: number
+            maximum: 0.99
+            minimum: 0.5
+          - type: 'null'
+          title: Assurance
+          description: 'For more margin: the chance that a fresh audit of as many rows succeeds too. A higher one costs more
+            accuracy.'
         max_steps:
           type: integer
           maximum: 1000000.0
@@ -9302,7 +9367,14 @@ components:
           - type: string
           - type: 'null'
           title: Reason
-          description: Why the target was not met, or why the model came back unchanged.
+          description: Why the target was not met, why `after` does not pass, or why the model came back unchanged.
+        rows_needed:
+          items:
+            $ref: '#/components/schemas/RowsNeeded'
+          type: array
+          title: Rows Needed
+          description: 'Where the groups are too small: the further evaluation rows with which a fair model would be likely
+            to pass.'
         policy:
           anyOf:
           - $ref: '#/components/schemas/PolicyVersion'
@@ -9455,7 +9527,7 @@ components:
       - model
       - provenance
       title: RemediationResult
-      description: A repair, measured before and after on rows that neither the fine-tuning nor the search saw.
+      description: A repair, measured before and after on rows that no training saw.
     RemediationSpec:
       properties:
         seed:
@@ -9719,7 +9791,7 @@ components:
           anyOf:
           - $ref: '#/components/schemas/DatasetSpec'
           - type: 'null'
-          description: 'Rows that the model was not trained on. Some guide the search; the rest verify. Default: part of `dataset`.'
+          description: Rows that the model was not trained on. Without it, part of `dataset` is used, which is a doubt.
         method:
           $ref: '#/components/schemas/Method'
           description: How to repair.
@@ -9756,7 +9828,10 @@ components:
             minimum: 0.0
           - type: 'null'
           title: Max Selection Rate Change
-          description: The most that the overall selection rate may move, either way. A lender with a fixed budget sets this.
+          description: 'The most that the overall selection rate, and a model''s mean score, may move either way.
+
+
+            The default is 0.02 where a target compares the groups'' selection rates. Otherwise there is no limit.'
         costs:
           anyOf:
           - $ref: '#/components/schemas/Costs'
@@ -9904,7 +9979,7 @@ components:
         search:
           type: integer
           title: Search
-          description: Rows that candidates were compared on.
+          description: Evaluation rows that were set aside to choose the path of models. The others certified the one returned.
         verification:
           type: integer
           title: Verification
@@ -9912,7 +9987,7 @@ components:
         training_in_search:
           type: integer
           title: Training In Search
-          description: Those of the `training` rows that steadied the search, and that the repair therefore did not train
+          description: Those of the `training` rows that chose the path instead, and that the repair therefore did not train
             on.
           default: 0
         also_in_training:
