@@ -63,10 +63,11 @@ def excesses(result: RemediationResult) -> list[Excess]:
 
 
 def objective_sentence(result: RemediationResult) -> str:
-    """Says what the search optimised and how sure it tried to be. An older result records neither."""
+    """Says what the search optimised, and any margin that was asked for. An older result records neither."""
     method = spec_of(result).get("method") or {}
     if result.objective is None or method.get("sample_size") is not None:
         return ""
+    if (assurance := method.get("assurance")) is None:
+        return result.objective
     goal = "pass" if method.get("aim") == "pass" else "meet the targets"
-    chance = exact(method.get("assurance", 0.9), "share")
-    return f"{result.objective} It aimed to {goal} on new rows with a chance of {chance}."
+    return f"{result.objective} It aimed to {goal} on new rows with a chance of {exact(assurance, 'share')}."
