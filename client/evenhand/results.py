@@ -110,7 +110,7 @@ class Remediation(_Viewable, RemediationResult):
 
     @property
     def row_weights(self) -> "pandas.DataFrame":
-        """After `evenhand.remediate`: a weight for each training row, for retraining from scratch."""
+        """After `evenhand.remediate`: a weight for each training row, as a starting point for retraining."""
         return self._frame(ROW_WEIGHTS)
 
     def save_model(self, path: str | PathLike[str], *, overwrite: bool = False) -> Path:

@@ -19,6 +19,13 @@ from evenhand_schemas.specs.job import JobSpec
 
 SpecT = TypeVar("SpecT", bound=Spec)
 
+# Leaving one of these out changes no verdict. evaluation_dataset is not here, since it changes what dataset means.
+_OF_ONE_COMMAND = (
+    *("explain", "compare", "slices", "local_law_144", "stop_early"),
+    *("method", "max_accuracy_drop", "max_drop", "max_selection_rate_change", "costs"),
+    *("name", "quiet_after_days", "labels_due_days", "min_labelled_share"),
+)
+
 
 def check_spec(kind: str, document: dict[str, Any]) -> JobSpec:
     return check_document(document, KINDS[kind].spec)
@@ -106,3 +113,8 @@ def named_files(spec: JobSpec, document: dict[str, Any]) -> Iterator[NamedFile]:
             key: Any = int(name) if isinstance(part, list) else name
             part, typed = part[key], typed[key] if isinstance(typed, list | dict) else getattr(typed, name)
         yield NamedFile(part, is_table=isinstance(typed, TableFile))
+
+
+def without_fields_of_other_commands(spec: type[Spec], document: dict[str, Any]) -> dict[str, Any]:
+    """Lets one spec file serve an audit, a repair and a monitor, by leaving out what only the others read."""
+    return {name: value for name, value in document.items() if name in spec.model_fields or name not in _OF_ONE_COMMAND}

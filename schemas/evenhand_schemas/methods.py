@@ -22,6 +22,9 @@ class MethodInfo:
     """Whether it needs all of the training rows, so that none can be lent to the search."""
 
     trains_all_layers: bool = False
+    trains_anew: bool = False
+    """Whether it trains new models from scratch, and leaves the given one as it is."""
+
     tries_others: bool = False
     generates_samples: bool = False
     repairs_pairs: bool = False
@@ -36,7 +39,7 @@ def _retraining(*options: str) -> MethodInfo:
 
 DEFAULT_METHOD, RULE_METHOD, AUTO_METHOD = "samplation", "threshold", "auto"
 
-# Each has a function of the same name in the engine's `repair/methods`.
+# Each has a module in the engine's `repair/methods`.
 METHODS = {
     DEFAULT_METHOD: MethodInfo(
         (*_NUMERIC_ANSWERS, "situation"),
@@ -52,6 +55,12 @@ METHODS = {
     "reweight": _retraining(),
     "last_layer": MethodInfo(_CLASSES, "It weighs rows by their class.", trains_on_real_rows=True),
     "bias_shift": MethodInfo(_CLASSES, "It favours one class over another.", changes_ranking=False),
+    "alternatives": MethodInfo(
+        ("classification", "regression"),
+        "It trains a booster or an estimator on one answer a row.",
+        trains_on_real_rows=True,
+        trains_anew=True,
+    ),
     RULE_METHOD: MethodInfo(
         _CLASSES,
         "It chooses between two classes.",

@@ -9,7 +9,7 @@ from evenhand.cli.terminal import print_line
 from evenhand.errors import EvenhandError
 from evenhand.policies import with_policy_file
 from evenhand.spec_files import is_spec_file, parse_yaml, read_specs
-from evenhand.specs import recognise_architecture, with_declared_types
+from evenhand.specs import recognise_architecture, with_declared_types, without_fields_of_other_commands
 from evenhand.targets import complete_targets, parse_target
 from evenhand_schemas.base import as_list
 from evenhand_schemas.kinds import KINDS
@@ -146,7 +146,7 @@ def build_spec(kind: str, source: str | None, given: GivenFlags) -> dict[str, An
         raise EvenhandError("Name a table, or a YAML or JSON spec.")
     if source is not None and is_spec_file(Path(source), has_other_specs=bool(files)):
         files, source = [Path(source), *files], None
-    document = read_specs(files)
+    document = without_fields_of_other_commands(KINDS[kind].spec, read_specs(files))
     editor = _Editor(document)
     if source is not None:
         editor.set("dataset.uri", source, "the table's name")

@@ -68,7 +68,7 @@ def _write_specs(folder: Path, inputs: list[str]) -> None:
         "fairness_target": _TARGET,
     }
     repair = audit | {"dataset": dataset("train.csv"), "evaluation_dataset": dataset("test.csv")}
-    for name, spec in (("audit", audit), ("repair", repair | {"method": {"name": "samplation", "aim": "pass"}})):
+    for name, spec in (("audit", audit), ("repair", repair)):
         (folder / f"{name}.yaml").write_text(yaml.safe_dump(spec, sort_keys=False, default_flow_style=None))
 
 
@@ -103,7 +103,7 @@ def run_demo(folder: Path | None) -> int:
             print_table(groups_table(audit, audit.breakdowns[0]))
             print_outcome(summarise(audit))
 
-            _step(3, "Repair it by samplation, and verify it on people whom the repair never saw")
+            _step(3, "Repair it by samplation, and verify it on people whom no training saw")
             job = client.remediate(read_spec(folder / "repair.yaml"))
             repair = wait_with_progress(job, "Repair")
             print_summary(summarise(repair))

@@ -123,8 +123,10 @@ FLAGS = {
     "The repair": [
         Flag("--method NAME", "method.name", str, REPAIR, "Default: samplation. Or correction, auto, threshold."),
         Flag("--adapter-rank NUMBER", "method.adapter.rank", int, REPAIR, "Train only a LoRA adapter, of this rank."),
-        Flag("--assurance SHARE", "method.assurance", float, REPAIR, "The chance of success to aim for. Default: 0.9."),
-        Flag("--aim", "method.aim", Literal["target_met", "pass"], REPAIR, "What success is. Default: target_met."),
+        Flag(
+            "--assurance SHARE", "method.assurance", float, REPAIR, "More margin: the chance that a fresh audit passes."
+        ),
+        Flag("--aim", "method.aim", Literal["target_met", "pass"], REPAIR, "What success is. Default: pass."),
         Flag("--max-accuracy-drop SHARE", "max_accuracy_drop", float, REPAIR, "What it may cost. Default: 0.03."),
         Flag("--max-drop METRIC=AMOUNT", "max_drop", Texts, REPAIR, "Limits another: roc_auc=0.005. Repeatable."),
         Flag("--max-selection-rate-change SHARE", "max_selection_rate_change", float, REPAIR, "Up or down, overall."),

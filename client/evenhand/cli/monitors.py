@@ -40,16 +40,28 @@ def _show(monitor: "Monitor", *, as_json: bool) -> None:
 
 @app.command()
 def create(
-    spec: Annotated[Path, typer.Argument(help="An audit's YAML or JSON spec, with a name and no dataset.uri.")],
+    spec: Annotated[Path, typer.Argument(help="An audit's YAML or JSON spec. Its dataset.uri is not used.")],
+    name: Annotated[str | None, typer.Option(help="What to call it. Default: the spec's name, or its file's.")] = None,
+    model: Annotated[str | None, typer.Option(metavar="PATH", help="Watch this model, such as a repaired one.")] = None,
     server: flags.Server = None,
 ) -> None:
     """Make a monitor, and print its id."""
     with connected(server) as client:
+        from evenhand.errors import EvenhandError
         from evenhand.spec_files import read_spec
-        from evenhand.specs import with_declared_types
+        from evenhand.specs import recognise_architecture, with_declared_types, without_fields_of_other_commands
         from evenhand_schemas.specs.monitor import MonitorSpec
 
-        print(client.create_monitor(with_declared_types(MonitorSpec, client.with_policy(read_spec(spec)))).id)
+        document = without_fields_of_other_commands(MonitorSpec, read_spec(spec))
+        document["name"] = name or document.get("name") or spec.stem
+        if isinstance(document.get("dataset"), dict):
+            document["dataset"].pop("uri", None)
+        if model is not None:
+            if not isinstance(document.get("model"), dict):
+                raise EvenhandError(f"--model replaces the file of the spec's model, and {spec} names no model.")
+            document["model"]["uri"] = model
+        recognise_architecture(document)
+        print(client.create_monitor(with_declared_types(MonitorSpec, client.with_policy(document))).id)
 
 
 @app.command(epilog=_EXIT_CODES)

@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from evenhand_engine.context import Context
-from evenhand_engine.data.arrays import BLANK, Floats, recode
+from evenhand_engine.data.arrays import BLANK, Floats, Rows, recode
 from evenhand_engine.data.names import find_name, listed
 from evenhand_engine.data.table import Table
 from evenhand_engine.explanation.proxies import proxy_strengths
@@ -36,7 +36,7 @@ def check_explainable(model: Model, table: Table) -> None:
 
 
 def explain(
-    plan: Plan, model: Model, table: Table, sample: Sample, result: AuditResult, context: Context
+    plan: Plan, model: Model, table: Table, sample: Sample, rows: Rows, result: AuditResult, context: Context
 ) -> Explanation:
     assert plan.options.explain is not None
     options, names = plan.options.explain, as_list(table.spec.input)
@@ -44,7 +44,7 @@ def explain(
         raise InputError(
             f'explain.attribute is "{options.attribute}", but the attributes are {listed(plan.attributes)}.'
         )
-    rows, inputs = hold(model.inputs.reader(table, context), table.good_rows, context, "explaining")
+    rows, inputs = hold(model.inputs.reader(table, context), rows, context, "explaining")
     sample, output = sample.take(rows), ModelOutput(model, sample.task, context)
     values = output(inputs)
     grouping = group_by(sample, [plan.attributes[place]], min_size=plan.min_group_size)

@@ -1,6 +1,6 @@
 """What the search for one outcome is given, and what the searches for all outcomes give back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -14,6 +14,7 @@ from evenhand_engine.repair.rows.repair_rows import RepairRows
 from evenhand_engine.repair.rows.splitting import DataSplit
 from evenhand_engine.repair.search.candidates import SearchLog
 from evenhand_engine.repair.settings import Settings
+from evenhand_schemas.results.alternatives import Alternatives
 from evenhand_schemas.results.remediation import DecisionRule, LabelRules
 
 
@@ -45,6 +46,14 @@ class Repair:
     rules: DecisionRule | LabelRules | None = None
 
 
+@dataclass(frozen=True)
+class Extras:
+    """What goes into the result beside the model."""
+
+    files: list[str] = field(default_factory=list)
+    alternatives: Alternatives | None = None
+
+
 class Proposal(Protocol):
     """The searches' findings. Each list has an entry for each job, and `places` name a model on each path."""
 
@@ -54,5 +63,5 @@ class Proposal(Protocol):
     def save(self, places: list[int]) -> Repair:
         """Write one file that holds those models, and predict from it. A later call replaces the file."""
 
-    def finish(self, places: list[int]) -> list[str]:
-        """Record the choice in the logs, and return the names of any further files that go with it."""
+    def finish(self, places: list[int]) -> Extras:
+        """Record the choice in the logs, and write any further files that go with it."""

@@ -19,28 +19,33 @@ from evenhand_engine.repair.certification.group_sizes import check_group_sizes
 from evenhand_engine.repair.certification.judge import Judge
 from evenhand_engine.repair.certification.shipping import Verified, save_certified
 from evenhand_engine.repair.job import Job, Proposal
+from evenhand_engine.repair.methods import alternatives
 from evenhand_engine.repair.results.result import describe_repair
 from evenhand_engine.repair.results.verification import audit_of
 from evenhand_engine.repair.rows.lent_rows import lend_training_rows
 from evenhand_engine.repair.rows.repair_rows import gather_rows
 from evenhand_engine.repair.rows.splitting import DataSplit, split_rows
+from evenhand_engine.repair.saving.saved_alternatives import RetrainedModel
 from evenhand_engine.repair.saving.saved_model import TunedModel
 from evenhand_engine.repair.saving.saved_rules import DecisionRules
 from evenhand_engine.repair.search.limits import check_limits
 from evenhand_engine.repair.settings import Settings
-from evenhand_engine.steps import Finished, Step
+from evenhand_engine.steps import FanOut, Finished, Step, StepResult
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.methods import METHODS, RULE_METHOD, method_feature
 from evenhand_schemas.specs.remediation import RemediationSpec
 
 
-def repair_step(spec: RemediationSpec, step: Step, context: Context) -> Finished:
+def repair_step(spec: RemediationSpec, step: Step, context: Context) -> StepResult:
     settings = Settings.of(spec, context)
     plan, columns = settings.plan, as_list((settings.training or settings.plan.source).input)
     model = load_model(plan.model, columns, context, task=plan.task) if plan.model else None
-    tuned = _model_to_tune(settings, model)
+    tuned = alternatives.retrainable(model) if settings.method.info.trains_anew else _model_to_tune(settings, model)
     split = split_rows(settings, model, tuned is not None, context)
+    if step.name == alternatives.TRAIN:
+        alternatives.train_some(step, alternatives.retrainable(model), split, context)
+        return None
     if tuned is not None:
         split = lend_training_rows(settings, tuned, split, context)
     original = split.predicted(model or ColumnPredictor(), split.evaluation_rows, context)
@@ -48,7 +53,9 @@ def repair_step(spec: RemediationSpec, step: Step, context: Context) -> Finished
     before = _audit_original(plan, original, split.evaluation_rows, context)
 
     jobs = _jobs(settings, split, before, is_tuned=tuned is not None)
-    proposal: Proposal = DecisionRules(jobs, original) if tuned is None else TunedModel(jobs, tuned, split)
+    proposal = _propose(jobs, tuned, split, before, step)
+    if isinstance(proposal, FanOut):
+        return proposal
     context.progress("certifying")
     certificates = [
         certify(path, job.judge, log.evaluator.objective)
@@ -59,6 +66,19 @@ def repair_step(spec: RemediationSpec, step: Step, context: Context) -> Finished
         proposal, jobs, certificates, lambda each: _verify(plan, each, split.evaluation_rows, context)
     )
     return Finished(describe_repair(settings, jobs, proposal, certificates, before, saved))
+
+
+def _propose(jobs: list[Job], tuned: Model | None, split: DataSplit, before: Verified, step: Step) -> Proposal | FanOut:
+    """Run the method. One that trains new models first spreads that training over the workers."""
+    settings, original = jobs[0].settings, before.audit.predicted
+    if tuned is None:
+        return DecisionRules(jobs, original)
+    if not settings.method.info.trains_anew:
+        return TunedModel(jobs, tuned, split)
+    model = alternatives.retrainable(tuned)
+    if step.name == alternatives.CHOOSE:
+        return RetrainedModel(jobs[0], model, original, alternatives.recipes_of(step))
+    return alternatives.plan_training(settings.plan, model, split, before.result, jobs[0].context)
 
 
 def _model_to_tune(settings: Settings, model: Model | None) -> Model | None:
@@ -105,6 +125,8 @@ def _jobs(settings: Settings, split: DataSplit, before: Verified, *, is_tuned: b
         for each in before.audit.predicted.sample.task.outcomes()
         if audit_of(each, before.result).verdict is not None
     ]
+    for outcome in judged:
+        check_limits(settings, audit_of(outcome, before.result))
     failing = [each for each in judged if not judge(each, 1).original.succeeds]
     if failing:
         # If only the unlucky outcomes were repaired, each lucky one would add its own chance of a wrong pass.
@@ -112,7 +134,6 @@ def _jobs(settings: Settings, split: DataSplit, before: Verified, *, is_tuned: b
     jobs = []
     # Where no outcome fails, one still goes through the stages, which then return the model unchanged.
     for outcome in failing or judged[:1]:
-        check_limits(settings, audit_of(outcome, before.result))
         own, own_split = judge(outcome, len(failing) or 1), split.of(outcome)
         sizes = check_group_sizes(own)
         aims = own.settings if sizes.allow_a_pass else own.settings.without_aim_to_pass()

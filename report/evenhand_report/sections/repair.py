@@ -6,6 +6,7 @@ from evenhand_report.blocks import Cell, DescriptionList, Download, Downloads, S
 from evenhand_report.figures import bounds_on, figure
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import joined
+from evenhand_report.sections.alternatives import alternatives_tables
 from evenhand_report.sections.decision_changes import decision_tables
 from evenhand_report.sections.endpoints import unanswered_sections
 from evenhand_report.sections.groups import breakdown_section, classes_section
@@ -21,8 +22,8 @@ from evenhand_schemas.results.remediation import DecisionRule, RemediationResult
 _FILES = {
     "samples.parquet": "The generated samples that the model was tuned on. On the command line, --samples saves them.",
     "row-weights.parquet": (
-        "A weight for each training row, for retraining in your own stack. Audit the model that you train with them. "
-        "On the command line, --row-weights saves them."
+        "A weight for each training row, as a starting point for training in your own stack. That will not reproduce "
+        "this repair, so audit what you train. On the command line, --row-weights saves them."
     ),
 }
 
@@ -62,8 +63,11 @@ def downloads(result: RemediationResult) -> Downloads:
 def repair_sections(result: RemediationResult, *, with_files: bool = True) -> list[Section]:
     _, target = main_target(result)
     breakdowns = zip(result.before.breakdowns, result.after.breakdowns, strict=True)
-    answers = {True: "Holds", False: "Does not hold", None: "Unknown"}
-    conditions = {each.condition: f"{answers[each.holds]}. {each.detail}" for each in result.conditions}
+    unmet = {
+        f"It is not so that {each.condition[0].lower()}{each.condition[1:]}": each.detail
+        for each in result.conditions
+        if each.holds is False and result.method
+    }
     return [
         Section("Before and after", [*target_plots(result.before, result.after), outcome_table(result)]),
         Section("Who is affected", list(decision_tables(result))),
@@ -74,8 +78,10 @@ def repair_sections(result: RemediationResult, *, with_files: bool = True) -> li
         *balance_sections(result.after.role_balance, " after the repair"),
         *(breakdown_section(result.after, after, before) for before, after in breakdowns),
         classes_section(result.before, result.after),
-        search_section(result, target),
-        Section("Samplation's conditions for use", [DescriptionList(conditions)] if conditions else []),
+        Section("Alternatives", [*alternatives_tables(result)])
+        if result.alternatives
+        else search_section(result, target),
+        Section("Why samplation may not suit this job", [DescriptionList(unmet)] if unmet else []),
         Section(
             "The repaired model",
             [*[downloads(result)] * with_files, *([_rule_table(result.rule)] if result.rule else [])],

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from evenhand_report.figures import bare, exact, figure
 from evenhand_report.glossary import difference_unit, higher_is_worse, term
+from evenhand_report.names import in_words
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.remediation import RemediationResult
 
@@ -33,7 +34,9 @@ def overall(audit: AuditResult, metric: str) -> float | None:
 
 def limited_metrics(result: RemediationResult) -> list[str]:
     spec = spec_of(result)
-    held = ["selection_rate"] * (spec.get("max_selection_rate_change") is not None)
+    held = ["selection_rate", *["mean_score"] * (not result.is_a_rule)] * (
+        spec.get("max_selection_rate_change") is not None
+    )
     names = dict.fromkeys([quality_metric(result), *(spec.get("max_drop") or {}), *held])
     return [name for name in names if name in result.after.overall.metrics]
 
@@ -46,7 +49,7 @@ def excess_of(result: RemediationResult, metric: str) -> Excess | None:
     loss = round(now - was if higher_is_worse(metric, adverse=False) else was - now, 12)
     moved, unit = f"{term(metric).title} {'rose' if now > was else 'fell'}", difference_unit(metric)
     limits = [((spec.get("max_drop") or {}).get(metric), loss, unit, "--max-drop")]
-    if metric == "selection_rate":
+    if metric in ("selection_rate", "mean_score"):
         limits.append((spec.get("max_selection_rate_change"), abs(loss), unit, "--max-selection-rate-change"))
     elif metric in ("accuracy", "value_accuracy"):
         limits.append((spec.get("max_accuracy_drop"), loss, unit, "--max-accuracy-drop"))
@@ -60,6 +63,16 @@ def excess_of(result: RemediationResult, metric: str) -> Excess | None:
 
 def excesses(result: RemediationResult) -> list[Excess]:
     return [excess for metric in limited_metrics(result) if (excess := excess_of(result, metric))]
+
+
+def purpose_sentence(result: RemediationResult) -> str:
+    """Says whether the model still selects as many, ranks as well, and gives scores that mean what they did."""
+    moves = [
+        f"the {term(name).title} went from {figure(was, term(name).unit)} to {figure(now, term(name).unit)}"
+        for name in ("selection_rate", "roc_auc", "calibration_error")
+        if None not in (was := overall(result.before, name), now := overall(result.after, name))
+    ]
+    return f"Over all rows, {in_words(moves)}." if moves else ""
 
 
 def objective_sentence(result: RemediationResult) -> str:

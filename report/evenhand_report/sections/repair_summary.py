@@ -5,6 +5,7 @@ from evenhand_report.figures import bounds_on, counted, figure, interval, requir
 from evenhand_report.glossary import heading, metrics_in_words, term
 from evenhand_report.names import group_in_prose, in_words, joined, name_order
 from evenhand_report.sections.advice import RESOLVE_DOUBTS, rows_needed
+from evenhand_report.sections.alternatives import alternatives_tables
 from evenhand_report.sections.audit import scope_of, warnings_of
 from evenhand_report.sections.decision_changes import affected_sentence, decision_tables
 from evenhand_report.sections.groups import shown_rates
@@ -15,6 +16,7 @@ from evenhand_report.sections.repair_costs import (
     limited_metrics,
     objective_sentence,
     overall,
+    purpose_sentence,
     quality_metric,
     spec_of,
 )
@@ -93,6 +95,16 @@ def _advisory(result: RemediationResult) -> list[str]:
     ][:_MOST_ADVISORY]
 
 
+def _was_only_inconclusive(result: RemediationResult) -> list[str]:
+    if result.before.verdict != "inconclusive" or result.before.doubts or result.outcome != "pass":
+        return []
+    return [
+        " ".join(
+            ["The original was inconclusive, so it may need more rows and no repair.", *rows_needed(result.before)]
+        )
+    ]
+
+
 def _details(result: RemediationResult) -> list[str]:
     metric, target = quality_metric(result), main_target(result)[1]
     was, now = (figure(overall(audit, metric), term(metric).unit) for audit in (result.before, result.after))
@@ -103,6 +115,8 @@ def _details(result: RemediationResult) -> list[str]:
     cost = f"Overall {term(metric).title} went from {was} to {now}" + (f": {excess}." if excess else ".")
     details = [
         " ".join([*_who_moved(result), cost]),
+        purpose_sentence(result),
+        *_was_only_inconclusive(result),
         *controls,
         affected_sentence(result, target.attributes),
         objective_sentence(result),
@@ -122,15 +136,19 @@ def repair_steps(result: RemediationResult, *, has_doubts: bool) -> list[str]:
         steps = [f"The model meets every target{counts}. Release it if its side effects are acceptable."]
     else:
         steps = [f"The estimates meet every target{counts}, but too narrowly to be sure. Audit the model on more rows."]
-        steps += rows_needed(result.after)
+        # The reason opens with any doubt, which is shown on its own.
+        steps += [metrics_in_words(result.reason)] if result.reason and not has_doubts else []
+        steps += [] if result.rows_needed else rows_needed(result.after)
         if result.objective and spec_of(result)["method"].get("aim") != "pass":
             steps.append("To spend more accuracy on a wider margin, repair it again with --aim pass.")
+    first, _, rest = (result.reason or "").partition(". ")
+    if rest and first.startswith("On the verification rows"):
+        # The reason opens with the figures of the miss, which the headline has already given.
+        steps.append(metrics_in_words(rest))
+    elif result.reason and not (result.target_met or has_doubts):
+        steps.append(metrics_in_words(result.reason))
     if has_doubts:
         return [*steps, RESOLVE_DOUBTS]
-    if result.reason and not result.target_met:
-        # The reason opens with the figures of the miss, which the headline has already given.
-        first, _, rest = result.reason.partition(". ")
-        steps.append(metrics_in_words(rest if rest and first.startswith("On the verification rows") else result.reason))
     if result.rule and result.rule.groups:
         steps += [text for text in result.warnings if text.startswith("This rule") and text not in " ".join(steps)]
     if result.levelled_down:
@@ -200,8 +218,10 @@ def repair_summary(result: RemediationResult) -> Summary:
         doubts=doubts,
         accepted_doubts=accepted,
         next_steps=steps,
-        scope=f"{method}{scope_of(result.after, result.provenance)} The repair never saw these rows.",
+        scope=f"{method}{scope_of(result.after, result.provenance)} The repair was not trained on these rows.",
         verdict_table=outcome_table(result),
-        tables=[_groups_table(result, before, after) for before, after in breakdowns] + decision_tables(result),
+        tables=alternatives_tables(result)
+        + [_groups_table(result, before, after) for before, after in breakdowns]
+        + decision_tables(result),
         warnings=warnings_of([*result.warnings, *result.after.warnings], steps, [*doubts, *accepted]),
     )

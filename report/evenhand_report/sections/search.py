@@ -132,7 +132,8 @@ def search_section(result: RemediationResult, main_target: TargetResult) -> Sect
     targets = [target for target in result.after.targets if not target.advisory]
     frontiers = [_frontier(result, target) for target in targets[:_MOST_FRONTIERS]]
     lent = result.rows.training_in_search
-    rows = counted(result.rows.search, "row") + " of their own" + f" and {counted(lent, 'training row')}" * bool(lent)
+    counts = (result.rows.search, "evaluation row"), (lent, "training row")
+    rows = " and ".join(counted(count, noun) for count, noun in counts if count)
     sentences = [
         objective_sentence(result),
         f"Candidates were compared on {rows}, so these figures differ from the verified ones above.",

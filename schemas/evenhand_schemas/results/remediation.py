@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field
 
 from evenhand_schemas.base import Document
+from evenhand_schemas.results.alternatives import Alternatives
 from evenhand_schemas.results.audit import AuditResult, Outcome, Provenance, RowsNeeded
 from evenhand_schemas.results.doubts import Doubt
 from evenhand_schemas.specs.policy import PolicyVersion
@@ -280,6 +281,9 @@ class RemediationResult(Document):
 
     sweep: list[SearchStep] = Field(default_factory=list)
     """The paper's method at each τ of `method.sweep`."""
+
+    alternatives: Alternatives | None = None
+    """For the method `alternatives`: every model that was trained."""
 
     conditions: list[Condition] = Field(default_factory=list)
     """Present where samplation was asked for or chosen."""

@@ -205,6 +205,6 @@ def test_an_image_model_is_repaired_by_samplation_and_reloads(tmp_path):
 
 def test_a_label_that_no_evaluation_row_has_cannot_be_repaired_by_switching_it_off():
     model = MultiOutputClassifier(LogisticRegression()).fit(TRAIN[INPUTS], TRAIN[NAMES])
-    result = repair(model, evaluation=HELD_OUT.assign(scarf=0))
+    result = repair(model, evaluation=HELD_OUT.assign(scarf=0), max_selection_rate_change=1)
     assert not result.target_met
     assert "model_degraded" in [doubt.code for doubt in result.doubts]

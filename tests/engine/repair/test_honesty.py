@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -33,36 +34,51 @@ def test_the_same_seed_gives_the_same_file(loans, run_repair):
     assert first == again != other
 
 
-def test_the_inputs_of_verification_rows_do_not_sway_the_repair(loans, run_repair, splits, tmp_path):
-    result, _ = run_repair(**loans)
+def test_the_rows_that_certify_do_not_sway_the_search(loans, run_repair, splits, tmp_path):
+    spec = with_table(loans, "dataset", applicants(1500, 0), tmp_path / "few")
+    result, _ = run_repair(**spec)
     table = pq.read_table(loans["evaluation_dataset"]["uri"])
     merit = table["merit"].to_numpy().copy()
     merit[splits[0].verification.rows] -= 1
     table = table.set_column(table.column_names.index("merit"), "merit", pa.array(merit))
-    swayed, _ = run_repair(**with_table(loans, "evaluation_dataset", table, tmp_path / "changed"))
-    assert swayed.model.sha256 == result.model.sha256
+    swayed, _ = run_repair(**with_table(spec, "evaluation_dataset", table, tmp_path / "changed"))
+    assert [step.accuracy for step in swayed.search[:-1]] == [step.accuracy for step in result.search[:-1]]
     assert swayed.after.overall.metrics["accuracy"].value < result.after.overall.metrics["accuracy"].value
 
 
-def test_rows_with_a_training_id_are_left_out_but_equal_numbers_are_no_proof(loans, run_repair, tmp_path):
-    mixed = pa.concat_tables([applicants(8000, 0).slice(0, 500), applicants(2000, 5)])
-    spec = with_table(loans, "evaluation_dataset", mixed, tmp_path / "mixed")
-    assert run_repair(**spec)[0].rows.also_in_training == 0
+def test_rows_with_a_training_id_are_left_out(loans, run_repair, tmp_path):
+    renamed = applicants(500, 6).set_column(0, "id", applicants(500, 0)["id"])
+    spec = with_table(loans, "evaluation_dataset", pa.concat_tables([renamed, applicants(2000, 5)]), tmp_path / "mixed")
     rows = run_repair(**spec | {name: spec[name] | {"id": "id"} for name in ("dataset", "evaluation_dataset")})[0].rows
-    assert (rows.also_in_training, rows.search + rows.verification) == (500, 2000)
+    assert (rows.also_in_training, rows.verification) == (500, 2000)
     with pytest.raises(InputError, match="none can verify"):
         run_repair(**loans | {"evaluation_dataset": loans["dataset"]})
 
 
-def test_one_table_is_carved_in_three_by_cluster_with_a_warning(loans, run_repair, splits, tmp_path):
-    people = np.arange(6000) // 3
-    table = applicants(6000, 0).append_column("person", pa.array(people))
-    result, _ = run_repair(
-        **with_table(loans, "dataset", table, tmp_path / "t", cluster="person") | {"evaluation_dataset": None}
-    )
+def test_training_rows_that_were_saved_again_cannot_verify(loans, run_repair, tmp_path):
+    def as_csv(frame, **options):
+        frame.sample(frac=1, random_state=0).to_csv(tmp_path / "again.csv", index=False, **options)
+        return loans | {"evaluation_dataset": loans["dataset"] | {"uri": str(tmp_path / "again.csv")}}
+
+    training = applicants(8000, 0).to_pandas()
+    with pytest.raises(InputError, match="none can verify"):
+        run_repair(**as_csv(training))
+    rounded, _ = run_repair(**as_csv(training, float_format="%.3f"))
+    assert (rounded.outcome, [doubt.code for doubt in rounded.doubts]) == ("missed", ["evaluation_in_training"])
+    mixed, _ = run_repair(**as_csv(pd.concat([training[:500], applicants(4000, 5).to_pandas()])))
+    assert (mixed.rows.also_in_training, mixed.rows.verification, mixed.outcome) == (500, 4000, "pass")
+
+
+def test_one_table_is_carved_by_cluster_and_passes_only_on_the_callers_word(loans, run_repair, splits, tmp_path):
+    people = np.arange(9000) // 3
+    table = applicants(9000, 4).append_column("person", pa.array(people))
+    spec = with_table(loans, "dataset", table, tmp_path / "t", cluster="person") | {"evaluation_dataset": None}
+    result, _ = run_repair(**spec)
     parts = [set(people[part.rows]) for part in (splits[0].training, splits[0].search, splits[0].verification)]
-    assert sum(map(len, parts)) == len(set.union(*parts)) == 2000
-    assert any("carved from dataset" in warning for warning in result.warnings)
+    assert sum(map(len, parts)) == len(set.union(*parts)) == 3000
+    assert (result.target_met, result.after.verdict) == (False, "inconclusive")
+    assert [doubt.code for doubt in result.doubts] == ["no_evaluation_dataset"]
+    assert run_repair(**spec, accept=["no_evaluation_dataset"])[0].outcome == "pass"
 
 
 def test_a_fair_model_comes_back_byte_for_byte(loans, run_repair):
@@ -78,7 +94,7 @@ def test_a_target_out_of_reach_gives_the_closest_model_and_the_reason(loans, run
     accuracy = result.changes[0]
     assert not result.target_met
     assert "below 0.99" in result.reason
-    assert "at most 1 points" in result.reason
+    assert "raise max_accuracy_drop" in result.reason
     assert result.after.targets[0].value > result.before.targets[0].value + 0.05
     assert accuracy.before - accuracy.after <= 0.015
 

@@ -19,7 +19,14 @@ ENDPOINT = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if not method.tries_others])
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name, method in METHODS.items()
+        if not (method.tries_others or method.gives_a_rule or method.trains_anew)
+    ],
+)
 def test_each_method_has_its_function(name):
     assert _function_of(name).__name__ == name
 

@@ -131,7 +131,13 @@ def test_the_saved_graph_gives_the_logits_that_the_search_saw(repair, tmp_path, 
         model = {"uri": str(tmp_path / "model.onnx"), "architecture": "onnx"}
     target = {"metric": "demographic_parity_difference", "max": 0.08}
     result, path = repair(
-        model, "level", inputs, positive_label=7, fairness_target=target, method={"name": "correction"}
+        model,
+        "level",
+        inputs,
+        positive_label=7,
+        fairness_target=target,
+        method={"name": "correction"},
+        max_selection_rate_change=1,
     )
     frame = pd.DataFrame(seen["rows"]) if inputs == NUMBERS else seen["model"].inputs.frame(seen["rows"])
     labels, chances = run_graph(path, frame).values()

@@ -1,13 +1,11 @@
 """A repair under `select_top` must change who is at the top, since the number selected is fixed."""
 
 import numpy as np
-import pyarrow.parquet as pq
 import pytest
 import safetensors.torch
 from lightgbm import LGBMClassifier
 from pydantic import ValidationError
 
-from evenhand_engine.repair import run
 from tests.engine.repair.applicants import COLUMNS, applicants, impact_ratio, inputs_of, network
 
 FRESH = applicants(40_000, 7)
@@ -38,23 +36,15 @@ def test_the_top_of_the_ranking_is_repaired(loans, run_repair, method):
     assert "bias_shift" not in {step.method for step in result.search}
 
 
-def test_before_is_the_plain_audit_and_the_search_selects_at_the_same_rate(
-    loans, run_repair, run_audit, monkeypatch, tmp_path
-):
-    splits, lend = [], run.lend_training_rows
-    monkeypatch.setattr(run, "lend_training_rows", lambda *given: splits.append(lend(*given)) or splits[-1])
+def test_before_is_the_plain_audit_and_the_search_selects_at_the_same_rate(loans, run_repair, run_audit):
     result, path = run_repair(**with_quota(loans, 600), method={"name": "correction"})
-    verified = pq.read_table(loans["evaluation_dataset"]["uri"]).take(splits[0].verification.rows)
-    pq.write_table(verified, tmp_path / "verified.parquet")
     columns = {"input": COLUMNS, "label": "label", "select_top": 600}
-    plain = run_audit(
-        tmp_path / "verified.parquet", columns, model=loans["model"], fairness_target=loans["fairness_target"]
-    )
-    assert result.before.targets[0].value == plain.targets[0].value
+    table = loans["evaluation_dataset"]["uri"]
+    plain = run_audit(table, columns, model=loans["model"], fairness_target=loans["fairness_target"])
+    assert result.before.targets == plain.targets
     assert result.before.breakdowns[0].disparities == plain.breakdowns[0].disparities
     assert result.search[0].accuracy == pytest.approx(plain.overall.metrics["accuracy"].value, abs=0.025)
-    assert ratio_at_the_top(path, 600 / len(verified)) > 0.8
-    assert any(f"took 600 of the {len(verified):,} verification rows" in text for text in result.warnings)
+    assert ratio_at_the_top(path, 600 / 8000) > 0.8
 
 
 def test_rows_that_tie_for_the_last_places_count_in_part_in_the_search_too(loans, run_repair, tmp_path):
@@ -62,7 +52,7 @@ def test_rows_that_tie_for_the_last_places_count_in_part_in_the_search_too(loans
     stumps = LGBMClassifier(n_estimators=2, num_leaves=3, verbose=-1).fit(train[COLUMNS], train.label)
     stumps.booster_.save_model(tmp_path / "stumps.txt")
     model = {"uri": str(tmp_path / "stumps.txt"), "architecture": "lightgbm"}
-    result, _ = run_repair(**with_quota(loans, 0.05) | {"model": model}, method={"name": "correction"})
+    result, _ = run_repair(**with_quota(loans, 0.04) | {"model": model}, method={"name": "correction"})
     assert result.before.top_selection.tied_share < 0.5
     assert result.search[0].accuracy == pytest.approx(result.before.overall.metrics["accuracy"].value, abs=0.02)
 

@@ -133,19 +133,24 @@ def test_no_group_loses_more_accuracy_than_it_may(repair, boosted):
         return right.groupby("group").loss.mean()
 
     target, costs = {"metric": "impact_ratio", "min": 0.8}, {"false_positive": 1, "false_negative": 3}
-    free = losses(repair(boosted, target, costs=costs, max_accuracy_drop=0.15)[1])
-    result, fresh = repair(boosted, [target, {"metric": "group_accuracy_drop", "max": 0.04}], costs=costs)
+    options = {"costs": costs, "max_selection_rate_change": 1}
+    free = losses(repair(boosted, target, max_accuracy_drop=0.15, **options)[1])
+    result, fresh = repair(boosted, [target, {"metric": "group_accuracy_drop", "max": 0.04}], **options)
     assert (result.target_met, result.before.targets[1].value) == (True, 0)
     assert losses(fresh).max() <= 0.04 < 0.06 < free.max()
 
 
-def test_aiming_to_pass_buys_a_passing_verdict(repair, boosted):
+def test_each_aim_buys_its_own_margin(repair, boosted):
     target = {"metric": "impact_ratio", "min": 0.8}
-    plain, sure = (
-        repair(boosted, target, method={"name": "correction"} | more) for more in ({"assurance": 0.6}, {"aim": "pass"})
+    met, passed, assured = (
+        repair(boosted, target, method={"name": "correction"} | more)[0].after.targets[0]
+        for more in ({"aim": "target_met"}, {}, {"assurance": 0.9})
     )
-    assert (plain[0].after.verdict, sure[0].after.verdict) == ("inconclusive", "pass")
-    assert ratio(plain[1]) + 0.03 < ratio(sure[1]) < 0.9
+    assert (met.verdict, passed.verdict, assured.verdict) == ("inconclusive", "pass", "pass")
+    assert (met.value, passed.low) == pytest.approx((0.805, 0.805), abs=0.005)
+    # A fresh audit passes nine times in ten where the margin is √2 × 1.28 standard errors wider.
+    error = (passed.value - passed.low) / 1.645
+    assert assured.low == pytest.approx(0.803 + 2**0.5 * 1.28 * error, abs=0.006)
 
 
 @pytest.mark.parametrize(
@@ -154,7 +159,8 @@ def test_aiming_to_pass_buys_a_passing_verdict(repair, boosted):
 )
 def test_a_rare_class_is_still_found(repair, options, times):
     target = {"metric": "demographic_parity_difference", "max": 0.06}
-    result, fresh = repair(Lightgbm(TRAIN, label="default"), target, "default", max_accuracy_drop=0.2, **options)
+    limits = {"max_accuracy_drop": 0.2, "max_selection_rate_change": 1}
+    result, fresh = repair(Lightgbm(TRAIN, label="default"), target, "default", **limits, **options)
     recall, before = (metrics.recall_score(fresh.truth, selected) for selected in (fresh.selected, fresh.before >= 0.2))
     assert result.target_met
     assert f'labelled "1" as {times} times as costly' in result.objective
@@ -170,22 +176,23 @@ def test_a_model_with_class_weights_keeps_its_operating_point(repair):
     assert metrics.recall_score(fresh.truth, fresh.selected) > 0.75
 
 
-def test_the_selection_rate_can_be_held(repair, boosted):
+def test_the_selection_rate_and_the_mean_score_are_held_unless_the_spec_allows_more(repair, boosted):
     target, costs = {"metric": "impact_ratio", "min": 0.8}, {"false_positive": 1, "false_negative": 2}
-    free, held = (repair(boosted, target, costs=costs, **more) for more in ({}, {"max_selection_rate_change": 0.01}))
+    free, held = (repair(boosted, target, costs=costs, **more) for more in ({"max_selection_rate_change": 1}, {}))
     moves = [abs(fresh.selected.mean() - (fresh.before >= 0.5).mean()) for _, fresh in (free, held)]
-    assert held[0].target_met
-    assert moves[1] <= 0.01 < 0.05 < moves[0]
+    assert (held[0].outcome, held[0].provenance.spec["max_selection_rate_change"]) == ("pass", 0.02)
+    assert moves[1] <= 0.02 < 0.05 < moves[0]
+    assert held[1].score.mean() == pytest.approx(held[1].before.mean(), abs=0.02)
 
 
 def test_a_limit_that_cannot_be_kept_leaves_the_target_missed_with_its_price(repair, boosted):
     result, fresh = repair(boosted, {"metric": "impact_ratio", "min": 0.9}, max_drop={"roc_auc": 0.005})
     assert not result.target_met
-    assert "within the other limits" in result.reason
+    assert "raise max_drop" in result.reason
     assert metrics.roc_auc_score(fresh.truth, fresh.before) - metrics.roc_auc_score(fresh.truth, fresh.score) <= 0.005
     assert result.after.targets[0].value > result.before.targets[0].value + 0.05
     result, _ = repair(boosted, {"metric": "impact_ratio", "min": 0.9}, max_accuracy_drop=0.005)
-    assert 1.5 < float(result.reason.partition("Meeting them would cost about ")[2].split()[0]) < 2.5
+    assert 1.5 < float(result.reason.partition("Passing would cost about ")[2].split()[0]) < 2.5
 
 
 @pytest.mark.parametrize(
@@ -255,9 +262,8 @@ def test_training_rows_steady_the_search_only_where_they_can_stand_in(repair, bo
     target = {"metric": "impact_ratio", "min": 0.8}
     test = TEST[:5000]
     rows = repair(boosted, target, test=test)[0].rows
-    assert (rows.training, rows.training_in_search, rows.search + rows.verification) == (6000, 3000, 5000)
-    assert rows.verification == pytest.approx(3750, abs=3)
+    assert (rows.training, rows.training_in_search, rows.search, rows.verification) == (6000, 3000, 0, 5000)
     later = test.assign(merit=test.merit + 0.2)
     memorised = Lightgbm(TRAIN, n_estimators=150, learning_rate=0.5, min_child_samples=1, num_leaves=100)
     for result, _ in (repair(boosted, target, test=later), repair(memorised, target, test=test)):
-        assert (result.rows.training_in_search, result.rows.search) == (0, pytest.approx(2500, abs=3))
+        assert (result.rows.training_in_search, result.rows.search) == (0, pytest.approx(1667, abs=3))

@@ -14,7 +14,9 @@ from evenhand_schemas.results.audit import AuditResult
 
 def _explanation(audit: TableAudit, result: AuditResult) -> Explanation:
     predicted = audit.predicted
-    return explain(audit.plan, model_of(predicted.predictor), predicted.table, predicted.sample, result, audit.context)
+    return explain(
+        audit.plan, model_of(predicted.predictor), predicted.table, predicted.sample, audit.rows, result, audit.context
+    )
 
 
 def _check(plan: Plan, sample: Sample) -> None:

@@ -42,13 +42,13 @@ class Composition:
     def __init__(self, estimator: Any) -> None:
         self._whole = estimator
         self._last = estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
-        self._is_linear = isinstance(self._last, LogisticRegression | LinearRegression | Ridge)
+        self.is_linear = isinstance(self._last, LogisticRegression | LinearRegression | Ridge)
         self._method = "decision_function" if isinstance(self._last, LogisticRegression) else score_method(self._last)
 
     @cached_property
     def constraints(self) -> Constraints:
         """The last step's constraints, on the inputs that it and the added terms read."""
-        if self._is_linear and getattr(self._last, "positive", False):
+        if self.is_linear and getattr(self._last, "positive", False):
             return Constraints(dict.fromkeys(range(self._last.n_features_in_), 1))
         return constraints_of(unwrapped(self._last))
 
@@ -72,13 +72,13 @@ class Composition:
         ]
 
     def with_terms(self, terms: list[tuple[Any, float]], bias: Floats) -> Any:
-        last = self._moved(terms, bias) if self._is_linear else self._stacked(terms, bias)
+        last = self._moved(terms, bias) if self.is_linear else self._stacked(terms, bias)
         if self._last is self._whole:
             return last
         return Pipeline([*copy.deepcopy(self._whole.steps[:-1]), (self._whole.steps[-1][0], last)])
 
     def _regressor(self, prepared: Any, size: TermSize) -> Any:
-        if self._is_linear:
+        if self.is_linear:
             solver = {"positive": True} if self.constraints else {"solver": "lsqr"}
             return make_pipeline(StandardScaler(with_mean=False), Ridge(2 * size.rows_in_a_leaf / size.depth, **solver))
         shared = {

@@ -124,6 +124,10 @@ class SklearnModel(TableModel):
     def with_terms(self, terms: list[tuple[Any, float]], bias: Floats) -> Any:
         return self._composition.with_terms(terms, bias) if terms or bias.any() else self.estimator
 
+    @property
+    def shifts_in_kind(self) -> bool:
+        return self.why_not_tunable is None and self._composition.is_linear
+
     def other_settings(self) -> list[Settings]:
         self.training_settings()
         prefix, learner = [*layers(self.estimator)][-1]

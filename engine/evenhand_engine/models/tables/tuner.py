@@ -46,6 +46,11 @@ class TakesTerms(ABC):
         """What every term must keep to."""
         return Constraints()
 
+    @property
+    def shifts_in_kind(self) -> bool:
+        """Whether it is still the same kind of model once a bias is added."""
+        return True
+
     @abstractmethod
     def raw_scores(self, batch: Batch) -> Floats:
         """Return the scores that terms are added to. For a classifier, they are logits."""

@@ -50,6 +50,8 @@ def certify(path: ModelPath, judge: Judge, objective: Objective) -> Certificate:
 
     has_intervals = any(target.rule == "interval" for target in judge.settings.plan.counting_targets)
     certified, share = _first_run(path, passes) if has_intervals else ([*range(path.length)], 1.0)
+    if judge.settings.method.sample_size is not None:
+        return Certificate([path.start], certified, share)
     run = certified if has_intervals and judge.settings.aims_to_pass else _first_run(path, meets)[0]
     successes = [place for place in reversed(run) if judged(place).succeeds]
     if not (allowed := [place for place in successes if not judged(place).exceeded]):

@@ -57,7 +57,7 @@ def describe_repair(
     saved: Saved,
 ) -> RemediationResult:
     split, rows, original = jobs[0].split, jobs[0].rows, before.audit.predicted
-    repair, after, exports = saved.repair, saved.after, proposal.finish(saved.places)
+    repair, after, extras = saved.repair, saved.after, proposal.finish(saved.places)
     loaded = Notes(doubts=[doubt for doubt in after.result.doubts if doubt.code in MODEL_DOUBTS] + split.notes.doubts)
     tables = [part.table for part in (split.training, split.extra) if part and part.table is not original.table]
     of_training = [text for table in tables for text in table.summary().notes.texts()]
@@ -109,7 +109,8 @@ def describe_repair(
         model=RepairedModel(
             uri=name, file_name=name, sha256=file_sha256(repair.file), size_bytes=repair.file.stat().st_size
         ),
-        files=exports,
+        files=extras.files,
+        alternatives=extras.alternatives,
         doubts=after.result.doubts,
         accepted_doubts=after.result.accepted_doubts,
         warnings=gather_notes({part.name: Notes(part.warnings) for part in parts}, names_all=False).warnings,

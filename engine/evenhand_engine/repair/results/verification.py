@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from evenhand_engine.data.names import listed
 from evenhand_engine.outcomes.task import Outcome
 from evenhand_engine.repair.certification.fixed_sequence import Certificate
 from evenhand_engine.repair.certification.judge import Judged
@@ -101,8 +100,12 @@ def _out_of_reach(job: Job, log: SearchLog) -> Iterator[str]:
     else:
         values = (partial(evaluator.overall, each) for each in (evaluator.original, log.cheapest_to_meet[1]))
         yield from _cost(job, "Meeting them", *values)
+    if method.gives_a_rule and not settings.method.per_group:
+        yield "One threshold can do little but select more rows or fewer. method.per_group allows one for each group."
     has_others = any(
-        settings.plan.task in each.tasks for each in METHODS.values() if each is not method and not each.tries_others
+        settings.plan.task in each.tasks
+        for each in METHODS.values()
+        if each is not method and not (each.tries_others or each.trains_anew)
     )
     if has_others and not (method.tries_others or method.gives_a_rule):
         yield f'The method "{AUTO_METHOD}" tries others too.'
@@ -122,9 +125,9 @@ def _cost(job: Job, goal: str, was: Callable[[str], float], now: Callable[[str],
         for each in exceeded
         if each != accuracy
     ]
-    yield f"{goal} would cost {cost}" + f", and take {listed(moves)}" * bool(moves) + "."
+    yield f"{goal} would cost {cost}" + f", and take {' and '.join(moves)}" * bool(moves) + "."
     if exceeded:
-        yield f"To allow that, {listed(list(dict.fromkeys(each.remedy for each in exceeded)))}."
+        yield f"To allow that, {' and '.join(dict.fromkeys(each.remedy for each in exceeded))}."
 
 
 def missed_targets(audit: AuditResult) -> list[str]:

@@ -18,7 +18,7 @@ from evenhand_engine.models.loading import load_model
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import files_of, local_model_files
 from evenhand_engine.repair.certification.path import AS_IT_STANDS, UNCHANGED, lay_out
-from evenhand_engine.repair.job import Job, Repair
+from evenhand_engine.repair.job import Extras, Job, Repair
 from evenhand_engine.repair.methods.auto import find_repair
 from evenhand_engine.repair.rows.splitting import DataSplit
 from evenhand_engine.repair.saving.exports import export_tables, write_exports
@@ -80,7 +80,7 @@ class TunedModel:
         write = partial(self._outcomes[-1].problem.tuner.save, update)
         return save_and_load(write, self._model, self._job, self._split, is_changed=any(shares))
 
-    def finish(self, places: list[int]) -> list[str]:
+    def finish(self, places: list[int]) -> Extras:
         exports = defaultdict[str, list[pa.Table]](list)
         for each, place in zip(self._outcomes, places, strict=True):
             problem, share = each.problem, each.line.shares[place]
@@ -89,7 +89,7 @@ class TunedModel:
                 note_attributes_read(problem)
                 for name, table in export_tables(problem, each.candidate.origin, each.search_logits(share)).items():
                     exports[name].append(table)
-        return write_exports(exports, self._job.context.outputs)
+        return Extras(write_exports(exports, self._job.context.outputs))
 
 
 def save_and_load(

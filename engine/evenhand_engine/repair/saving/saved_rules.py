@@ -9,7 +9,7 @@ from evenhand_engine.data.arrays import Codes
 from evenhand_engine.data.names import listed
 from evenhand_engine.outcomes.task import Outcome
 from evenhand_engine.outcomes.tasks.classification import thresholded
-from evenhand_engine.repair.job import Job, Repair
+from evenhand_engine.repair.job import Extras, Job, Repair
 from evenhand_engine.repair.methods.threshold import ThresholdLine
 from evenhand_engine.sample.groups import group_by
 from evenhand_schemas.names import name_key
@@ -40,10 +40,10 @@ class DecisionRules:
         predictions = replace(original.predictions, answers=answers)
         return Repair(file, replace(original, predictions=predictions, is_original=False), rules)
 
-    def finish(self, places: list[int]) -> list[str]:
+    def finish(self, places: list[int]) -> Extras:
         for line, share in zip(self._lines, self._shares(places), strict=True):
             line.choose(share)
-        return []
+        return Extras()
 
     def _shares(self, places: list[int]) -> list[float]:
         return [each.line.shares[place] for each, place in zip(self._lines, places, strict=True)]

@@ -1,0 +1,137 @@
+"""Put the alternatives in order on the search rows, and save the one that is certified."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import special
+
+from evenhand_engine.audit.audit import PredictedTable
+from evenhand_engine.data.arrays import Floats
+from evenhand_engine.models.tables.table_model import TableModel
+from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.outcomes.tasks.classification import thresholded
+from evenhand_engine.repair.certification.judge import Judged
+from evenhand_engine.repair.certification.path import ModelPath
+from evenhand_engine.repair.job import Extras, Job, Repair
+from evenhand_engine.repair.methods.alternatives import Recipe, train, trained
+from evenhand_engine.repair.saving.saved_model import save_and_load
+from evenhand_engine.repair.search.candidates import ORIGINAL, Origin, SearchLog
+from evenhand_engine.repair.search.evaluator import CandidateEvaluator
+from evenhand_engine.repair.search.limits import accuracy_metric
+from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
+from evenhand_engine.sample.selection_rates import are_alike, cut_at_rates, selection_rates
+from evenhand_engine.statistics.estimates import finite
+from evenhand_schemas.features.comparison import AUDITED
+from evenhand_schemas.results.alternatives import Alternative, Alternatives
+from evenhand_schemas.results.remediation import SearchStep
+
+_RETRIES = 3
+
+
+@dataclass(frozen=True)
+class _Trained:
+    recipe: Recipe
+    entry: Alternative
+    predictions: Predictions
+    """What its saved file would predict for the evaluation rows."""
+
+    cut: float | None
+    """The score that its saved file moves to the threshold, where it moves any."""
+
+    step: SearchStep
+    margin: float
+    objective: float
+
+
+class RetrainedModel:
+    def __init__(self, job: Job, model: TableModel, original: PredictedTable, recipes: list[Recipe]) -> None:
+        self._job, self._model, rows = job, model, job.split.evaluation_rows
+        self._sample, self._search = original.sample.take(rows), np.searchsorted(rows, job.split.search.rows)
+        self._original = original.predictions.take(rows)
+        self._log = log = SearchLog(CandidateEvaluator(job.settings, job.rows, self._original.take(self._search)))
+        log.search.append(log.describe(log.evaluator.original, ORIGINAL)[1])
+        self._entries, found = [self._entry(Alternative(name=AUDITED), job.judge.original)], []
+        for recipe, predictions in zip(recipes, trained(len(recipes), job.context), strict=True):
+            entry = Alternative(name=recipe.name, dropped=recipe.dropped, settings=recipe.settings)
+            self._entries.append(entry)
+            if isinstance(predictions, str):
+                entry.failure = predictions
+            else:
+                found.append(self._measure(recipe, entry, predictions.take(rows)))
+        log.candidates = [*log.search]
+        self._order = _frontier(found, log.evaluator.margin(log.evaluator.original)) if job.needs_repair else []
+        models = [*(each.predictions for each in self._order), self._original]
+        retries = tuple(range(1, min(_RETRIES + 1, len(self._order))))
+        self.logs, self.paths = [log], [ModelPath(len(models), models.__getitem__, 0, retries)]
+
+    def save(self, places: list[int]) -> Repair:
+        chosen = self._chosen(places)
+        write = partial(self._write, chosen)
+        return save_and_load(write, self._model, self._job, self._job.split, is_changed=chosen is not None)
+
+    def finish(self, places: list[int]) -> Extras:
+        chosen = self._chosen(places)
+        (chosen.step if chosen else self._log.search[0]).chosen = True
+        (chosen.entry if chosen else self._entries[0]).chosen = True
+        settings, assumed = self._model.training_settings()
+        return Extras(alternatives=Alternatives(settings=settings, assumed=assumed, models=self._entries))
+
+    def _chosen(self, places: list[int]) -> _Trained | None:
+        return [*self._order, None][places[0]]
+
+    def _measure(self, recipe: Recipe, entry: Alternative, own: Predictions) -> _Trained:
+        """A model that only selects more people would look fairer, so each is cut to select as many as the original."""
+        job, matched, rates = self._job, own, selection_rates(self._sample, self._original)
+        cut = None if job.settings.plan.decision.top else cut_at_rates(self._sample, own, rates)
+        if cut is not None and own.scores is not None and (scored := self._sample.task.scored_class) is not None:
+            entry.threshold = _just_below(cut.thresholds[0], own.scores)
+            matched = replace(own, answers=thresholded(own.scores, entry.threshold, scored))
+        self._entry(entry, job.judge(matched))
+        is_kept = self._model.why_not_tunable or (
+            not self._model.shifts_in_kind and are_alike(selection_rates(self._sample, own), rates)
+        )
+        saved, moved = (own, None) if is_kept else (matched, entry.threshold)
+        measured = MeasuredPredictions(self._log.evaluator.search, saved.take(self._search))
+        assessment, step = self._log.describe(measured, Origin(job.settings.method.name, recipe.name))
+        self._log.search.append(step)
+        return _Trained(recipe, entry, saved, moved, step, self._log.evaluator.margin(measured), assessment.objective)
+
+    def _entry(self, entry: Alternative, judged: Judged) -> Alternative:
+        names = ("selection_rate", accuracy_metric(self._job.settings).name, "roc_auc")
+        known = judged.outcome.everyone.metric_names
+        entry.selection_rate, entry.accuracy, entry.roc_auc = (
+            finite(judged.overall(name)) if name in known else None for name in names
+        )
+        entry.targets = [figure.estimate() for _, _, figure in judged.figures]
+        entry.meets_targets, entry.within_limits = judged.meets, not judged.exceeded
+        return entry
+
+    def _write(self, chosen: _Trained | None, folder: Path) -> Path:
+        new = self._model if chosen is None else train(chosen.recipe, self._model, self._job.split, self._job.context)
+        return new.write(new.with_terms([], self._bias(new, chosen.cut if chosen else None)), folder)
+
+    def _bias(self, new: TableModel, cut: float | None) -> Floats:
+        """Move the raw score, so that the team's own threshold selects the rows that the cut did."""
+        bias, task = np.zeros(new.width), self._sample.task
+        if cut is not None:
+            sign = 1 if task.scored_class else -1
+            present = new.own_cut if task.threshold is None else sign * special.logit(task.threshold)
+            bias[-1] = present - sign * special.logit(np.clip(cut, 1e-12, 1 - 1e-12))
+        return bias
+
+
+def _just_below(cut: float, scores: Floats) -> float:
+    """Halfway to the next lower score, a threshold survives rounding."""
+    lowest_above = scores.min(where=scores >= cut, initial=np.inf)
+    return cut if np.isinf(lowest_above) else float(lowest_above + scores.max(where=scores < cut, initial=0)) / 2
+
+
+def _frontier(found: list[_Trained], margin_of_original: float) -> list[_Trained]:
+    """List the models that are fairer than the original, fairest first, and each more accurate than the one before."""
+    order: list[_Trained] = []
+    for each in sorted(found, key=lambda each: -each.margin):
+        if each.margin > margin_of_original and (not order or each.objective > order[-1].objective):
+            order.append(each)
+    return order
