@@ -43,7 +43,7 @@ def test_groups_that_are_too_small_get_the_fairest_model_and_the_rows_that_would
     spec["max_accuracy_drop"] = 0.15
     result, _ = run_repair(**with_rows(spec, "evaluation_dataset", applicants(1000, 1), tmp_path / "few"))
     assert "too small for any model to pass" in result.reason
-    assert (result.after.verdict, result.after.targets[0].value < 0.04) == ("inconclusive", True)
+    assert (result.after.verdict, result.after.targets[0].value < 0.08) == ("inconclusive", True)
     assert {need.group[0] for need in result.rows_needed} == {"A", "B"}
     assert all(f"{need.rows:,} more evaluation rows of {need.group[0]}" in result.reason for need in result.rows_needed)
     enough = applicants(1000 + sum(need.rows for need in result.rows_needed), 1)

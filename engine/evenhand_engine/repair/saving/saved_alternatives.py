@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -37,8 +38,8 @@ class _Trained:
     predictions: Predictions
     """What its saved file would predict for the evaluation rows."""
 
-    cut: float | None
-    """The score that its saved file moves to the threshold, where it moves any."""
+    shift: float
+    """What its saved file adds to the scored class's logit, so that the team's own threshold selects as the cut did."""
 
     step: SearchStep
     margin: float
@@ -92,11 +93,14 @@ class RetrainedModel:
         is_kept = self._model.why_not_tunable or (
             not self._model.shifts_in_kind and are_alike(selection_rates(self._sample, own), rates)
         )
-        saved, moved = (own, None) if is_kept else (matched, entry.threshold)
+        saved, shift = own, 0.0
+        if entry.threshold is not None and own.scores is not None and not is_kept:
+            shift = self._boundary - _logit(entry.threshold)
+            saved = replace(matched, scores=special.expit(_logit(own.scores) + shift))
         measured = MeasuredPredictions(self._log.evaluator.search, saved.take(self._search))
         assessment, step = self._log.describe(measured, Origin(job.settings.method.name, recipe.name))
         self._log.search.append(step)
-        return _Trained(recipe, entry, saved, moved, step, self._log.evaluator.margin(measured), assessment.objective)
+        return _Trained(recipe, entry, saved, shift, step, self._log.evaluator.margin(measured), assessment.objective)
 
     def _entry(self, entry: Alternative, judged: Judged) -> Alternative:
         names = ("selection_rate", accuracy_metric(self._job.settings).name, "roc_auc")
@@ -110,16 +114,24 @@ class RetrainedModel:
 
     def _write(self, chosen: _Trained | None, folder: Path) -> Path:
         new = self._model if chosen is None else train(chosen.recipe, self._model, self._job.split, self._job.context)
-        return new.write(new.with_terms([], self._bias(new, chosen.cut if chosen else None)), folder)
+        bias = np.zeros(new.width)
+        bias[-1] = self._sign * chosen.shift if chosen else 0
+        return new.write(new.with_terms([], bias), folder)
 
-    def _bias(self, new: TableModel, cut: float | None) -> Floats:
-        """Move the raw score, so that the team's own threshold selects the rows that the cut did."""
-        bias, task = np.zeros(new.width), self._sample.task
-        if cut is not None:
-            sign = 1 if task.scored_class else -1
-            present = new.own_cut if task.threshold is None else sign * special.logit(task.threshold)
-            bias[-1] = present - sign * special.logit(np.clip(cut, 1e-12, 1 - 1e-12))
-        return bias
+    @property
+    def _sign(self) -> int:
+        """A raw score is the logit of the second class, which need not be the scored one."""
+        return 1 if self._sample.task.scored_class else -1
+
+    @property
+    def _boundary(self) -> float:
+        """The scored class's logit at the team's threshold."""
+        threshold = self._sample.task.threshold
+        return self._sign * self._model.own_cut if threshold is None else float(_logit(threshold))
+
+
+def _logit(scores: Floats | float) -> Any:
+    return special.logit(np.clip(scores, 1e-12, 1 - 1e-12))
 
 
 def _just_below(cut: float, scores: Floats) -> float:
