@@ -87,7 +87,7 @@ def _strata(stage: str, result: AuditResult) -> Iterator[CsvRow]:
             continue
         attributes = joined(target.attributes)
         rows = [
-            CsvRow(stage, "unadjusted", attributes, "", None, target.metric, target.unadjusted),
+            CsvRow(stage, "unadjusted", attributes, "", None, target.measure, target.unadjusted),
             CsvRow(stage, "strata", attributes, "", None, "rows_compared", strata.rows_compared),
             CsvRow(stage, "strata", attributes, "", None, "rows_not_compared", strata.rows_not_compared),
             CsvRow(stage, "note", attributes, "", None, "control", reason=control_sentence(target)),
@@ -108,6 +108,16 @@ def _strata(stage: str, result: AuditResult) -> Iterator[CsvRow]:
         yield from (row._replace(control_for=_controls(target)) for row in rows)
 
 
+def _by_group(stage: str, result: AuditResult) -> Iterator[CsvRow]:
+    """Each group's figure behind a target."""
+    for target in result.targets:
+        found = [(each.values, f"{target.measure}[{each.group_metric}]", each) for each in target.against_reference]
+        means = [(group.values, *each) for group in target.standardized_means for each in group.metrics.items()]
+        for values, name, estimate in (*found, *means):
+            row = _row((stage, "target_group", joined(target.attributes), joined(values)), name, estimate)
+            yield row._replace(control_for=_controls(target))
+
+
 def _explanation(stage: str, explanation: Explanation) -> Iterator[CsvRow]:
     place = stage, "explanation", explanation.attribute, " minus ".join(explanation.groups)
     yield _row(place, "gap", explanation.gap)._replace(reason=explanation.scale)
@@ -126,7 +136,7 @@ def _cut_offs(stage: str, result: AuditResult) -> Iterator[CsvRow]:
     for each in curve.targets:
         target = result.targets[each.target]
         row = overall._replace(
-            attributes=joined(target.attributes), metric=target.metric, control_for=_controls(target)
+            attributes=joined(target.attributes), metric=target.measure, control_for=_controls(target)
         )
         lines.append((row._replace(min=target.min, max=target.max), each.values))
     for row, values in lines:
@@ -154,7 +164,7 @@ def _audit(stage: str, result: AuditResult) -> Iterator[CsvRow]:
         result = result.model_copy(update={"targets": []})
     for target in result.targets:
         level = "advisory_target" if target.advisory else "target"
-        row = _row((stage, level, joined(target.attributes), ""), target.metric, target)
+        row = _row((stage, level, joined(target.attributes), ""), target.measure, target)
         yield row._replace(min=target.min, max=target.max, verdict=target.verdict, control_for=_controls(target))
     yield from _population((stage, "overall", "", ""), result.overall)
     for breakdown in result.breakdowns:
@@ -173,6 +183,7 @@ def _audit(stage: str, result: AuditResult) -> Iterator[CsvRow]:
         yield from _amplification(stage, joined(result.amplification.attributes), result.amplification)
     yield from _group_sources(stage, result)
     yield from _strata(stage, result)
+    yield from _by_group(stage, result)
     yield from _role_balance(stage, result.role_balance) if result.role_balance else ()
     yield from _explanation(stage, result.explanation) if result.explanation else ()
     yield from _cut_offs(stage, result)

@@ -1,6 +1,6 @@
 """Writes figures, intervals and bounds as text."""
 
-from evenhand_report.glossary import Unit, compared_rates, comparison, term
+from evenhand_report.glossary import Unit, term
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 from evenhand_schemas.results.estimate import Estimate
 
@@ -52,7 +52,14 @@ def interval(estimate: Estimate, unit: Unit, *bounds: float | None) -> str:
 
 def requirement(target: TargetResult) -> str:
     ends = (("at least", target.min), ("at most", target.max))
-    return " and ".join(f"{words} {exact(end, term(target.metric).unit)}" for words, end in ends if end is not None)
+    return " and ".join(f"{words} {exact(end, term(target.measure).unit)}" for words, end in ends if end is not None)
+
+
+def fairer_end(target: TargetResult) -> str:
+    """Completes "... is fairer"."""
+    if target.info.follows_bounds and target.min is not None and target.max is not None:
+        return "within the bounds"
+    return "higher" if target.info.higher_is_fairer else "lower"
 
 
 def bounds_on(result: AuditResult, metric: str) -> list[float | None]:
@@ -60,8 +67,8 @@ def bounds_on(result: AuditResult, metric: str) -> list[float | None]:
     return [
         bound
         for target in result.targets
-        if metric == target.metric
-        or (metric in compared_rates(target.metric) and comparison(target.metric) in ("lowest", "highest"))
+        if metric == target.measure
+        or (metric in target.info.group_metrics and not (target.info.is_gap or target.info.is_ratio))
         for bound in (target.min, target.max)
     ]
 

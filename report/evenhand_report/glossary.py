@@ -3,7 +3,9 @@
 import re
 from typing import NamedTuple
 
-from evenhand_schemas.metrics import METRICS, FigureKind, MetricInfo
+from evenhand_schemas.group_metrics import group_metric_info
+from evenhand_schemas.measures import STANDARDIZED, find_measure
+from evenhand_schemas.metrics import METRICS, FigureKind, MetricInfo, metric_words
 from evenhand_schemas.metrics import Unit as Unit
 from evenhand_schemas.tasks import ROW_SCORES
 
@@ -22,6 +24,16 @@ _GROUP_METRICS = {
     "false_positive_rate": Term("false positive rate", "share", "Of the truly negative rows, the share selected."),
     "precision": Term("precision", "share", "Of the selected rows, the share that are truly positive."),
     "roc_auc": Term("ROC AUC", "number", "The chance that a positive row scores above a negative one."),
+    "negative_predictive_value": Term(
+        "negative predictive value", "share", "Of the rows that are not selected, the share that are truly negative."
+    ),
+    "mean_score": Term("mean score", "number", "The average score, with or without a label."),
+    "observed_to_expected": Term(
+        "observed-to-expected ratio",
+        "number",
+        "The positives over the sum of the scores. Above 1, the scores are too low.",
+    ),
+    "calibration_error": Term("calibration error", "number", "How far scores lie from the true share of positives."),
     "mean_absolute_error": Term("mean absolute error", "number", "How far predictions lie from the truth on average."),
     "root_mean_squared_error": Term("root mean squared error", "number", "A typical error. Large ones count most."),
     "mean_error": Term("mean error", "number", "Prediction minus truth, on average. Above 0 is too high."),
@@ -32,21 +44,17 @@ _GROUP_METRICS = {
         "value-all accuracy", "share", "The share of images whose verb and nouns are all right."
     ),
 }
-_METRIC_NAME = re.compile(rf"(?<![\w\"“.])({'|'.join([*METRICS, *_GROUP_METRICS])})(?![\w\"”])")
+_NAMES = "|".join([STANDARDIZED, *METRICS, *_GROUP_METRICS])
+_METRIC_NAME = re.compile(rf"(?<![\w\"“.(])(\w+\([\w, ]+\)|{_NAMES})(?![\w\"”])")
 
 SELECTION_RATES = ("selection_rate", "true_positive_rate", "false_positive_rate")
 """The rates that rise when more people are given the positive outcome."""
-
-_ERRORS = (
-    *("false_positive_rate", "false_negative_rate", "false_discovery_rate"),
-    *("mean_absolute_error", "root_mean_squared_error", "brier_score", "calibration_error"),
-)
 
 
 def term(metric: str) -> Term | MetricInfo:
     """Describes a metric. One that is not listed is described from its name."""
     unit: Unit = "share" if metric.endswith("_rate") or metric in ROW_SCORES else "number"
-    return METRICS.get(metric) or _GROUP_METRICS.get(metric) or Term(metric.replace("_", " "), unit)
+    return find_measure(metric) or _GROUP_METRICS.get(metric) or Term(metric_words(metric), unit)
 
 
 def heading(metric: str) -> str:
@@ -54,21 +62,21 @@ def heading(metric: str) -> str:
     return title[:1].upper() + title[1:]
 
 
-def compared_rates(metric: str) -> tuple[str, ...]:
-    """The group metrics that a target's metric compares."""
-    return METRICS[metric].group_metrics if metric in METRICS else ()
-
-
-def comparison(metric: str) -> str | None:
-    return METRICS[metric].comparison if metric in METRICS else None
-
-
 def figure_kind(metric: str) -> FigureKind | None:
-    return METRICS[metric].figure if metric in METRICS else None
+    return info.figure if (info := find_measure(metric)) else None
 
 
 def is_paired(metric: str) -> bool:
-    return metric in METRICS and METRICS[metric].paired
+    return (info := find_measure(metric)) is not None and info.paired
+
+
+def compared_rates(metric: str) -> tuple[str, ...]:
+    """The group metrics that a target's measure compares."""
+    return info.group_metrics if (info := find_measure(metric)) else ()
+
+
+def comparison(metric: str) -> str | None:
+    return info.comparison if (info := find_measure(metric)) else None
 
 
 def difference_unit(rate: str) -> Unit:
@@ -76,9 +84,11 @@ def difference_unit(rate: str) -> Unit:
 
 
 def higher_is_worse(rate: str, *, adverse: bool) -> bool:
-    return adverse if rate in SELECTION_RATES and rate not in _ERRORS else rate in _ERRORS
+    return group_metric_info(rate).better < 0 or (adverse and rate in (*SELECTION_RATES, "mean_score"))
 
 
 def metrics_in_words(text: str) -> str:
     """Spells out the metric names in one of the engine's sentences. A name in quotes is the user's own, and stays."""
-    return _METRIC_NAME.sub(lambda match: term(match[0]).title, text)
+    return _METRIC_NAME.sub(
+        lambda match: match[0] if "(" in match[0] and not find_measure(match[0]) else term(match[0]).title, text
+    )

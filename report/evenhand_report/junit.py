@@ -32,7 +32,7 @@ class _Case:
 
 
 def _target_case(audit: AuditResult, target: TargetResult, *, skip_inconclusive: bool) -> _Case:
-    name = f"{target.metric} by {joined(target.attributes)} is {requirement(target)}{qualifiers(target)}"
+    name = f"{target.measure} by {joined(target.attributes)} is {requirement(target)}{qualifiers(target)}"
     if target.label is not None:
         name, audit = f"{target.label}: {name}", audit.of_label(target.label)
     message = target_sentence(audit, target) + (f" {control_sentence(target)}" if target.control_for else "")

@@ -16,13 +16,14 @@ NEXT_STEPS: dict[MonitorState, str] = {
 
 
 def breach_sentence(breach: Breach) -> str:
-    rate, metric = term(breach.group_metric), term(breach.metric)
+    rate, metric = term(breach.group_metric), term(breach.measure)
     groups = [(breach.lowest, breach.lowest_rate)]
     groups += [(breach.highest, breach.highest_rate or 0)] if breach.highest else []
     rates = " and ".join(
         f"{figure(value, rate.unit)} for {group_in_prose(breach.attributes, values)}" for values, value in groups
     )
-    side = "at most" if comparison(breach.metric) == "gap" else "at least"
+    is_max = breach.side == "max" if breach.side else comparison(breach.measure) == "gap"
+    side = "at most" if is_max else "at least"
     which = rate.title + (f" of “{breach.label}”" if breach.label else "")
     which += f", adjusted for {in_words(breach.control_for)}," if breach.control_for else ""
     return (

@@ -1,15 +1,25 @@
-"""The table of metrics that a target can name. Specs, the engine and the reports all read it."""
+"""The table of named metrics, most of which are short forms. Specs, the engine and the reports all read it."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from evenhand_schemas.group_metrics import Unit as Unit
+from evenhand_schemas.group_metrics import group_metric_info
 from evenhand_schemas.tasks import ROW_SCORES
 
 # How a metric turns one value for each group into a single figure.
 Comparison = Literal["gap", "ratio", "lowest", "highest"]
-Unit = Literal["share", "points", "number"]
+# How one group is set against the reference group.
+Contrast = Literal["gap", "ratio"]
 # What a metric's figure is made from. The engine has one class for each.
 FigureKind = Literal["groups", "class_balance", "flips", "paired_gap", "drop", "training_runs"]
+_SPELLINGS = {
+    "roc_auc": "ROC AUC",
+    "value_all": "value-all",
+    "observed_to_expected": "observed-to-expected ratio",
+    "brier": "Brier",
+    "f1": "F1",
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,23 @@ class MetricInfo:
     repairable: bool = True
     figure: FigureKind = "groups"
 
+    contrast: Contrast | None = None
+    """Where each group is set against the reference group. `comparison` then takes the lowest or highest of those."""
+
+    follows_bounds: bool = False
+    """Whether `min` bounds the lowest group and `max` the highest, so that the bounds decide `comparison`."""
+
+    standardized: bool = False
+    """Whether the groups' means are measured in standard deviations of all rows."""
+
+    @property
+    def is_ratio(self) -> bool:
+        return "ratio" in (self.comparison, self.contrast)
+
+    @property
+    def is_gap(self) -> bool:
+        return "gap" in (self.comparison, self.contrast)
+
     @property
     def paired(self) -> bool:
         """Whether it compares rows within sets that differ only in the group."""
@@ -42,7 +69,7 @@ class MetricInfo:
     @property
     def compares_predictions_alone(self) -> bool:
         """Whether the groups can be compared before their labels are known."""
-        return self.group_metrics in (("selection_rate",), ("mean_prediction",))
+        return bool(self.group_metrics) and not any(group_metric_info(name).needs_labels for name in self.group_metrics)
 
     @property
     def higher_is_fairer(self) -> bool:
@@ -50,31 +77,47 @@ class MetricInfo:
 
 
 def metric_words(metric: str) -> str:
-    return metric.replace("roc_auc", "ROC AUC").replace("value_all", "value-all").replace("_", " ")
+    for name, words in _SPELLINGS.items():
+        metric = metric.replace(name, words)
+    return metric.replace("_", " ")
 
 
-def _gap(title: str, group_metric: str, unit: Unit = "points") -> MetricInfo:
-    meaning = f"The highest group's {metric_words(group_metric)} minus the lowest group's."
-    return MetricInfo(title, "gap", (group_metric,), meaning, unit)
+def gap_in(name: str) -> MetricInfo:
+    words, info = metric_words(name), group_metric_info(name)
+    meaning = f"The highest group's {words} minus the lowest group's."
+    unit: Unit = "points" if info.unit == "share" else "number"
+    limits = info.limits if info.limits == (0, 1) else None
+    return MetricInfo(f"{words} gap", "gap", (name,), meaning, unit, limits, info.repairable)
 
 
-def _regression_gap(group_metric: str) -> MetricInfo:
-    return replace(_gap(f"{metric_words(group_metric)} gap", group_metric, "number"), limits=None)
+def ratio_of(name: str) -> MetricInfo:
+    words = metric_words(name)
+    meaning = f"The lowest group's {words} over the highest group's."
+    title = f"{words} {'quotient' if words.endswith('ratio') else 'ratio'}"
+    return MetricInfo(title, "ratio", (name,), meaning, repairable=group_metric_info(name).repairable)
 
 
-def _row_score_gap(score: str) -> MetricInfo:
-    return replace(_gap(f"{metric_words(score)} gap", score), repairable=False)
+def worst_of(name: str) -> MetricInfo:
+    words, info = metric_words(name), group_metric_info(name)
+    end: Comparison = "lowest" if info.better > 0 else "highest"
+    meaning = f"The {end} {words} of any group."
+    if not info.better:
+        meaning = f"The {words} of the group that is furthest beyond the target's bounds, or else nearest to them."
+    title = f"worst group {words}"
+    return MetricInfo(
+        title, end, (name,), meaning, info.unit, info.limits, info.repairable, follows_bounds=not info.better
+    )
+
+
+def _gap(title: str, group_metric: str) -> MetricInfo:
+    return replace(gap_in(group_metric), title=title)
 
 
 METRICS = {
-    "accuracy_gap": _gap("accuracy gap", "accuracy"),
-    "worst_group_accuracy": MetricInfo(
-        "worst group accuracy", "lowest", ("accuracy",), "The lowest accuracy of any group.", "share"
-    ),
+    "accuracy_gap": gap_in("accuracy"),
+    "worst_group_accuracy": worst_of("accuracy"),
     "demographic_parity_difference": _gap("demographic parity difference", "selection_rate"),
-    "impact_ratio": MetricInfo(
-        "impact ratio", "ratio", ("selection_rate",), "The lowest group's selection rate over the highest group's."
-    ),
+    "impact_ratio": replace(ratio_of("selection_rate"), title="impact ratio"),
     "equal_opportunity_difference": _gap("equal opportunity difference", "true_positive_rate"),
     "equalized_odds_difference": MetricInfo(
         "equalized odds difference",
@@ -92,12 +135,12 @@ METRICS = {
     ),
     "false_positive_rate_difference": _gap("false positive rate difference", "false_positive_rate"),
     "predictive_parity_difference": _gap("predictive parity difference", "precision"),
-    "balanced_accuracy_gap": _gap("balanced accuracy gap", "balanced_accuracy"),
-    "roc_auc_gap": _gap("ROC AUC gap", "roc_auc", "number"),
-    "mean_absolute_error_gap": _regression_gap("mean_absolute_error"),
-    "mean_error_gap": _regression_gap("mean_error"),
-    "mean_prediction_gap": _regression_gap("mean_prediction"),
-    **{f"{score}_gap": _row_score_gap(score) for score in ROW_SCORES},
+    "balanced_accuracy_gap": gap_in("balanced_accuracy"),
+    "roc_auc_gap": gap_in("roc_auc"),
+    "mean_absolute_error_gap": gap_in("mean_absolute_error"),
+    "mean_error_gap": gap_in("mean_error"),
+    "mean_prediction_gap": gap_in("mean_prediction"),
+    **{f"{score}_gap": gap_in(score) for score in ROW_SCORES},
     "flip_rate": MetricInfo(
         "flip rate",
         "highest",
@@ -133,5 +176,3 @@ METRICS = {
         figure="training_runs",
     ),
 }
-COMPARED_METRICS = {name for metric in METRICS.values() for name in metric.group_metrics}
-"""The group metrics that some target compares."""

@@ -42,6 +42,7 @@ _PAIR_FLAGS = {
     "--label-map": "OLD=NEW, once for each old value",
     "--prediction-map": "OLD=NEW, once for each old value",
     "--group-probability": "GROUP=COLUMN, once for each group",
+    "--reference": "one group, or COLUMN=GROUP once for each attribute",
     "--membership": "NAME=COLUMN,COLUMN, once for each attribute",
     "--terms": "GROUP=TERM,TERM once for each group, or one term for each",
     "--max-drop": "METRIC=AMOUNT, once for each metric",
@@ -86,6 +87,8 @@ def _names(text: str) -> list[str]:
 
 def _field_value(flag: str, field: str, value: Any, *, is_multilabel: bool) -> Any:
     if field in _ONE_OR_MANY and len(value) == 1:
+        return value[0]
+    if flag == "--reference" and len(value) == 1 and not re.match(r"[^=<>]+=", value[0]):
         return value[0]
     if flag in ("--label", "--prediction") and not is_multilabel:
         raise EvenhandError(f"{flag} takes one value, and was given {len(value)} times. Or add --task multilabel.")

@@ -103,10 +103,16 @@ def _groups(few: list[ColumnFacts]) -> Iterator[str]:
         yield f"memberships: {_value(members)}  # guessed from the names of these 0/1 columns"
 
 
-def _gate(labels: list[str]) -> Iterator[str]:
+def _gate(labels: list[str], *, has_scores: bool = True) -> Iterator[str]:
     if not _is_zero_or_one(labels):
         yield f"# positive_label:  # the selected outcome, one of {_value(labels)}"
     yield "# fairness_target: {metric: accuracy_gap, max: 0.03}"
+    yield "# Or compare each group with a control group, on any group metric:"
+    yield "#   reference_group: GROUP"
+    yield "#   fairness_target: {metric: ratio, of: selection_rate, against: reference, min: 0.8}"
+    if has_scores and len(labels) == 2:
+        yield "# Or ask for calibrated scores in every group:"
+        yield "#   fairness_target: {metric: worst, of: observed_to_expected, min: 0.8, max: 1.25}"
 
 
 def _table_model(path: Path, facts: "TableModelFacts") -> Iterator[str]:
@@ -185,7 +191,7 @@ def _dataset(path: Path, columns: list[ColumnFacts], facts: "CheckpointFacts | N
     if facts is None and scores:
         yield _choice("  score", scores, columns)
     yield from _groups(few)
-    yield from _gate(labels[0].values if len(labels) == 1 else [])
+    yield from _gate(labels[0].values if len(labels) == 1 else [], has_scores=bool(facts or scores))
 
 
 def _is_model(path: Path) -> bool:

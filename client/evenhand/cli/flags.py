@@ -90,6 +90,13 @@ FLAGS = {
     "The groups": [
         Flag("--group COLUMN", "group_attribute", Texts, ALL, "The groups. Repeat it for an intersection."),
         Flag("--membership NAME=COLUMNS", "memberships", Texts, JUDGED, "Overlapping groups: race=black,asian,white."),
+        Flag(
+            "--reference GROUP",
+            "reference_group",
+            Texts,
+            JUDGED,
+            "The control group. Or COLUMN=GROUP for each --group.",
+        ),
         Flag("--group-probability GROUP=COLUMN", "group_probabilities", Texts, AUDIT, "Repeat it for each group."),
         Flag(
             "--noun-group GROUP=NOUNS", "situation.groups", Texts, JUDGED, "For situation: woman=n10787470. Repeatable."
@@ -107,7 +114,7 @@ FLAGS = {
     ],
     "The gate": [
         Flag("--policy NAME", "policy", str, JUDGED, "A server's policy, as lending or lending@3, or a policy's file."),
-        Flag("--target TARGET", None, Texts, JUDGED, "Such as 'impact_ratio>=0.8'. Repeatable."),
+        Flag("--target TARGET", None, Texts, JUDGED, "Such as 'impact_ratio>=0.8' or 'gap(f1)<=0.1'. Repeatable."),
         Flag("--advisory TARGET", None, Texts, JUDGED, "A target that is shown, but decides nothing. Repeatable."),
         Flag("--control-for COLUMN", None, Texts, JUDGED, "Compare groups within this column's strata. Repeatable."),
         Flag("--breakdown COLUMNS", None, Texts, JUDGED, "Judge only by these: race, or race,sex. Repeatable."),

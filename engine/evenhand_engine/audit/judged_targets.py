@@ -1,6 +1,6 @@
 """The targets of a finished audit, for the checks that ask whether its verdict would survive some change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -54,6 +54,10 @@ class JudgedTarget:
         other = MeasuredOutcome(sample, predictions, [grouping or self.grouping], self.measured.earlier)
         figure = figure_of(self.target, other.breakdowns[0], other)
         return self.result if figure is None else self.gate.judge(figure, self.result.attributes)
+
+    def with_bounds(self, least: float | None, most: float | None) -> Self:
+        target = self.target.model_copy(update={"min": least, "max": most})
+        return replace(self, gate=replace(self.gate, target=target))
 
     def is_worse(self, other: TargetResult) -> bool:
         """An estimate that stops meeting the target is worse too, since a repair's `target_met` rests on that."""

@@ -66,7 +66,7 @@ def judge(plan: Plan, gate: Gate, outcome: MeasuredOutcome, notes: Notes) -> lis
     results = []
     for measured in map(outcome.by, gate.target.judged_on):
         if (figure := figure_of(gate.target, measured, outcome)) is None:
-            raise InputError(f"{gate.target.metric} cannot be measured on these predictions.")
+            raise InputError(f"{gate.target.measure} cannot be measured on these predictions.")
         result = gate.judge(figure, measured.grouping.attributes)
         if result.value is None and plan.pending_labels and not gate.target.info.compares_predictions_alone:
             result.advice = "This can be judged once the labels are known."

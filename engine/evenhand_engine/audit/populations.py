@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evenhand_engine.audit.reference_group import add_reference_ratios, reference_values
+from evenhand_engine.audit.reference_group import add_reference_ratios
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.figures.disparities import too_few_groups
 from evenhand_engine.figures.kinds import figure_of
@@ -32,7 +32,7 @@ def describe_everyone(plan: Plan, outcome: MeasuredOutcome) -> Population:
 
 
 def describe_breakdowns(plan: Plan, outcome: MeasuredOutcome, notes: Notes) -> list[Breakdown]:
-    reference, overall = reference_values(plan, outcome.sample), _figures(plan, outcome.everyone, outcome, overall=True)
+    overall = _figures(plan, outcome.everyone, outcome, overall=True)
     breakdowns = []
     for measured in outcome.breakdowns:
         grouping = measured.grouping
@@ -43,14 +43,14 @@ def describe_breakdowns(plan: Plan, outcome: MeasuredOutcome, notes: Notes) -> l
             disparities=_figures(plan, measured, outcome, overall=False) | (alone if grouping.count < 2 else overall),
             overlapping_rows=grouping.overlapping_rows,
         )
-        add_reference_ratios(breakdown, measured, reference, notes)
+        add_reference_ratios(breakdown, measured, notes)
         breakdowns.append(breakdown)
     return breakdowns
 
 
 def _figures(plan: Plan, measured: MeasuredGroups, outcome: MeasuredOutcome, *, overall: bool) -> dict[str, Estimate]:
     """Estimate every figure that these sums give. Where a target says how to take one, it is taken in that way."""
-    targeted = {target.metric: target for target in reversed(plan.targets) if not target.controls}
+    targeted = {target.measure: target for target in reversed(plan.targets) if not target.controls}
     available = set(measured.metric_names)
     figures = {
         name: figure_of(targeted.get(name) or FairnessTarget.model_construct(metric=name), measured, outcome)

@@ -2,13 +2,12 @@
 
 from evenhand_engine.audit.baseline import check_baseline
 from evenhand_engine.audit.outcomes import LEAVE_OUT
-from evenhand_engine.audit.reference_group import reference_values
 from evenhand_engine.audit.sections.section import sections_of
 from evenhand_engine.figures.kinds import KINDS, Asker
 from evenhand_engine.figures.measured_outcome import earlier_label
 from evenhand_engine.outcomes.task import Task, judged_columns
 from evenhand_engine.plan.plan import Plan
-from evenhand_engine.sample.groups import find_groupings, require_one_group_a_row
+from evenhand_engine.sample.groups import find_groupings, reference_values, require_one_group_a_row
 from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.errors import InputError
 
@@ -37,7 +36,7 @@ def _check_targets(plan: Plan, task: Task) -> None:
     for outcome in task.outcomes() if judged else ():
         which = "" if outcome.name is None else f', for the label "{outcome.name}",'
         for target in (target for target, columns in judged if outcome.column in columns):
-            KINDS[target.info.figure].check(target, Asker(f"The target {target.metric}{which}", plan, outcome.task))
+            KINDS[target.info.figure].check(target, Asker(f"The target {target.measure}{which}", plan, outcome.task))
             if (
                 target.info.figure == "drop"
                 and outcome.name

@@ -80,13 +80,14 @@ def explain(
 def _choose_pair(options: ExplainSpec, grouping: Grouping, means: Floats, result: AuditResult) -> list[int]:
     """Return the two groups, with the higher mean output first."""
     names, usable = [values[0] for values in grouping.values], grouping.judged & ~np.isnan(means)
-    failed = [
+    # A target against a reference says which groups matter, whatever its verdict.
+    deciding = [
         target.deciding_pair
-        for target in result.targets
-        if target.verdict == "fail" and target.attributes == grouping.attributes
+        for target in sorted(result.targets, key=lambda target: (target.verdict != "fail", target.advisory))
+        if (target.verdict == "fail" or target.against) and target.attributes == grouping.attributes
     ]
     wanted = options.groups or next(
-        ([*pair.highest, *pair.lowest] for pair in failed if pair and pair.highest != pair.lowest), None
+        ([*pair.highest, *pair.lowest] for pair in deciding if pair and pair.highest != pair.lowest), None
     )
     if wanted is not None:
         codes = {find_name(name, names) for name in wanted}

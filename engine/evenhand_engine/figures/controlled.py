@@ -8,13 +8,16 @@ import numpy as np
 from evenhand_engine.data.arrays import divide
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.figures.disparities import GroupDisparity
+from evenhand_engine.figures.disparities import Disparity
+from evenhand_engine.figures.group_targets import Described, bare_values, compared_metrics, disparity_of
 from evenhand_engine.figures.measured_groups import MeasuredGroups
 from evenhand_engine.plan.targets import meets
+from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.strata import stratify
-from evenhand_engine.statistics.estimates import Proportions, add_estimates
+from evenhand_engine.statistics.estimates import GroupEstimates, Proportions, add_estimates
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.standardised import Standardised
+from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.audit import TargetResult
 from evenhand_schemas.results.doubts import Doubt
 from evenhand_schemas.results.findings import StandardisedGroup, Strata, Stratum, StratumGroup
@@ -30,31 +33,37 @@ _NEARLY_ALL_OF_A_RATE, _NEARLY_ALL_OF_A_QUANTITY = 0.85, 0.999
 
 
 @dataclass(frozen=True)
-class ControlledDisparity(GroupDisparity):
+class ControlledDisparity(Described):
     """A disparity between rates that have been standardised."""
 
+    estimates: dict[str, GroupEstimates]
+    grouping: Grouping
     _target: FairnessTarget
-    _plain: GroupDisparity
+    _plain: Disparity
     _cells: MeasuredGroups
     _pooled: MeasuredGroups
     _rates: dict[str, Standardised]
 
     @classmethod
-    def of(cls, target: FairnessTarget, measured: MeasuredGroups, plain: GroupDisparity) -> Self:
+    def of(cls, target: FairnessTarget, measured: MeasuredGroups, plain: Disparity) -> Self:
         stratified = stratify(measured.grouping, measured.sample, target.controls)
         cells, pooled = (
             MeasuredGroups(each, measured.sample, measured.predictions)
             for each in (stratified.cells, stratified.pooled)
         )
-        rates = {
-            name: Standardised(group_metrics()[name], cells.sums[0], pooled.sums[0], measured.grouping.judged)
-            for name in plain.estimates
-        }
+        rates = {}
+        for name in compared_metrics(target, measured):
+            by_cell, by_stratum = cells.sums_for(name), pooled.sums_for(name)
+            if by_cell is None or by_stratum is None:
+                raise InputError(f"{target.measure} needs scores, and the model gives none.")
+            rates[name] = Standardised(group_metrics()[name], by_cell, by_stratum, measured.grouping.judged)
         estimates = {name: rate.estimates() for name, rate in rates.items()}
-        return cls(plain.comparison, estimates, measured.grouping, target, plain, cells, pooled, rates)
+        adjusted = disparity_of(target, estimates, measured)
+        return cls(adjusted, estimates, measured.grouping, target, plain, cells, pooled, rates)
 
     def describe(self, result: TargetResult, notes: Notes, accept: list[str]) -> None:
         """Add the plain figure and the strata to the target's result, and note the rows that were not compared."""
+        self.figure.describe(result, notes, accept)
         result.control_for = self._target.controls
         result.unadjusted = self._plain.point.value
         result.strata = strata = self._strata()
@@ -93,21 +102,30 @@ class ControlledDisparity(GroupDisparity):
         left_out = max(rate.share_left_out for rate in self._rates.values())
         if not meets(self._target, result.value):
             return left_out > _MANY_LEFT_OUT
-        if not all(isinstance(each, Proportions) for each in self.estimates.values()):
+        if self._target.info.standardized or not all(isinstance(each, Proportions) for each in self.estimates.values()):
             return left_out > _FEW_LEFT_OUT
-        # A pass must hold at the less fair end of its interval too.
-        end = result.high if self.is_a_maximum else result.low
         rests_on_interval = result.verdict == "pass" and self._target.rule == "interval"
-        margin = end - result.value if rests_on_interval and end is not None and result.value is not None else 0
-        return not all(meets(self._target, self._least_fair(rate) + margin) for rate in self._rates.values())
+        alpha = 1 - self._target.confidence
+        for side, (part, _) in zip(self._target.sides, self.parts, strict=True):
+            # A pass must hold at the less fair end of its interval too.
+            end = part.bounds(alpha, alpha)[part.is_a_maximum]
+            margin = end - (part.point.value or 0) if rests_on_interval else 0
+            if not all(meets(side, self._least_fair(side, rate) + margin) for rate in self._rates.values()):
+                return True
+        return False
 
-    def _least_fair(self, rate: Standardised) -> float:
+    def _least_fair(self, side: FairnessTarget, rate: Standardised) -> float:
         """Give the target's value over all strata, if each rate that a stratum lacks were as unfair as it can be."""
-        low, high = rate.range_over_all_strata()
-        pairs = ~np.eye(len(low), dtype=bool)
-        if self.comparison == "ratio":
-            return float(divide(low[:, None], high, 1)[pairs].min())
-        return float((high[:, None] - low)[pairs].max() if self.comparison == "gap" else low.min())
+        (low, high), info, judged = rate.range_over_all_strata(), side.info, self.grouping.judged
+        if info.comparison in ("gap", "ratio"):
+            pairs = ~np.eye(len(low), dtype=bool)
+            is_ratio = info.comparison == "ratio"
+            return float(divide(low[:, None], high, 1)[pairs].min() if is_ratio else (high[:, None] - low)[pairs].max())
+        own, other = (low, high) if info.higher_is_fairer else (high, low)
+        is_reference = bool(side.against) & (np.flatnonzero(judged) == self.grouping.reference_index)
+        values = np.full(len(judged), np.nan)
+        values[judged] = np.where(is_reference, other, own)
+        return float(bare_values(side, values[None, None], self.grouping)[0])
 
     def _strata(self) -> Strata:
         grouping, strata = self.grouping, self._pooled.grouping

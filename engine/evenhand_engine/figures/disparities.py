@@ -5,8 +5,9 @@ must be far apart, and the chance of error is shared among the pairs. To show th
 close, which errs only if the truly widest pair does: an intersection-union test, with nothing to share.
 """
 
+from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,9 +16,10 @@ import numpy as np
 from evenhand_engine.data.arrays import Floats, Rows, divide
 from evenhand_engine.figures.figure import End, Figure, PointEstimate, rounded
 from evenhand_engine.sample.groups import Grouping
-from evenhand_engine.statistics.estimates import Bounds, GroupEstimates, Means, Proportions, finite
+from evenhand_engine.statistics.contrasts import NEGATIVE
+from evenhand_engine.statistics.estimates import Bounds, GroupEstimates, Means, finite
 from evenhand_engine.statistics.pairs import contenders, lowest_ratio, reach_of_difference
-from evenhand_schemas.metrics import Comparison
+from evenhand_schemas.metrics import Comparison, metric_words
 from evenhand_schemas.results.audit import DecidingPair
 
 _MOST_GROUPS_ALL_PAIRED = 100
@@ -36,14 +38,31 @@ def too_few_groups(grouping: Grouping) -> str | None:
     return "there are fewer than two groups" if grouping.count < 2 else "fewer than two groups reach min_group_size"
 
 
+class Disparity(Figure):
+    """A figure that compares the groups of one breakdown."""
+
+    grows_by_group = True
+
+    @property
+    @abstractmethod
+    def parts(self) -> list[tuple["GroupDisparity", float]]:
+        """List the comparisons that it is the worst of, each with the value from which it is measured."""
+
+
 @dataclass(frozen=True)
-class GroupDisparity(Figure):
+class GroupDisparity(Disparity):
     """The most extreme comparison among the judged groups, over one group metric or several."""
 
     comparison: Comparison
     estimates: Mapping[str, GroupEstimates]
     grouping: Grouping
-    grows_by_group = True
+    needs_two_groups: bool = field(default=True, kw_only=True)
+    within: tuple[float, float] = field(default=(-np.inf, np.inf), kw_only=True)
+    """Limits on the figure that are known from elsewhere."""
+
+    @property
+    def parts(self) -> list[tuple["GroupDisparity", float]]:
+        return [(self, 0.0)]
 
     @property
     def is_a_maximum(self) -> bool:
@@ -51,15 +70,17 @@ class GroupDisparity(Figure):
 
     @cached_property
     def point(self) -> PointEstimate:
-        if self.comparison != "highest" and (reason := too_few_groups(self.grouping)):
+        if self.needs_two_groups and (reason := too_few_groups(self.grouping)):
             return PointEstimate(reason=reason)
         points = [self._point(name, members) for name, members in self._members.items()]
-        widest = max(points, key=lambda point: point.partial_value or 0, default=PointEstimate())
+        sign = 1 if self.is_a_maximum else -1
+        widest = max(points, key=lambda point: sign * (point.partial_value or 0), default=PointEstimate())
         return replace(widest, reason=self._missing() or widest.reason)
 
     def bounds(self, low_alpha: float, high_alpha: float) -> tuple[float, float]:
-        bounded = all(isinstance(estimates, Proportions) for estimates in self.estimates.values())
-        floor, ceiling = (-1.0, 1.0) if self.comparison == "highest" else (0.0, 1.0 if bounded else np.inf)
+        floor, ceiling = next(iter(self.estimates.values())).limits
+        floor, ceiling = {"gap": (0.0, ceiling - floor), "ratio": (0.0, 1.0)}.get(self.comparison, (floor, ceiling))
+        floor, ceiling = max(floor, self.within[0]), min(ceiling, self.within[1])
         if self.point.partial_value is None:
             return floor, ceiling
         extreme = np.nanmax if self.is_a_maximum else np.nanmin
@@ -71,17 +92,20 @@ class GroupDisparity(Figure):
         return max(low, floor), min(high, ceiling)
 
     def deciding_pair(self, low_alpha: float, high_alpha: float, end: End) -> DecidingPair | None:
+        if self.point.partial_value is None:
+            return None
         sign, found = 1 if self.is_a_maximum else -1, []
         for name in self._members:
             members, (low, high) = self._pair_bounds(name, low_alpha, high_alpha)
             value = self.estimates[name].value[members]
             values = np.where(np.isnan(low), np.nan, self._pair_values(value))
-            deciding = np.nan_to_num(sign * {"low": low, "high": high, "value": values}[end], nan=-np.inf)
+            deciding = np.nan_to_num(sign * {"low": low, "high": high, "value": values}[end])
+            deciding[np.isnan(low)] = -np.inf
             first, second = np.unravel_index(deciding.argmax(), deciding.shape)
             lowest, highest = sorted((first, second), key=value.__getitem__)
             at = (highest, lowest) if self.is_a_maximum else (lowest, highest)
             pair = DecidingPair(
-                value=finite(rounded(values[at])),
+                value=finite(rounded(float(values[at]))),
                 low=finite(low[at]),
                 high=finite(high[at]),
                 group_metric=name,
@@ -89,7 +113,7 @@ class GroupDisparity(Figure):
                 lowest=self.grouping.values[members[lowest]],
             )
             found.append((deciding.max(), pair))
-        return max(found, key=lambda entry: entry[0])[1] if found and self.point.partial_value is not None else None
+        return max(found, key=lambda entry: entry[0])[1]
 
     def grown(self, factor: Floats) -> Self:
         return replace(self, estimates={name: estimates.grown(factor) for name, estimates in self.estimates.items()})
@@ -109,15 +133,19 @@ class GroupDisparity(Figure):
             lacking = self.grouping.judged & np.isnan(estimates.value)
             if lacking.any():
                 who = "any group" if lacking.sum() == self.grouping.judged.sum() else self.grouping.named(lacking)
-                return f"no {name.replace('_', ' ')} for {who}: {estimates.reason}"
+                return f"no {metric_words(name)} for {who}: {estimates.reason}"
         return None
 
     def _point(self, name: str, members: Rows) -> PointEstimate:
         estimates = self.estimates[name]
         order = members[np.argsort(estimates.value[members], kind="stable")]
         lowest, highest = estimates.exact(order[0]), estimates.exact(order[-1])
+        if self.comparison == "ratio" and lowest < 0:
+            return PointEstimate(reason=NEGATIVE)
         if self.comparison == "ratio" and highest == 0:
-            return PointEstimate(reason="no row in any group was selected")
+            is_selection = name == "selection_rate"
+            zero = "no row in any group was selected" if is_selection else f"every group's {metric_words(name)} is 0"
+            return PointEstimate(reason=zero)
         value = compare(self.comparison, lowest, highest)
         value = float(f"{value:.12g}") if isinstance(estimates, Means) else rounded(value)
         return PointEstimate(value, None, name, self.grouping.values[order[-1]], self.grouping.values[order[0]])

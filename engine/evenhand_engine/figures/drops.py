@@ -22,6 +22,11 @@ class Drops(GroupEstimates):
     before: GroupEstimates
     after: GroupEstimates
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        floor, ceiling = self.after.limits
+        return floor - ceiling, ceiling - floor
+
     def bounds(self, alpha: float) -> Bounds:
         before, after = self.before.value, self.after.value
         (before_low, before_high), (after_low, after_high) = self.before.bounds(alpha), self.after.bounds(alpha)

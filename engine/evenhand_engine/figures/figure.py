@@ -19,7 +19,7 @@ class PointEstimate:
     """A figure's value, without its interval."""
 
     partial_value: float | None = None
-    """The value over those groups that have the metric."""
+    """The value over those groups that have the metric. A ratio to 0 is infinite."""
 
     reason: str | None = None
     """This is set where some or all groups lack the metric."""
@@ -49,6 +49,10 @@ class Figure(ABC):
     @abstractmethod
     def bounds(self, low_alpha: float, high_alpha: float) -> tuple[float, float]:
         """One-sided bounds that miss with these chances. They may be infinite."""
+
+    def deciding(self, low_alpha: float, high_alpha: float) -> "Figure":
+        """Return the part of a figure that decides its verdict. Most have only one."""
+        return self
 
     def grown(self, factor: Floats) -> Self:
         """Return the same estimates as if there were this many times the rows."""

@@ -6,16 +6,17 @@ from typing import NamedTuple
 from evenhand_engine.data.names import listed
 from evenhand_engine.figures.controlled import ControlledDisparity
 from evenhand_engine.figures.counterfactual import CounterfactualGap, FlipRate
-from evenhand_engine.figures.disparities import GroupDisparity
+from evenhand_engine.figures.disparities import Disparity, GroupDisparity
 from evenhand_engine.figures.drops import Drops
 from evenhand_engine.figures.figure import Figure
+from evenhand_engine.figures.group_targets import compared_metrics, disparity_of
 from evenhand_engine.figures.measured_groups import MeasuredGroups
 from evenhand_engine.figures.measured_outcome import MeasuredOutcome
 from evenhand_engine.figures.prediction_ratio import PredictionRatio, wanted_balance
 from evenhand_engine.outcomes.task import Task
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.group_metric import group_metrics
-from evenhand_engine.statistics.sums import ScoredRows
+from evenhand_engine.statistics.sums import AllScores, ScoredRows
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.metrics import FigureKind
 from evenhand_schemas.specs.targets import FairnessTarget
@@ -33,7 +34,7 @@ class Asker(NamedTuple):
         self.needs_task(metric.task)
         if metric.needs_labels:
             self.needs_labels()
-        needs_scores = metric.reads is ScoredRows
+        needs_scores = metric.reads in (ScoredRows, AllScores)
         if task.positive is None and (metric.needs_positive or (needs_scores and len(task.classes) > 2)):
             raise InputError(
                 f"{self.name} needs positive_label: the outcome that counts as selected. "
@@ -55,9 +56,10 @@ class Asker(NamedTuple):
             raise InputError(f"{self.name} needs the true outcomes, and every label is blank.")
 
 
-def compare_groups(target: FairnessTarget, measured: MeasuredGroups) -> GroupDisparity:
-    estimates = {name: measured.estimates(name) for name in target.info.group_metrics}
-    plain = GroupDisparity(target.info.comparison, estimates, measured.grouping)
+def compare_groups(target: FairnessTarget, measured: MeasuredGroups) -> Disparity:
+    plain = disparity_of(
+        target, {name: measured.estimates(name) for name in compared_metrics(target, measured)}, measured
+    )
     return ControlledDisparity.of(target, measured, plain) if target.controls else plain
 
 
@@ -96,7 +98,7 @@ def _drop(target: FairnessTarget, measured: MeasuredGroups, outcome: MeasuredOut
     if outcome.earlier is None or "accuracy" not in measured.metric_names:
         return None
     drops = Drops.since(outcome.earlier, measured, "accuracy")
-    return GroupDisparity(target.info.comparison, {"accuracy_drop": drops}, measured.grouping)
+    return GroupDisparity(target.info.comparison, {"accuracy_drop": drops}, measured.grouping, needs_two_groups=False)
 
 
 class Kind(NamedTuple):

@@ -14,6 +14,7 @@ from evenhand_engine.statistics.estimated_groups import estimate_with_shares
 from evenhand_engine.statistics.estimates import GroupEstimates, unmeasured
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_engine.statistics.rescaled import Spread
 from evenhand_engine.statistics.sums import ClassCounts
 
 
@@ -35,10 +36,20 @@ class MeasuredGroups:
         metrics = group_metrics().values()
         return [metric.name for found in self.sums for metric in metrics if metric.can_read(found)]
 
+    def sums_for(self, name: str) -> GroupedRows | None:
+        return next(filter(group_metrics()[name].can_read, self.sums), None)
+
+    def spread(self, name: str) -> Spread:
+        """Measure the spread of a mean's terms among all rows. Each counts once, however many groups it is in."""
+        metric, everyone = group_metrics()[name], self.sample.grouped(np.zeros(self.sample.size, np.int32), 1)
+        assert metric.terms is not None
+        rows, values = metric.terms(next(filter(metric.can_read, self.sample.task.sums(everyone, self.predictions))))
+        return Spread.of(rows, 1.0 * values)
+
     def estimates(self, name: str) -> GroupEstimates:
         if name not in self._estimates:
             metric = group_metrics()[name]
-            found = next((found for found in self.sums if metric.can_read(found)), None)
+            found = self.sums_for(name)
             missing = unmeasured(self.grouping.count, "the model gives no scores")
             self._estimates[name] = missing if found is None else self._estimate(metric, found)
         return self._estimates[name]
@@ -56,7 +67,7 @@ class MeasuredGroups:
         unknown_share = self.grouping.unknown_share
         if metric.terms is None:
             return known if unknown_share < 1 else unmeasured(self.grouping.count, "it needs rows whose group is known")
-        by_row = self._by_row
+        by_row = next(filter(metric.can_read, self._by_row))
         if isinstance(sums, ClassCounts) and isinstance(by_row, ClassCounts):
             if metric.needs_positive and sums.positive is None:
                 return known
@@ -64,11 +75,11 @@ class MeasuredGroups:
         return estimate_with_shares(metric.terms(by_row), shares, self.sample.clusters, known, unknown_share)
 
     @cached_property
-    def _by_row(self) -> GroupedRows:
+    def _by_row(self) -> list[GroupedRows]:
         """The sums with each row as a group of its own."""
         sample = replace(self.sample, clusters=None)
         alone = sample.grouped(np.arange(sample.size, dtype=np.int32), sample.size)
-        return sample.task.sums(alone, self.predictions)[0]
+        return sample.task.sums(alone, self.predictions)
 
     @cached_property
     def sets(self) -> Sets:

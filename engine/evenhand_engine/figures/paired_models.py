@@ -8,10 +8,12 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import Codes, Floats, divide
-from evenhand_engine.figures.disparities import GroupDisparity
+from evenhand_engine.figures.disparities import Disparity
 from evenhand_engine.figures.measured_groups import MeasuredGroups
 from evenhand_engine.sample.sample import Sample
-from evenhand_engine.statistics.estimates import Proportions
+from evenhand_engine.statistics.contrasts import Contrasts
+from evenhand_engine.statistics.estimates import GroupEstimates, Proportions
+from evenhand_engine.statistics.rescaled import Rescaled
 from evenhand_schemas.metrics import Comparison
 
 _BLOCKS = 50
@@ -36,9 +38,7 @@ class Loss:
     """The variance that one more row with another outcome would add. Models that agree so far may yet differ."""
 
     @classmethod
-    def of(
-        cls, compare: Callable[[MeasuredGroups], GroupDisparity], parts: Iterable[MeasuredGroups], blocks: Codes
-    ) -> Self:
+    def of(cls, compare: Callable[[MeasuredGroups], Disparity], parts: Iterable[MeasuredGroups], blocks: Codes) -> Self:
         """The loss is the worst comparison over all the parts, which are breakdowns and outcomes."""
         count, found = int(blocks.max()) + 1, []
         for part in parts:
@@ -47,12 +47,16 @@ class Loss:
                 MeasuredGroups(part.grouping.take(rows), part.sample.take(rows), part.predictions.take(rows))
                 for rows in kept
             )
-            replicates = np.array([[rate.value for rate in compare(each).estimates.values()] for each in left_out])
-            whole, judged = compare(part), part.grouping.judged
-            for index, rate in enumerate(whole.estimates.values()):
-                one_row = divide(np.ones(1), rate.safe_size) if isinstance(rate, Proportions) else 0 * rate.value
-                columns = np.column_stack([rate.value, replicates[:, index].T])[judged]
-                found.append(_terms(whole.comparison, columns, one_row[judged]))
+            replicates = np.array([_values(compare(each)) for each in left_out])
+            rates = [(*each, rate) for each in compare(part).parts for rate in each[0].estimates.values()]
+            for index, (whole, origin, rate) in enumerate(rates):
+                columns = np.column_stack([rate.value, replicates[:, index].T]) - origin
+                judged = whole.grouping.judged
+                found.append(
+                    _terms(
+                        whole.comparison, np.where(np.isinf(columns), np.nan, columns)[judged], _one_row(rate)[judged]
+                    )
+                )
         terms, floor = (np.concatenate(each) for each in zip(*found, strict=True))
         deviations = (terms[:, 1:] - terms[:, 1:].mean(axis=1, keepdims=True)) * np.sqrt((count - 1) / count)
         return cls(terms[:, 0], deviations, floor)
@@ -75,6 +79,22 @@ class Loss:
             variance = ((self.deviations[term] - other.deviations) ** 2).sum(axis=1) + self.floor[term] + other.floor
             bounds.append(np.min(self.terms[term] - other.terms - critical * np.sqrt(variance)))
         return float(np.fmax.reduce(bounds))
+
+
+def _values(figure: Disparity) -> list[Floats]:
+    return [rate.value for part, _ in figure.parts for rate in part.estimates.values()]
+
+
+def _one_row(rate: GroupEstimates) -> Floats:
+    """Say how far one more row with another outcome would move each value."""
+    if isinstance(rate, Contrasts):
+        own, at = _one_row(rate.plain), [rate.reference]
+        if rate.contrast == "gap":
+            return np.hypot(own, own[at])
+        return divide(np.hypot(own, np.nan_to_num(rate.value, posinf=0) * own[at]), rate.plain.value[at])
+    if isinstance(rate, Rescaled):
+        return divide(_one_row(rate.plain), rate.scale)
+    return divide(np.ones(1), rate.safe_size) if isinstance(rate, Proportions) else 0 * rate.value
 
 
 def _terms(comparison: Comparison, values: Floats, one_row: Floats) -> tuple[Floats, Floats]:

@@ -113,7 +113,9 @@ class Plan:
             bisg=spec.bisg,
             min_group_size=spec.min_group_size,
             reference_group=spec.reference_group,
-            targets=[Target(**dict(each), judged_on=spec.breakdowns_of(each)) for each in spec.targets],
+            targets=[
+                Target(**dict(each), judged_on=spec.breakdowns_of(each), output=_output(spec)) for each in spec.targets
+            ],
             accept=spec.accept,
             seed=spec.seed,
             recorded=recorded(spec),
@@ -182,6 +184,12 @@ class Plan:
         if not names:
             raise InputError("This model does not name its inputs. List their columns, in order, in dataset.input.")
         return replace(self, source=self.source.model_copy(update={"input": list(names)}))
+
+
+def _output(spec: MeasurementSpec) -> str:
+    if spec.task == "regression":
+        return "mean_prediction"
+    return "selection_rate" if spec.model is None and spec.dataset.score is None else "mean_score"
 
 
 def recorded(spec: JobSpec) -> dict[str, Any]:

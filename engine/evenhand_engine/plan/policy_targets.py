@@ -6,7 +6,7 @@ from evenhand_schemas.results.audit import AuditResult, TargetResult
 from evenhand_schemas.specs.audit import MeasurementSpec
 from evenhand_schemas.specs.targets import FairnessTarget
 
-_TERMS = ("metric", "min", "max", "confidence", "rule", "advisory")
+_TERMS = ("measure", "min", "max", "confidence", "rule", "advisory")
 
 
 def mark_policy_targets(spec: MeasurementSpec, result: AuditResult) -> None:

@@ -1,7 +1,9 @@
 """A target with the breakdowns that it is judged on, and what it takes to meet it."""
 
 import math
+from dataclasses import replace
 
+from evenhand_schemas.metrics import MetricInfo
 from evenhand_schemas.results.audit import Verdict
 from evenhand_schemas.specs.targets import FairnessTarget
 
@@ -9,6 +11,14 @@ from evenhand_schemas.specs.targets import FairnessTarget
 class Target(FairnessTarget):
     judged_on: list[list[str]]
     """Its breakdowns, spelled as the plan's attributes are."""
+
+    output: str = "mean_score"
+    """The mean of the plan's own outputs, which a standardized mean difference compares."""
+
+    @property
+    def info(self) -> MetricInfo:
+        info = super().info
+        return replace(info, group_metrics=(self.output,)) if info.standardized else info
 
 
 def meets(target: FairnessTarget, value: float | None) -> bool:

@@ -23,7 +23,7 @@ from evenhand_engine.data.arrays import (
 )
 from evenhand_engine.data.group_probabilities import GroupProbabilities
 from evenhand_engine.data.memberships import Memberships
-from evenhand_engine.data.names import listed
+from evenhand_engine.data.names import find_name, listed
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.sample import Sample
 from evenhand_engine.statistics.grouped_rows import GroupedRows
@@ -53,6 +53,13 @@ class Grouping:
 
     shares: "Matrix | None" = None
     """Where groups are estimated: rows × groups, with how much each row counts in each group."""
+
+    reference: list[str] | None = None
+    """The reference group's values, where each attribute has one. That group may have no rows."""
+
+    @property
+    def reference_index(self) -> int | None:
+        return self.values.index(self.reference) if self.reference in self.values else None
 
     def take(self, rows: Rows) -> Self:
         """Keep the same groups, with the same sizes, for some of the rows."""
@@ -240,6 +247,37 @@ def require_one_group_a_row(sample: Sample, attributes: Sequence[str], asker: st
 
 def find_groupings(plan: Plan, sample: Sample) -> list[Grouping]:
     """The plan's breakdowns. The last is the intersection of all attributes."""
+    reference = reference_values(plan, sample)
     return [
-        group_by(sample, names, min_size=plan.min_group_size, max_groups=plan.max_groups) for names in plan.breakdowns
+        replace(
+            group_by(sample, names, min_size=plan.min_group_size, max_groups=plan.max_groups),
+            reference=[reference[name] for name in names] if reference.keys() >= set(names) else None,
+        )
+        for names in plan.breakdowns
     ]
+
+
+def reference_values(plan: Plan, sample: Sample) -> dict[str, str]:
+    """The reference group's value of each attribute that has one, as the table spells it."""
+    wanted = plan.reference_group
+    if wanted is None:
+        return {}
+    if not isinstance(wanted, dict):
+        if len(plan.attributes) > 1:
+            raise InputError(
+                f"reference_group must map attributes to values, since there are {listed(plan.attributes)}."
+            )
+        wanted = {plan.attributes[0]: wanted}
+    found = {}
+    for name, value in wanted.items():
+        position = find_name(name, plan.attributes)
+        if position is None:
+            raise InputError(f'reference_group names "{name}", but the attributes are {listed(plan.attributes)}.')
+        attribute = plan.attributes[position]
+        # Some of the rows, such as those of an early look, may lack the group.
+        names = list(sample.attributes[attribute].names)
+        index = find_name(value, names)
+        if index is None:
+            raise InputError(f'reference_group "{value}" is no group of "{attribute}". Its groups are {listed(names)}.')
+        found[attribute] = names[index]
+    return found

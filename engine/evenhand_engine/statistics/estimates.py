@@ -13,7 +13,6 @@ from scipy import special
 from evenhand_engine.data.arrays import Floats, Numbers, Rows, divide
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.variance import bessel_correction
-from evenhand_schemas.metrics import COMPARED_METRICS
 from evenhand_schemas.results.audit import Group
 from evenhand_schemas.results.estimate import Estimate
 from evenhand_schemas.results.findings import StandardisedGroup
@@ -66,6 +65,11 @@ class GroupEstimates(ABC):
         """Return the same estimates as if every group that has a value had this one."""
         return replace(self, value=np.where(np.isnan(self.value), np.nan, value))
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The lowest and highest values that the metric can take."""
+        return 0.0, 1.0
+
     def interval(self) -> Bounds:
         """The 95% interval that is shown beside each value."""
         return self.bounds(TAIL)
@@ -87,6 +91,10 @@ class GroupEstimates(ABC):
         A result stores these, so that a monitor can add up batches.
         """
         return None, None
+
+    def upward_bias(self) -> Floats | None:
+        """Give the most by which each value is too high on average, where noise can only raise it."""
+        return None
 
     def add_curves(self, groups: list[Group]) -> None:  # noqa: B027 (most metrics have no curve)
         """Add to each group's result any curve that was found along with the values."""
@@ -168,6 +176,10 @@ class Means(GroupEstimates):
     positive: bool = False
     """Sizes of errors are skewed and never negative, so their intervals are symmetric in the logarithm."""
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        return 0.0 if self.positive else -np.inf, np.inf
+
     def bounds(self, alpha: float) -> Bounds:
         reach = np.where(self.freedom >= 1, -special.stdtrit(np.maximum(self.freedom, 1), alpha) * self.error, np.inf)
         if not self.positive:
@@ -186,11 +198,13 @@ def add_estimates(groups: Sequence[Group | StandardisedGroup], metric: str, foun
     """Write a metric into each group's result."""
     for group, estimate in zip(groups, found.estimates(), strict=True):
         group.metrics[metric] = estimate
-    if metric not in COMPARED_METRICS:
-        return
     for field, values in zip(("denominators", "standard_errors"), found.evidence(), strict=True):
         for group, value in zip(groups, values.tolist(), strict=True) if values is not None else ():
             getattr(group, field)[metric] = value
+    if (biases := found.upward_bias()) is not None:
+        for group, bias in zip(groups, biases.tolist(), strict=True):
+            if isinstance(group, Group):
+                group.biases[metric] = bias
 
 
 def unmeasured(count: int, reason: str) -> Proportions:

@@ -34,6 +34,9 @@ class GroupMetric(Generic[StatisticsT]):
     terms: Callable[[StatisticsT], Terms] | None = None
     """A metric that is a weighted mean gives its terms, so that it can be standardised and take estimated groups."""
 
+    moves_with: tuple[str, ...] = ("accuracy",)
+    """For a metric with no terms: the means whose extremes also take it furthest."""
+
     @property
     def task(self) -> str:
         return self.reads.task

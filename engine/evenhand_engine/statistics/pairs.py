@@ -18,10 +18,12 @@ def lowest_ratio(
     top: Floats, top_low: Floats, bottom: Floats, bottom_high: Floats, correlation: Floats | float = 0
 ) -> Floats:
     """The lower bound of top / bottom. The upper bound is one over that of bottom / top."""
-    product = top * bottom - correlation * (top - top_low) * (bottom_high - bottom)
-    constant = top_low * (2 * top - top_low)
-    root = np.sqrt(np.maximum(product**2 - constant * bottom_high * (2 * bottom - bottom_high), 0))
-    return np.maximum(divide(constant, product + root, 0), 0)
+    top_low = np.maximum(top_low, 0)
+    with np.errstate(invalid="ignore"):
+        product = top * bottom - correlation * (top - top_low) * (bottom_high - bottom)
+        constant = top_low * (2 * top - top_low)
+        root = np.sqrt(np.maximum(product**2 - constant * bottom_high * (2 * bottom - bottom_high), 0))
+        return np.where(np.isinf(bottom_high), 0, np.maximum(divide(constant, product + root, 0), 0))
 
 
 def contenders(value: Floats, reaches: list[Floats]) -> Rows:

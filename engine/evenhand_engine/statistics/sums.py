@@ -50,6 +50,15 @@ class ScoredRows(GroupedRows):
 
 
 @dataclass(frozen=True)
+class AllScores(GroupedRows):
+    """Each row's score, whether or not it has a label."""
+
+    task = "classification"
+
+    scores: Floats
+
+
+@dataclass(frozen=True)
 class ValueRows(GroupedRows):
     """Each row's predicted quantity, and its true one or NaN."""
 

@@ -72,6 +72,7 @@ class Gate:
         return alpha if self.target.max is None else shared, alpha if self.target.min is None else shared
 
     def judge(self, figure: Figure, attributes: list[str]) -> TargetResult:
+        figure = figure.deciding(*self.alphas)
         target, point = self.target, figure.point
         low, high = figure.bounds(*self.alphas)
         seen = point.partial_value
@@ -88,6 +89,8 @@ class Gate:
             verdict = "inconclusive"
         return TargetResult(
             metric=target.metric,
+            of=target.of,
+            against=target.against,
             attributes=attributes,
             value=point.value,
             low=None if seen is None else finite(low),
@@ -103,7 +106,7 @@ class Gate:
             highest=point.highest,
             lowest=point.lowest,
             deciding_pair=self._deciding_pair(figure, verdict),
-            partial_value=seen if point.value is None else None,
+            partial_value=finite(seen) if seen is not None and point.value is None else None,
         )
 
     def _deciding_pair(self, figure: Figure, verdict: Verdict) -> DecidingPair | None:

@@ -37,7 +37,7 @@ _ROW_COUNTS = {
 def _definitions(audit: AuditResult | None) -> DescriptionList:
     metrics = ["accuracy", "amplification_factor"]
     if audit is not None:
-        metrics = [*(target.metric for target in audit.targets), *shown_rates(audit)]
+        metrics = [*(target.measure for target in audit.targets), *shown_rates(audit)]
         metrics += [metric for breakdown in audit.breakdowns for metric in breakdown.disparities]
         metrics += ["amplification_factor"] if audit.amplification else []
     meanings = {heading(metric): term(metric).meaning for metric in metrics if term(metric).meaning}

@@ -9,6 +9,7 @@ from evenhand_report.names import file_name, in_words, joined
 from evenhand_report.sections.advice import next_steps
 from evenhand_report.sections.amplification import accuracy_table, amplification_section, effect_sentence
 from evenhand_report.sections.baseline import baseline_section, baseline_sentence, change_sentence, worse_changes
+from evenhand_report.sections.calibration import calibration_sentences
 from evenhand_report.sections.comparison import comparison_sections, comparison_sentence
 from evenhand_report.sections.endpoints import unanswered_sections, usage_sentence
 from evenhand_report.sections.explanation import explanation_section, explanation_sentence
@@ -19,7 +20,7 @@ from evenhand_report.sections.optional import optional_sections
 from evenhand_report.sections.pairs import pair_sections
 from evenhand_report.sections.situations import balance_sections, balance_sentences
 from evenhand_report.sections.strata import control_sentence, strata_sections
-from evenhand_report.sections.targets import target_plots, targets_table
+from evenhand_report.sections.targets import reference_tables, target_plots, targets_table
 from evenhand_report.sections.thresholds import thresholds_section
 from evenhand_schemas.results.audit import AuditResult, Provenance, TargetResult
 from evenhand_schemas.results.doubts import Doubt
@@ -92,7 +93,7 @@ def _findings(result: AuditResult, target: TargetResult | None) -> list[str]:
     judged = [each.attributes for each in result.targets if not each.advisory]
     unjudged = [joined(each.attributes) for each in result.breakdowns if each.attributes not in judged]
     # A target on k is judged on all the attributes together, without anyone choosing that.
-    is_chosen = any(figure_kind(each.metric) != "training_runs" and not each.advisory for each in result.targets)
+    is_chosen = any(figure_kind(each.measure) != "training_runs" and not each.advisory for each in result.targets)
     return [
         *([f"The verdict does not cover {in_words(unjudged)}."] if unjudged and is_chosen else []),
         *map(control_sentence, controlled[:1]),
@@ -113,8 +114,9 @@ def _opening_sentences(result: AuditResult) -> list[str]:
     # Where every target is advisory, those that pass are news too.
     advised = [each for each in result.targets if each.advisory and (each.verdict != "pass" or target is None)]
     advisory = _listed(result, advised, "Advisory only", "", "are advisory")
+    calibration = calibration_sentences(result)
     if target is None:
-        return [*changes, *factor, *(advisory or [widest_gap_sentence(result)]), *_findings(result, None)]
+        return [*calibration, *changes, *factor, *(advisory or [widest_gap_sentence(result)]), *_findings(result, None)]
     headline = target_sentence(result, target)
     failed = [each for each in result.targets if each.verdict == "fail" and not each.advisory]
     others = _listed(result, failed, "Also failed", headline, "failed")
@@ -123,6 +125,7 @@ def _opening_sentences(result: AuditResult) -> list[str]:
         *target_details(result, target),
         *_findings(result, target),
         *others,
+        *calibration,
         *advisory,
         *changes,
         *factor,
@@ -133,6 +136,7 @@ def asked_sections(result: AuditResult) -> list[Section]:
     """The sections that answer the questions which follow a verdict."""
     explained = [explanation_section(result.explanation)] if result.explanation else []
     return [
+        Section("Against the reference group", [*reference_tables(result)]),
         *comparison_sections(result),
         *pair_sections(result),
         *unanswered_sections(result),

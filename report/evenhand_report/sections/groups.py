@@ -6,9 +6,10 @@ from dataclasses import replace
 from evenhand_report.blocks import Block, Cell, Section, Table
 from evenhand_report.denominators import FEW_ROWS, denominator, row_noun, rows_behind
 from evenhand_report.figures import UNDEFINED, bounds_on, counted, exact, requirement
-from evenhand_report.glossary import compared_rates, comparison, heading, higher_is_worse, term
+from evenhand_report.glossary import heading, higher_is_worse, term
 from evenhand_report.names import is_bin, joined, name_order
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, HeatCell, HeatMap, IntervalPlot, IntervalRow, Point, Series
+from evenhand_report.sections.calibration import calibration_sentences
 from evenhand_report.sections.group_sources import source_notes
 from evenhand_schemas.results.audit import AuditResult, Breakdown, Group, Population
 from evenhand_schemas.results.estimate import Estimate
@@ -27,13 +28,14 @@ _ABSENT = Estimate(value=None)
 
 
 def _targeted_rates(result: AuditResult) -> list[str]:
-    rates = dict.fromkeys(rate for target in result.targets for rate in compared_rates(target.metric))
+    rates = dict.fromkeys(rate for target in result.targets for rate in target.info.group_metrics)
     return [rate for rate in rates if rate in result.overall.metrics]
 
 
 def shown_rates(result: AuditResult) -> list[str]:
     """The rates that the targets compare, and then the usual ones that could be measured."""
     known = [rate for rate in _USUAL if rate in result.overall.metrics]
+    known += ["observed_to_expected"] * bool(calibration_sentences(result))
     measured = [rate for rate in known if result.overall.metrics[rate].value is not None]
     return list(dict.fromkeys([*_targeted_rates(result), *(measured or known)]))
 
@@ -90,12 +92,24 @@ def _target_range(
     best += f" from at least {FEW_ROWS} rows" * (0 < len(large) < len(judged))
     # A target with a control judges other rates than these, and an advisory one asks nothing of them.
     for target in (target for target in result.targets if not target.control_for and not target.advisory):
-        if not values or target.attributes != breakdown.attributes or rate not in compared_rates(target.metric):
+        if not values or target.attributes != breakdown.attributes or rate not in target.info.group_metrics:
             continue
         low, high = min(values), max(values)
-        match comparison(target.metric):
+        if target.info.standardized:
+            continue
+        if target.against:
+            bases = [group.metrics[rate].value for group in judged if group.values == target.reference_group]
+            if not bases or (base := bases[0]) is None:
+                continue
+            ends = [
+                end if end is None else end * base if target.info.is_ratio else end + base
+                for end in (target.min, target.max)
+            ]
+            how = "times" if target.info.is_ratio else "from"
+            return (ends[0], ends[1]), f"{requirement(target)} {how} that of {joined(target.reference_group or [])}"
+        match target.info.comparison:
             case "gap" if target.max is not None:
-                words = f"within {exact(target.max, term(target.metric).unit)} of {best}"
+                words = f"within {exact(target.max, term(target.measure).unit)} of {best}"
                 return (low, low + target.max) if from_lowest else (high - target.max, high), words
             case "ratio" if target.min and from_lowest:
                 return (low, low / target.min), f"at most {1 / target.min:.3g} times {best}"
@@ -171,7 +185,7 @@ def _curves(breakdown: Breakdown) -> Iterator[Chart]:
             axes = Axis("False positive rate", "share", (0, 1)), Axis("True positive rate", "share")
             yield Chart("ROC curves", *axes, roc, f"Nearer the top left ranks better.{which}", diagonal=True)
         if any(series.points for series in calibration):
-            axes = Axis("Mean score", "number", (0, 1)), Axis("Share truly positive", "share")
+            axes = Axis("Mean score", "number", (0,)), Axis("Share truly positive", "share")
             caption = (
                 f"On the diagonal, a score is the true chance. Bins under {_SMALLEST_BIN} rows are left out.{which}"
             )

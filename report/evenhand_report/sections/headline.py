@@ -1,12 +1,11 @@
 """The sentence that an audit's report opens with, and the sentences that say whom it concerns."""
 
-from math import isclose
+import math
 
 from evenhand_report.denominators import FEW_ROWS, denominator, rows_behind
 from evenhand_report.figures import bare, bounds_on, exact, figure, interval, requirement
 from evenhand_report.glossary import (
     SELECTION_RATES,
-    comparison,
     difference_unit,
     figure_kind,
     heading,
@@ -29,7 +28,7 @@ def deciding_target(result: AuditResult) -> TargetResult | None:
 def for_deciding_pair(target: TargetResult) -> TargetResult:
     """The target with the figures of the pair that decides it. A result that names no such pair keeps its extremes."""
     pair = target.deciding_pair
-    if pair is None or pair.value is None or target.rule == "point":
+    if pair is None or pair.value is None or (target.rule == "point" and not target.info.follows_bounds):
         return target
     value = {"partial_value" if target.value is None else "value": pair.value}
     return target.model_copy(update=pair.model_dump(exclude={"value", "reason"}) | value)
@@ -49,10 +48,19 @@ def compared_groups(result: AuditResult, target: TargetResult) -> list[Group]:
 
 def target_sentence(result: AuditResult, target: TargetResult) -> str:
     target = for_deciding_pair(target)
-    metric, value = term(target.metric), target.partial_value if target.value is None else target.value
+    metric, value = term(target.measure), target.partial_value if target.value is None else target.value
+    if value is None and target.verdict == "fail" and target.low is not None:
+        highest, least = (
+            group_in_prose(target.attributes, target.highest or []),
+            figure(target.low, "number", target.max),
+        )
+        return (
+            f"{_subject(target.group_metric or '')} for {highest} is at least {least} "
+            f"times that for {_reference(target)}, where it is 0, {missed_bound(target, math.inf)}."
+        )
     if value is None:
         return f"The {metric.title} could not be measured: {metrics_in_words(target.reason or '').removesuffix('.')}."
-    if target.verdict == "pass" and comparison(target.metric) == "gap" and (target.low or 0) < 0:
+    if target.verdict == "pass" and target.info.comparison == "gap" and (target.low or 0) < 0:
         # The upper end alone decides a pass, and a size of gap is never negative.
         target = target.model_copy(update={"low": 0.0})
     ends = interval(target, metric.unit, target.min, target.max) if target.rule == "interval" else ""
@@ -60,36 +68,58 @@ def target_sentence(result: AuditResult, target: TargetResult) -> str:
     among = ", among the groups that could be measured" * (target.value is None)
     control = f" after controlling for {in_words(target.control_for)}" * bool(target.control_for)
     finding = (
-        paired_finding(result, target, value) if is_paired(target.metric) else _finding(target, value, result.adverse)
+        paired_finding(result, target, value) if is_paired(target.measure) else _finding(target, value, result.adverse)
     )
     return f"{finding}{control}{ends}{among}, {_judgement(result, target, value)}."
 
 
 def _finding(target: TargetResult, value: float, adverse: bool) -> str:
-    metric, rate = term(target.metric), target.group_metric or target.metric
+    metric, rate = term(target.measure), target.group_metric or target.measure
     size = figure(value, metric.unit, target.min, target.max)
-    if figure_kind(target.metric) == "training_runs":
+    if figure_kind(target.measure) == "training_runs":
         return f"Training on all groups together makes their gap {size} times as wide"
     if target.highest is None or target.lowest is None:
         return f"The {metric.title} is {size}"
-    if figure_kind(target.metric) == "class_balance":
+    if figure_kind(target.measure) == "class_balance":
         least, most = joined(target.lowest), joined(target.highest)
         return f"For its wanted share, the class {least} is predicted {size} times as often as {most}"
     lowest, highest = (group_in_prose(target.attributes, values) for values in (target.lowest, target.highest))
-    if figure_kind(target.metric) == "drop":
+    if figure_kind(target.measure) == "drop":
         return f"Since the earlier audit, accuracy for {highest} has fallen by {size}"
-    match comparison(target.metric):
+    if target.against:
+        return _against_reference(target, value)
+    match target.info.comparison:
+        case "gap" if target.info.standardized:
+            return _gap(rate, f"{size} standard deviations", lowest, highest, adverse)
         case "gap":
             return _gap(rate, size, lowest, highest, adverse)
-        case "ratio" if adverse and rate in SELECTION_RATES and value < 1:
+        case "ratio" if adverse and rate == "selection_rate" and value < 1:
             return f"The adverse outcome falls more often on {highest} than on {lowest}: the {metric.title} is {size}"
         case "ratio" if lowest == highest:
             return f"{_subject(rate)} is the same in every group: the {metric.title} is {size}"
         case "ratio":
             return f"{_subject(rate)} for {lowest} is {size} times that for {highest}"
-        case "lowest" | "highest" as end:
-            return f"{_subject(rate)} for {lowest if end == 'lowest' else highest} is {size}"
+        case "lowest" | "highest":
+            return f"{_subject(rate)} for {lowest if target.info.higher_is_fairer else highest} is {size}"
     return f"The {metric.title} is {size}"
+
+
+def _reference(target: TargetResult) -> str:
+    return group_in_prose(target.attributes, target.reference_group or [])
+
+
+def other_than_reference(target: TargetResult) -> list[str] | None:
+    return target.lowest if target.highest == target.reference_group else target.highest
+
+
+def _against_reference(target: TargetResult, value: float) -> str:
+    subject, unit = _subject(target.group_metric or ""), target.info.unit
+    group = group_in_prose(target.attributes, other_than_reference(target) or [])
+    size = figure(value, unit, target.min, target.max)
+    if target.info.is_ratio:
+        return f"{subject} for {group} is {size} times that for {_reference(target)}"
+    size += " standard deviations" * target.info.standardized
+    return f"{subject} for {group} minus that for {_reference(target)} is {size}"
 
 
 def _subject(rate: str) -> str:
@@ -113,7 +143,7 @@ def _judgement(result: AuditResult, target: TargetResult, value: float) -> str:
     if target.verdict == "inconclusive" and result.doubts:
         return "but the figures are in doubt, so this cannot pass"
     if target.verdict == "inconclusive":
-        return f"so these rows cannot show whether the {term(target.metric).title} is {requirement(target)}"
+        return f"so these rows cannot show whether the {term(target.measure).title} is {requirement(target)}"
     if target.verdict == "pass":
         return f"which meets the target of {requirement(target)}"
     return missed_bound(target, value) or f"which misses the target of {requirement(target)}"
@@ -121,7 +151,7 @@ def _judgement(result: AuditResult, target: TargetResult, value: float) -> str:
 
 def missed_bound(target: TargetResult, value: float) -> str | None:
     """Says which bound the value misses, or is None if it misses neither."""
-    unit = term(target.metric).unit
+    unit = term(target.measure).unit
     if target.max is not None and value > target.max:
         return f"beyond the {bare(target.max, unit)} allowed"
     return f"below the {exact(target.min, unit)} required" if target.min is not None and value < target.min else None
@@ -174,11 +204,11 @@ def target_details(result: AuditResult, target: TargetResult) -> list[str]:
     if pair.verdict == "fail" and len(groups) > 1 and rate in SELECTION_RATES:
         lowest, highest = (group_in_prose(pair.attributes, group.values) for group in groups)
         details[0] += f" {_who_is_worse_off(result, rate, lowest, highest)}"
-    if target.value is not None and not isclose(pair.value or 0, target.value, abs_tol=1e-9):
-        value = figure(target.value, term(target.metric).unit, target.min, target.max)
+    if target.value is not None and not math.isclose(pair.value or 0, target.value, abs_tol=1e-9):
+        value = figure(target.value, term(target.measure).unit, target.min, target.max)
         why = "is more certain" if target.verdict == "fail" else "could be further apart, allowing for chance"
         details.append(
-            f"Over all groups, the {term(target.metric).title} is {value}, from the "
+            f"Over all groups, the {term(target.measure).title} is {value}, from the "
             f"{term(target.group_metric or '').title} of {_rates(result, target)}. The first pair decides the verdict, "
             f"because it {why}."
         )

@@ -120,7 +120,7 @@ def _details(result: AuditResult) -> list[str]:
 
 
 def target_cells(target: TargetResult) -> list[Cell]:
-    measure = f"{heading(target.metric)} by {joined(target.attributes)}{qualifiers(target)}"
+    measure = f"{heading(target.measure)} by {joined(target.attributes)}{qualifiers(target)}"
     return [Cell(str(target.label)), Cell(measure, rule_of(target))]
 
 
@@ -172,7 +172,7 @@ def _target_plots(result: AuditResult) -> list[Block]:
     return [
         IntervalPlot(
             title,
-            term(targets[0].metric).unit,
+            term(targets[0].measure).unit,
             [
                 IntervalRow(
                     str(each.label), [each], verdict_cell(each).text * each.advisory, verdict_cell(each).outcome

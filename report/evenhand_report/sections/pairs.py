@@ -12,7 +12,7 @@ _LETTERS_AROUND = 60
 
 def paired_finding(result: AuditResult, target: TargetResult, value: float) -> str:
     """The start of a paired target's sentence."""
-    size = figure(value, term(target.metric).unit, target.min, target.max)
+    size = figure(value, term(target.measure).unit, target.min, target.max)
     if target.highest is None or target.lowest is None:
         return f"The prediction changes with the group alone in {size} of the sets"
     lowest, highest = (group_in_prose(target.attributes, values) for values in (target.lowest, target.highest))

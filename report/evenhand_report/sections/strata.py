@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evenhand_report.blocks import Block, Cell, Section, Table
 from evenhand_report.denominators import row_noun
 from evenhand_report.figures import counted, figure, requirement
-from evenhand_report.glossary import compared_rates, heading, term
+from evenhand_report.glossary import heading, term
 from evenhand_report.names import in_words, joined, name_order
 from evenhand_report.plots import IntervalPlot, IntervalRow
 from evenhand_schemas.results.audit import AuditResult, Breakdown, TargetResult
@@ -28,7 +28,7 @@ def _left_out(strata: Strata) -> str:
 
 
 def control_sentence(target: TargetResult) -> str:
-    metric = term(target.metric)
+    metric = term(target.measure)
     plain = figure(target.unadjusted, metric.unit, target.min, target.max)
     left_out = _left_out(target.strata) if target.strata else ""
     return (
@@ -38,16 +38,16 @@ def control_sentence(target: TargetResult) -> str:
 
 
 def _adjusted_table(target: TargetResult, strata: Strata, breakdown: Breakdown, plain: Estimate) -> Table:
-    rates, groups = compared_rates(target.metric), {tuple(group.values): group for group in breakdown.groups}
+    rates, groups = target.info.group_metrics, {tuple(group.values): group for group in breakdown.groups}
     rows = [
         [Cell(joined(group.values), heading(rate))]
         + [Cell.of(each.metrics.get(rate), term(rate).unit) for each in (groups[tuple(group.values)], group)]
         for rate in rates
         for group in sorted(strata.standardised, key=lambda group: name_order(group.values))
     ]
-    figures = [Cell.of(each, term(target.metric).unit, target.min, target.max) for each in (plain, target)]
+    figures = [Cell.of(each, term(target.measure).unit, target.min, target.max) for each in (plain, target)]
     header = [joined(target.attributes), "Unadjusted", "Adjusted"]
-    return Table("With and without the control", header, [*rows, [Cell(heading(target.metric)), *figures]])
+    return Table("With and without the control", header, [*rows, [Cell(heading(target.measure)), *figures]])
 
 
 def _stratum_cell(stratum: Stratum) -> Cell:
@@ -88,19 +88,19 @@ def strata_sections(result: AuditResult) -> Iterator[Section]:
         if (strata := target.strata) is None:
             continue
         breakdown = next(each for each in result.breakdowns if each.attributes == target.attributes)
-        plain = breakdown.disparities.get(target.metric) or Estimate(value=target.unadjusted)
+        plain = breakdown.disparities.get(target.measure) or Estimate(value=target.unadjusted)
         controls, bounds = in_words(target.control_for), (target.min, target.max)
         rows = [IntervalRow("Unadjusted", [plain]), IntervalRow("Adjusted", [target], "judged")]
         caption = f"Shaded: the target, {requirement(target)}."
         blocks: list[Block] = [
-            IntervalPlot(heading(target.metric), term(target.metric).unit, rows, caption, band=bounds, bounds=bounds),
+            IntervalPlot(heading(target.measure), term(target.measure).unit, rows, caption, band=bounds, bounds=bounds),
             _adjusted_table(target, strata, breakdown, plain),
-            *(_strata_table(target, strata, rate) for rate in compared_rates(target.metric)),
+            *(_strata_table(target, strata, rate) for rate in target.info.group_metrics),
         ]
         intro = (
             f"An adjusted rate is what a group's rate would be if every group had the same mix of {controls}. "
             f"{control_caveat(target)}{_left_out(strata) or ' Every stratum holds every group.'}"
         )
         yield Section(
-            f"{heading(target.metric)} by {joined(target.attributes)}, controlling for {controls}", blocks, intro
+            f"{heading(target.measure)} by {joined(target.attributes)}, controlling for {controls}", blocks, intro
         )

@@ -3,7 +3,7 @@
 from evenhand_report.blocks import Block, Cell, Table
 from evenhand_report.figures import UNDEFINED, figure, requirement
 from evenhand_report.glossary import heading, term
-from evenhand_report.names import in_words, joined
+from evenhand_report.names import in_words, joined, name_order
 from evenhand_report.plots import IntervalPlot, IntervalRow
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 
@@ -27,13 +27,13 @@ def _partial(target: TargetResult) -> str:
     """For a target with no value, the figure over the groups that could be measured."""
     if target.value is not None or target.partial_value is None:
         return ""
-    return f"{figure(target.partial_value, term(target.metric).unit, target.min, target.max)} where measured"
+    return f"{figure(target.partial_value, term(target.measure).unit, target.min, target.max)} where measured"
 
 
 def value_cell(target: TargetResult) -> Cell:
     if target.value is None:
         return Cell(UNDEFINED, _partial(target))
-    return Cell.of(target, term(target.metric).unit, target.min, target.max)
+    return Cell.of(target, term(target.measure).unit, target.min, target.max)
 
 
 def rule_of(target: TargetResult) -> str:
@@ -44,14 +44,14 @@ def rule_of(target: TargetResult) -> str:
 def targets_table(result: AuditResult) -> Table:
     rows = [
         [
-            Cell(heading(each.metric) + qualifiers(each), rule_of(each)),
+            Cell(heading(each.measure) + qualifiers(each), rule_of(each)),
             Cell(joined(each.attributes)),
             value_cell(each),
             verdict_cell(each),
         ]
         for each in result.targets
     ]
-    notes = [f"{heading(t.metric)} by {joined(t.attributes)}: {t.reason}" for t in result.targets if t.reason]
+    notes = [f"{heading(t.measure)} by {joined(t.attributes)}: {t.reason}" for t in result.targets if t.reason]
     return Table("Targets", ["Target", "By", "Value", "Verdict"], rows, 2, notes)
 
 
@@ -62,11 +62,29 @@ def _row(targets: tuple[TargetResult, ...]) -> IntervalRow:
     return IntervalRow(f"By {joined(targets[0].attributes)}", list(targets), note, cell.outcome)
 
 
+def reference_tables(result: AuditResult) -> list[Table]:
+    """A table for each target with `against`, in which each group has its own figure."""
+    tables = {}
+    for target in (target for target in result.targets if target.against_reference):
+        rates, unit = target.info.group_metrics, target.info.unit
+        cells: dict[tuple[str, ...], list[Cell]] = {}
+        for each in target.against_reference:
+            cells.setdefault(tuple(each.values), []).append(Cell.of(each, unit, target.min, target.max))
+        how = "over" if target.info.is_ratio else "minus"
+        title = (
+            f"Each group {how} {joined(target.reference_group or [])}, by {joined(target.attributes)}"
+            f"{', in standard deviations' * target.info.standardized}{qualifiers(target)}"
+        )
+        rows = [[Cell(joined(values)), *cells[values]] for values in sorted(cells, key=name_order)]
+        tables[title, rates] = Table(title, ["Group", *map(heading, rates)], rows, notes=["Intervals are 95%."])
+    return list(tables.values())
+
+
 def target_plots(*results: AuditResult) -> list[Block]:
     """A plot for each target, with a row for each breakdown. A repair gives its two audits."""
     alike: dict[tuple[str, str, str], list[tuple[TargetResult, ...]]] = {}
     for targets in zip(*(result.targets for result in results), strict=True):
-        alike.setdefault((targets[0].metric, qualifiers(targets[0]), rule_of(targets[0])), []).append(targets)
+        alike.setdefault((targets[0].measure, qualifiers(targets[0]), rule_of(targets[0])), []).append(targets)
     return [
         IntervalPlot(
             heading(metric) + qualified,

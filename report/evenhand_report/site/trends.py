@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from evenhand_report.figures import figure, requirement
+from evenhand_report.figures import fairer_end, figure, requirement
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import joined
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, Point, Series
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.results.audit import TargetResult
 
 _MOST_CHARTS = 8
@@ -28,11 +27,11 @@ class Reading:
 def target_title(target: TargetResult) -> str:
     label = f" for {target.label}" if target.label else ""
     controls = f", within {joined(target.control_for)}" if target.control_for else ""
-    return f"{heading(target.metric)} by {joined(target.attributes)}{label}{controls}"
+    return f"{heading(target.measure)} by {joined(target.attributes)}{label}{controls}"
 
 
 def reading_in_words(target: TargetResult) -> str:
-    return f"{target_title(target)}: {figure(target.value, term(target.metric).unit, target.min, target.max)}"
+    return f"{target_title(target)}: {figure(target.value, term(target.measure).unit, target.min, target.max)}"
 
 
 def trend_charts(readings: Sequence[Reading], axis: str, marked: float | None = None) -> list[Chart]:
@@ -46,7 +45,7 @@ def trend_charts(readings: Sequence[Reading], axis: str, marked: float | None = 
 
 def _chart(title: str, found: list[tuple[Reading, TargetResult]], axis: str, marked: float | None) -> Chart:
     (first, _), (last, newest) = found[0], found[-1]
-    unit, bounds = term(newest.metric).unit, [bound for bound in (newest.min, newest.max) if bound is not None]
+    unit, bounds = term(newest.measure).unit, [bound for bound in (newest.min, newest.max) if bound is not None]
     lines: dict[str, Series] = {}
     for reading, target in found:
         label = f"{figure(target.value, unit, *bounds)} on {reading.made_at:%Y-%m-%d}" + f": {target.verdict}" * bool(
@@ -56,12 +55,15 @@ def _chart(title: str, found: list[tuple[Reading, TargetResult]], axis: str, mar
             reading.place, target.value or 0, (None, None), (target.low, target.high), label, target.verdict == "fail"
         )
         lines.setdefault(reading.series, Series(reading.series, [])).points.append(point)
-    fairer = "Higher" if newest.metric in METRICS and METRICS[newest.metric].higher_is_fairer else "Lower"
+    fairer = fairer_end(newest).capitalize()
     places = [reading.place for reading, _ in found]
     return Chart(
         title,
         Axis(axis, whole=True, include=(min(places), max(*places, min(places) + 1))),
-        Axis(f"{heading(newest.metric)}{' in points' * (unit == 'points')}. {fairer} is fairer", unit),
+        Axis(
+            f"{heading(newest.measure)}{' in points' * (unit == 'points')}. {fairer} is fairer",
+            unit,
+        ),
         list(lines.values())[-MOST_SERIES:],
         f"The dashed line is the target: {requirement(newest)}. A ring marks a failed audit. "
         * bool(bounds)

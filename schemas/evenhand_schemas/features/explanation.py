@@ -15,7 +15,7 @@ class ExplainSpec(Spec):
     """Which of the group attributes to explain. The default is the first."""
 
     groups: Annotated[list[Label], Field(min_length=2, max_length=2)] | None = None
-    """The two groups. The default is the pair that a failed target rests on, or else the two that differ most."""
+    """The two groups. Default: the pair of a failed target or of one with `against`, or else the two furthest apart."""
 
     max_rows: int = Field(default=2_000, ge=50, le=100_000)
     """The most rows of each group to compute Shapley values for. More rows give narrower intervals."""

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from evenhand_schemas.base import Document
+from evenhand_schemas.measures import measure_name
 from evenhand_schemas.results.audit import TargetResult
 from evenhand_schemas.specs.policy import PolicyVersion
 
@@ -50,13 +51,22 @@ class Batch(Document):
 
 
 class Breach(Document):
-    """Two groups that are surely further apart than a target allows, or one group that is surely below it."""
+    """Two groups that are surely further apart than a target allows, or one group that is surely beyond it."""
 
     metric: str
     """The target's metric."""
 
+    of: str | None = None
+    """For `gap`, `ratio` and `worst`: the group metric that the target names."""
+
+    against: Literal["reference"] | None = None
+    """Present where one of the two groups is the reference group."""
+
     bound: float
     """The target's bound."""
+
+    side: Literal["min", "max"] | None = None
+    """Which of the target's bounds that is. An earlier release's alarm does not say."""
 
     attributes: list[str]
     """The breakdown that the groups belong to."""
@@ -74,7 +84,7 @@ class Breach(Document):
     """The values of the group in which that rate is higher. It is null for a target on one group."""
 
     lowest: list[str]
-    """The values of the group in which it is lower."""
+    """The values of the group in which it is lower, or of the one group."""
 
     highest_rate: float | None
     """The first group's rate since the change began."""
@@ -87,6 +97,10 @@ class Breach(Document):
 
     began_at: datetime
     """When that batch was sent."""
+
+    @property
+    def measure(self) -> str:
+        return measure_name(self.metric, self.of, self.against)
 
 
 class Alarm(Document):

@@ -1,5 +1,6 @@
 """What an audit found."""
 
+from dataclasses import replace
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
@@ -10,6 +11,8 @@ from evenhand_schemas.features.endpoints import EndpointUsage, UnansweredGroup
 from evenhand_schemas.features.explanation import Explanation
 from evenhand_schemas.features.pairs import PairedSets
 from evenhand_schemas.features.situations import RoleBalance
+from evenhand_schemas.measures import measure_name, resolve
+from evenhand_schemas.metrics import MetricInfo
 from evenhand_schemas.results.amplification import Amplification
 from evenhand_schemas.results.doubts import Doubt
 from evenhand_schemas.results.estimate import Estimate as Estimate
@@ -17,6 +20,7 @@ from evenhand_schemas.results.findings import (
     BaselineComparison,
     EstimatedGroups,
     LocalLaw144Tables,
+    StandardisedGroup,
     Strata,
     ThresholdCurve,
     TopSelection,
@@ -148,7 +152,7 @@ class RocCurve(Document):
 
 
 class CalibrationBin(Document):
-    """The labelled rows whose scores fall in one tenth of 0 to 1."""
+    """The labelled rows whose scores fall in one tenth of 0 to 1 or, where an outcome is rare, of all scores."""
 
     n: int
     """How many rows."""
@@ -174,6 +178,9 @@ class Population(Document):
 
     standard_errors: dict[str, float] = Field(default_factory=dict)
     """The standard error of each mean of quantities."""
+
+    biases: dict[str, float] = Field(default_factory=dict)
+    """The most by which an estimate is too high on average, for a metric that noise can only raise."""
 
     confusion: Confusion | None = None
     """Present given labels and a positive label."""
@@ -244,11 +251,30 @@ class DecidingPair(Estimate):
     """The values of the group in which it is lower. For a target on one group, it is the same as `highest`."""
 
 
+class GroupAgainstReference(Estimate):
+    """One group's value minus, or over, the reference group's, with a two-sided 95% interval."""
+
+    values: list[str]
+    """The group's value of each attribute."""
+
+    group_metric: str
+    """The group metric that is compared."""
+
+
 class TargetResult(Estimate):
     """One target on one breakdown. `low` and `high` are each a one-sided bound at its confidence."""
 
     metric: str
     """The target's metric."""
+
+    of: str | None = None
+    """For `gap`, `ratio` and `worst`: the group metric that the target names."""
+
+    against: Literal["reference"] | None = None
+    """Present where each group was compared with the reference group alone."""
+
+    reference_group: list[str] | None = None
+    """With `against`: that group's values. It is one of `highest` and `lowest`, and the other group sets `value`."""
 
     attributes: list[str]
     """The breakdown that it was judged on."""
@@ -281,7 +307,7 @@ class TargetResult(Estimate):
     """The columns whose strata the rates were standardised over. `value`, `low` and `high` are then adjusted."""
 
     unadjusted: float | None = None
-    """With `control_for`: the plain figure. Its interval is among the breakdown's `disparities`."""
+    """With `control_for`: the plain figure. A named metric's interval is among the breakdown's `disparities`."""
 
     strata: Strata | None = None
     """With `control_for`: the adjusted rates, and the rates within each stratum."""
@@ -306,6 +332,22 @@ class TargetResult(Estimate):
 
     advice: str | None = None
     """The same in a sentence."""
+
+    against_reference: list[GroupAgainstReference] = Field(default_factory=list)
+    """With `against`: the figure of every other judged group."""
+
+    standardized_means: list[StandardisedGroup] = Field(default_factory=list)
+    """For `standardized_mean_difference`: how many standard deviations each group's mean is above that of all rows."""
+
+    @property
+    def measure(self) -> str:
+        """The name of what was measured, such as `ratio(precision, reference)`."""
+        return measure_name(self.metric, self.of, self.against)
+
+    @property
+    def info(self) -> MetricInfo:
+        info = resolve(self.measure, self.min, self.max)
+        return replace(info, group_metrics=(self.group_metric,)) if info.standardized and self.group_metric else info
 
 
 class LabelResult(Document):

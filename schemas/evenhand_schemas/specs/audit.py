@@ -15,7 +15,7 @@ from evenhand_schemas.specs.conflicts import refuse_conflicts
 from evenhand_schemas.specs.dataset import Bins, DatasetSpec, Quantiles
 from evenhand_schemas.specs.job import JobSpec
 from evenhand_schemas.specs.policy import PolicyReference
-from evenhand_schemas.specs.targets import FairnessTarget, usual_breakdowns
+from evenhand_schemas.specs.targets import FairnessTarget, lacking_a_reference, usual_breakdowns
 from evenhand_schemas.tasks import TASKS
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class MeasurementSpec(JobSpec):
     """Smaller groups stay in the report, but are left out of the disparities and the verdict, with a warning."""
 
     reference_group: Label | dict[Name, Label] | None = Field(default=None, examples=[{"race": "Caucasian"}])
-    """Report each group's rates as ratios to this group's. With several attributes, give a value for each."""
+    """The group that `ratios`, and targets with `against`, compare with. With several attributes, give each a value."""
 
     @property
     def attributes(self) -> list[str]:
@@ -254,7 +254,7 @@ class MeasurementSpec(JobSpec):
                     "swap.column must be the first group_attribute, unless swap has terms; "
                     "then that attribute is a new name, for the group whose terms a copy has"
                 )
-        unpaired = [target.metric for target in self.targets if target not in self.paired_targets]
+        unpaired = [target.measure for target in self.targets if target not in self.paired_targets]
         if self.measured_dataset.swap is not None and unpaired:
             raise ValueError(f"{unpaired[0]} would be judged on the copies that swap makes; audit it without swap")
         return self
@@ -273,6 +273,15 @@ class MeasurementSpec(JobSpec):
                 raise ValueError(f'breakdowns names "{strays[0]}", which is not in group_attribute')
             if folded(named) & folded(target.controls) or not self.breakdowns_of(target):
                 raise ValueError("control_for names an attribute that the target compares")
+        return self
+
+    @model_validator(mode="after")
+    def _targets_have_their_references(self) -> Self:
+        for target in (target for target in self.targets if target.against):
+            judged = [name for names in self.breakdowns_of(target) for name in names]
+            if lacking := lacking_a_reference(judged, self.reference_group):
+                other = ", or leave it out of the target's breakdowns" * (len(set(judged)) > 1)
+                raise ValueError(f'{target.measure} needs reference_group; name a group of "{lacking[0]}" there{other}')
         return self
 
     @model_validator(mode="after")

@@ -5,13 +5,11 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from evenhand_schemas.base import Name, Share, Spec, Uri
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.specs.allowances import USUAL_LABELLED_SHARE
 from evenhand_schemas.specs.audit import AuditSpec
 from evenhand_schemas.specs.dataset import DatasetSpec
 from evenhand_schemas.specs.targets import FairnessTarget
 
-MONITORED_METRICS = [name for name, metric in METRICS.items() if metric.group_metrics]
 _MOST_TAGS = 19
 
 
@@ -61,13 +59,14 @@ class MonitorSpec(AuditSpec):
     def _can_be_watched(self) -> Self:
         if not self.watched:
             raise ValueError("a monitor needs a fairness_target that is not advisory")
-        if others := [target.metric for target in self.watched if target.metric not in MONITORED_METRICS]:
-            raise ValueError(
-                f"{others[0]} cannot raise an alarm; make it advisory, or use {', '.join(MONITORED_METRICS)}"
-            )
         for target in self.watched:
+            if not target.info.group_metrics:
+                raise ValueError(
+                    f"{target.metric} cannot raise an alarm; make it advisory, or use a gap, a ratio or the worst of a "
+                    "group metric"
+                )
             if getattr(target, side := "min" if target.info.higher_is_fairer else "max") is None:
-                raise ValueError(f"{target.metric} needs a {side}, or it could never raise an alarm")
+                raise ValueError(f"{target.measure} needs a {side}, or it could never raise an alarm")
         if self.labels_pending:
             raise ValueError("for a monitor whose labels follow later, set labels_due_days")
         if len(self.tag_list) > _MOST_TAGS:
@@ -79,7 +78,7 @@ class MonitorSpec(AuditSpec):
         dataset = self.dataset
         if self.labels_due_days is not None and (not dataset.id or not dataset.label or dataset.join):
             raise ValueError("labels that follow later need dataset.id and dataset.label, and no dataset.join")
-        with_labels = [target.metric for target in self.watched if not target.info.compares_predictions_alone]
+        with_labels = [target.measure for target in self.watched if not target.info.compares_predictions_alone]
         if with_labels and not (dataset.label or dataset.label_from_folder):
             raise ValueError(f"{with_labels[0]} needs dataset.label")
         return self

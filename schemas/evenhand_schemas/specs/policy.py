@@ -2,16 +2,16 @@
 
 import json
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, model_validator
 
 from evenhand_schemas.base import Document, Label, Name, Spec, as_list, folded
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.names import name_key
 from evenhand_schemas.specs.allowances import Allowances, datasets_of, first_not_allowed, part_of
 from evenhand_schemas.specs.dataset import Bins
-from evenhand_schemas.specs.targets import FairnessTarget, usual_breakdowns
+from evenhand_schemas.specs.targets import FairnessTarget, lacking_a_reference, usual_breakdowns
 
 _NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 _GROUPINGS = ("bins", "memberships")
@@ -49,6 +49,9 @@ class PolicyTerms(Spec):
     adverse: bool = False
     """Whether that outcome is one that people do not want. A spec cannot turn this off."""
 
+    reference_group: Label | dict[Name, Label] | None = None
+    """The group that targets with `against` compare with. A spec may add one only for an attribute that it adds."""
+
 
 class UnderPolicy(PolicyTerms):
     """The part of a job's spec that names a policy, and that could weaken it."""
@@ -83,6 +86,22 @@ class PolicySpec(PolicyTerms):
     @property
     def prohibited(self) -> list[str]:
         return list(dict.fromkeys([*self.prohibited_inputs, *self.model.prohibited_inputs]))
+
+    @model_validator(mode="after")
+    def _fixes_its_references(self) -> Self:
+        """A spec that chose the reference group could choose the one that is worst off."""
+        attributes, reference = as_list(self.group_attribute), self.reference_group
+        if len(attributes) > 1 and not isinstance(reference, dict | None):
+            raise ValueError("reference_group must map attributes to values, since there are several")
+        for target in (target for target in as_list(self.fairness_target) if target.against):
+            judged = [name for names in target.breakdowns or attributes for name in as_list(names)]
+            lacking = set(lacking_a_reference(judged, reference)) - set(target.controls)
+            if lacking or reference in (None, {}):
+                which = f' for "{min(lacking)}"' if lacking else ""
+                raise ValueError(
+                    f"{target.measure} needs the policy's own reference_group{which}, so no spec can choose it"
+                )
+        return self
 
 
 class PolicyVersion(Document):
@@ -154,10 +173,32 @@ def apply_policy(document: dict[str, Any], asked: PolicyTerms, policy: PolicySpe
         merged["positive_label"] = policy.positive_label
     if policy.adverse:
         merged["adverse"] = True
+    if policy.reference_group is not None:
+        merged["reference_group"] = _reference_group(asked, policy, named)
     for field in _GROUPINGS:
         if fixed.get(field):
             merged[field] = document.get(field, {}) | fixed[field]
     return _with_prohibited_inputs(merged, policy, named) if policy.prohibited else merged
+
+
+def _reference_group(asked: PolicyTerms, policy: PolicySpec, named: str) -> Label | dict[str, Label] | None:
+    """Give the policy's reference groups, with the spec's own for any further attribute."""
+    attributes = as_list(asked.group_attribute or policy.group_attribute)
+
+    def by_attribute(reference: Label | dict[str, Label] | None, names: list[str]) -> dict[str, Label]:
+        return (
+            {} if reference is None else reference if isinstance(reference, dict) else dict.fromkeys(names, reference)
+        )
+
+    fixed = by_attribute(policy.reference_group, as_list(policy.group_attribute) or attributes)
+    own, added = by_attribute(asked.reference_group, attributes), {}
+    keys = {name_key(name): value for name, value in fixed.items()}
+    for name, value in own.items():
+        if name_key(name) not in keys:
+            added[name] = value
+        elif name_key(value) != name_key(keys[name_key(name)]):
+            raise WeakensPolicyError("reference_group", f'{named} sets it to "{keys[name_key(name)]}" for "{name}"')
+    return fixed | added or policy.reference_group
 
 
 def _with_prohibited_inputs(document: dict[str, Any], policy: PolicySpec, named: str) -> dict[str, Any]:
@@ -209,7 +250,7 @@ def _refuse_weakening(asked: PolicyTerms, policy: PolicySpec, named: str) -> Non
     for demanded in as_list(policy.fairness_target):
         for target in as_list(asked.fairness_target):
             if target not in as_list(policy.fairness_target) and (way := _how_looser(target, demanded)):
-                raise WeakensPolicyError("fairness_target", f"this {target.metric} has {way} than that of {named}")
+                raise WeakensPolicyError("fairness_target", f"this {target.measure} has {way} than that of {named}")
     if asked.min_group_size > policy.min_group_size:
         raise WeakensPolicyError("min_group_size", f"{named} allows at most {policy.min_group_size}")
     if others := [code for code in asked.accept if code not in policy.accept]:
@@ -229,9 +270,15 @@ def _refuse_weakening(asked: PolicyTerms, policy: PolicySpec, named: str) -> Non
         raise WeakensPolicyError("positive_label", f'{named} sets it to "{policy.positive_label}"')
 
 
+def _question(target: FairnessTarget) -> tuple[object, ...]:
+    """A short form asks the same as its long one."""
+    info = target.info
+    return info.meaning, info.group_metrics, target.controls
+
+
 def _how_looser(target: FairnessTarget, demanded: FairnessTarget) -> str | None:
     """The policy's target is judged whatever a spec adds. A looser copy is refused, since its author expects more."""
-    if target.advisory or demanded.advisory or (target.metric, target.controls) != (demanded.metric, demanded.controls):
+    if target.advisory or demanded.advisory or _question(target) != _question(demanded):
         return None
     if demanded.breakdowns and target.breakdowns != demanded.breakdowns:
         return None

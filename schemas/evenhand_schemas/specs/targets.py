@@ -1,19 +1,22 @@
 """What counts as fair enough."""
 
+import math
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from evenhand_schemas.base import MOST_LABELS, Name, Spec, as_list
-from evenhand_schemas.metrics import METRICS, MetricInfo
+from evenhand_schemas.base import MOST_LABELS, Label, Name, Spec, as_list, folded
+from evenhand_schemas.group_metrics import GROUP_METRICS
+from evenhand_schemas.measures import TAKES_OF, TARGET_METRICS, find_measure, measure_name, resolve
+from evenhand_schemas.metrics import MetricInfo
 
 if TYPE_CHECKING:
     TargetMetric = str
-    RepairableMetric = str
+    GroupMetricName = str
 else:
     # They are built from the table, so that a new metric needs no second edit.
-    TargetMetric = Literal[*METRICS]
-    RepairableMetric = Literal[*(name for name, metric in METRICS.items() if metric.repairable)]
+    TargetMetric = Literal[*TARGET_METRICS]
+    GroupMetricName = Literal[*GROUP_METRICS]
 
 
 class FairnessTarget(Spec):
@@ -21,6 +24,12 @@ class FairnessTarget(Spec):
 
     metric: TargetMetric
     """What to measure."""
+
+    of: GroupMetricName | None = None
+    """For `gap`, `ratio` and `worst`: the group metric to compare."""
+
+    against: Literal["reference"] | None = None
+    """Compare each group with `reference_group` alone. `min` bounds the lowest of those, and `max` the highest."""
 
     min: float | None = None
     """The lowest value allowed."""
@@ -57,12 +66,36 @@ class FairnessTarget(Spec):
     """For `prediction_ratio`: maps each class to a group, and takes the ratio over those groups."""
 
     @property
+    def measure(self) -> str:
+        """The name of what it measures, such as `ratio(precision, reference)`."""
+        return measure_name(self.metric, self.of, self.against)
+
+    @property
     def info(self) -> MetricInfo:
-        return METRICS[self.metric]
+        return resolve(self.measure, self.min, self.max)
+
+    @property
+    def sides(self) -> list[Self]:
+        """A target on both the lowest and the highest group is met where two one-sided targets are."""
+        if not self.info.follows_bounds or self.min is None or self.max is None:
+            return [self]
+        return [self.model_copy(update={"max": None}), self.model_copy(update={"min": None})]
 
     @property
     def controls(self) -> list[str]:
         return list(dict.fromkeys(as_list(self.control_for)))
+
+    @model_validator(mode="after")
+    def _names_a_measure(self) -> Self:
+        if self.metric in TAKES_OF and self.of is None:
+            raise ValueError(f'{self.metric} needs "of": the group metric to compare, such as false_positive_rate')
+        if self.metric not in TAKES_OF and self.of is not None:
+            raise ValueError(f'{self.metric} takes no "of"; only gap, ratio and worst do')
+        if find_measure(self.measure) is None:
+            raise ValueError(f'{self.metric} compares no two groups, so it takes no "against"; use gap or ratio')
+        if self.metric == "ratio" and self.of is not None and GROUP_METRICS[self.of].ideal == 0:
+            raise ValueError(f"{self.of} lies on both sides of 0, so a ratio of it means nothing; use gap or worst")
+        return self
 
     @model_validator(mode="after")
     def _has_a_bound(self) -> Self:
@@ -80,9 +113,13 @@ class FairnessTarget(Spec):
         floor, ceiling = limits
         for bound in (self.min, self.max):
             if bound is not None and not floor <= bound <= ceiling:
-                raise ValueError(
-                    f"{self.metric} lies between {floor} and {ceiling}, and {bound:g} does not; write 5% as 0.05"
-                )
+                span = f"is never below {floor}" if math.isinf(ceiling) else f"lies between {floor} and {ceiling}"
+                remedy = "write 5% as 0.05"
+                if self.info.comparison == "ratio" and self.info.group_metrics and bound == self.max and bound > 1:
+                    remedy = (
+                        f'it is the lowest over the highest, so give min {1 / bound:.3g}, or "against": "reference"'
+                    )
+                raise ValueError(f"{self.measure} {span}, and {bound:g} does not fit; {remedy}")
         return self
 
     @model_validator(mode="after")
@@ -94,6 +131,13 @@ class FairnessTarget(Spec):
         if self.breakdowns and self.info.figure == "training_runs":
             raise ValueError(f"{self.metric} is judged on all attributes together, so it takes no breakdowns")
         return self
+
+
+def lacking_a_reference(attributes: list[str], reference: Label | dict[str, Label] | None) -> list[str]:
+    """List the attributes for which `reference_group` names no group."""
+    if isinstance(reference, dict):
+        return [name for name in attributes if name.casefold() not in folded(list(reference))]
+    return attributes if reference is None else []
 
 
 def usual_breakdowns(attributes: list[str]) -> list[list[str]]:

@@ -6,11 +6,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, insert, select, update
 
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.resources.monitor import Alarm, Breach
 from evenhand_store.access.keys import Caller
 from evenhand_store.database.tables import alarms, batches, monitors
-from evenhand_store.monitors.comparisons import BatchRates, GroupRate
+from evenhand_store.monitors.comparisons import BatchRates, GroupRate, side_of
 from evenhand_store.monitors.coverage import Coverage
 from evenhand_store.monitors.e_process import Comparison, Count, EProcess, likeliest_start
 from evenhand_store.monitors.notices import announce_state, queue_webhook
@@ -45,13 +44,17 @@ def raise_alarm(
 
 
 def _breach(comparison: Comparison, rates: BatchRates, history: list[tuple[Row[Any], dict[str, Count]]]) -> Breach:
-    high, low, target = comparison.high, GroupRate.named(comparison.low), rates.targets[comparison]
-    history = [(row, counts) for row, counts in history if {comparison.low, high or comparison.low} <= counts.keys()]
+    (*_, name), target = comparison.factors, rates.targets[comparison]
+    high, low, side = comparison.low and comparison.high, GroupRate.named(name), side_of(comparison, target)
+    history = [(row, counts) for row, counts in history if comparison.factors.keys() <= counts.keys()]
     place, since = likeliest_start(comparison, [counts for _, counts in history])
     first, _ = history[place]
     return Breach(
         metric=target.metric,
-        bound=(target.min if METRICS[target.metric].higher_is_fairer else target.max) or 0,
+        of=target.of,
+        against=target.against,
+        bound=getattr(target, side),
+        side=side,
         attributes=low.attributes,
         group_metric=low.rate,
         label=low.label,
@@ -59,7 +62,7 @@ def _breach(comparison: Comparison, rates: BatchRates, history: list[tuple[Row[A
         highest=GroupRate.named(high).values if high else None,
         lowest=low.values,
         highest_rate=since[high].rate if high else None,
-        lowest_rate=since[comparison.low].rate,
+        lowest_rate=since[name].rate,
         began_at_batch=first.number,
         began_at=datetime.fromtimestamp(first.created_at, UTC),
     )
@@ -90,7 +93,7 @@ def _close_alarm(connection: Connection, monitor: Row[Any], row: Row[Any], calle
     connection.execute(update(alarms).filter_by(seq=row.seq).values(is_open=False, document=alarm.model_dump_json()))
     # The count of looks goes on, so that the chance of a false alarm holds over the monitor's whole life.
     process = EProcess.model_validate_json(monitor.e_process).model_copy(update={"sums": {}})
-    unrecovered = sorted({*monitor.unrecovered, *(breach.metric for breach in alarm.breaches)})
+    unrecovered = sorted({*monitor.unrecovered, *(breach.measure for breach in alarm.breaches)})
     changes = {"e_process": process.model_dump_json(), "unrecovered": unrecovered}
     connection.execute(update(monitors).filter_by(seq=monitor.seq).values(changes))
 
@@ -99,7 +102,7 @@ def breached_rates(connection: Connection, monitor_seq: int, metric: str) -> lis
     """Names the rates that the newest acknowledged alarm on this metric was about."""
     closed = select(alarms.c.document).filter_by(monitor_seq=monitor_seq, is_open=False).order_by(alarms.c.seq.desc())
     for alarm in map(Alarm.model_validate_json, connection.scalars(closed.limit(_ALARMS_SEARCHED)).all()):
-        if breaches := [breach for breach in alarm.breaches if breach.metric == metric]:
+        if breaches := [breach for breach in alarm.breaches if breach.measure == metric]:
             return [
                 GroupRate(breach.attributes, values, breach.group_metric, breach.label, breach.control_for).name
                 for breach in breaches

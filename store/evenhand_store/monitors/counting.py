@@ -8,7 +8,6 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Row, select, update
 
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.resources.job import ACTIVE
 from evenhand_schemas.resources.monitor import UNJUDGED
 from evenhand_schemas.results.audit import AuditResult, TargetResult
@@ -22,6 +21,7 @@ from evenhand_store.monitors.notices import announce_state
 from evenhand_store.monitors.records import lock_monitor
 
 _MOST_GAPS = 10
+_BY_GROUP = {"strata", "against_reference", "standardized_means"}
 
 Columns = dict[str, Any]
 
@@ -100,7 +100,7 @@ def _judge(
     changes: Columns = {}
     if not result.doubts:
         gaps += coverage.add_rates(rates)
-        compared = {target.metric for target in targets} - set(rates.gaps.values())
+        compared = {target.measure for target in targets} - set(rates.gaps.values())
         changes["unmeasured"] = sorted(set(monitor.unmeasured) - compared)
         if rows_are_new:
             met = compared.intersection(monitor.unrecovered)
@@ -130,14 +130,14 @@ def _targets_of(monitor: Row[Any], batch: Row[Any], result: AuditResult) -> list
     if monitor.labels_due is None:
         return targets
     # A batch and its labels share the targets between them, so that no row counts twice for one.
-    return [each for each in targets if METRICS[each.metric].compares_predictions_alone != batch.is_labels]
+    return [each for each in targets if each.info.compares_predictions_alone != batch.is_labels]
 
 
 def _findings(result: AuditResult, targets: list[TargetResult], gaps: list[str]) -> Columns:
     return {
         "status": "in_doubt" if result.doubts else "incomplete" if gaps else "judged",
         "detail": " ".join([*(doubt.detail for doubt in result.doubts), *gaps[:_MOST_GAPS]]),
-        "targets": [target.model_dump(mode="json", exclude_defaults=True, exclude={"strata"}) for target in targets],
+        "targets": [target.model_dump(mode="json", exclude_defaults=True, exclude=_BY_GROUP) for target in targets],
     }
 
 
@@ -161,7 +161,7 @@ def _has_recovered(
 
     A batch that misses them restarts the count of those groups' rows.
     """
-    own = (comparison for comparison, target in rates.targets.items() if target.metric == metric)
+    own = (comparison for comparison, target in rates.targets.items() if target.measure == metric)
     breached = breached_rates(connection, monitor.seq, metric)
     if any(comparison.excess(rates.counts) > 1e-12 for comparison in own):
         coverage.restart_recovery(breached)

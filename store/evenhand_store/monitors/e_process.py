@@ -31,16 +31,22 @@ class Count(NamedTuple):
     squares: float | None = None
     """For a mean of quantities: the sum of their squared distances from it."""
 
+    bias: float = 0.0
+    """The most by which the rate is too high on average. It is taken off where a high rate would raise an alarm."""
+
     @property
     def rate(self) -> float:
         return self.hits / self.rows
 
 
 class Comparison(NamedTuple):
-    """It meets its target where `scale` × the rate `high` − the rate `low` ≤ `bound`. Rates go by their names."""
+    """It meets its target where `scale` × the rate `high` − the rate `low` ≤ `bound`.
+
+    Rates go by their names, and one with no name is 0.
+    """
 
     high: str | None
-    low: str
+    low: str | None
     scale: float
     bound: float
 
@@ -48,8 +54,13 @@ class Comparison(NamedTuple):
     def key(self) -> str:
         return repr(tuple(self))
 
+    @property
+    def factors(self) -> dict[str, float]:
+        return {name: factor for name, factor in ((self.high, self.scale), (self.low, -1.0)) if name}
+
     def excess(self, counts: Mapping[str, Count]) -> float:
-        return (self.scale * counts[self.high].rate if self.high else 0) - counts[self.low].rate - self.bound
+        high = counts[self.high].rate - counts[self.high].bias if self.high else 0
+        return self.scale * high - (counts[self.low].rate if self.low else 0) - self.bound
 
 
 class EProcess(BaseModel):
@@ -94,7 +105,8 @@ class EProcess(BaseModel):
         return sorted((each for each in totals if totals[each] >= 1 / alpha), key=totals.__getitem__, reverse=True)
 
     def log_e_values(self, comparison: Comparison, counts: Mapping[str, Count]) -> list[float]:
-        of_sums = self._of_rates if counts[comparison.low].squares is None else self._of_means
+        are_rates = all(counts[name].squares is None for name in comparison.factors)
+        of_sums = self._of_rates if are_rates else self._of_means
         return of_sums(comparison, counts)
 
     def _of_means(self, comparison: Comparison, counts: Mapping[str, Count]) -> list[float]:
@@ -103,9 +115,9 @@ class EProcess(BaseModel):
         The step comes from earlier batches. One that followed this batch's own spread would favour a skewed quantity.
         """
         variance = expected = spread = 0.0
-        for name in filter(None, (comparison.high, comparison.low)):
+        for name, factor in comparison.factors.items():
             now, recent = counts[name], self.recent.get(name, counts[name])
-            own, usual = ((each.squares or 0) / each.rows for each in (now, recent))
+            own, usual = (factor**2 * (each.squares or 0) / each.rows for each in (now, recent))
             variance += _CAUTION * max(own, usual) / now.rows
             expected += (usual or own) / now.rows
             spread += usual or own
@@ -122,19 +134,15 @@ class EProcess(BaseModel):
         By the inequality of the means, their product has a mean of at most 1 on the target's side of the boundary,
         however few the rows. The point must not depend on this batch's outcomes.
         """
-        low = counts[comparison.low]
-        low_centre = self._low_centre(comparison, counts)
-        sides = [(low, low_centre, -1.0)]
-        if comparison.high is not None:
-            sides.append(
-                (counts[comparison.high], (low_centre + comparison.bound) / comparison.scale, comparison.scale)
-            )
+        centres = self._centres(comparison, counts)
+        sides = [(counts[name], centres[name], factor) for name, factor in comparison.factors.items()]
         variance = sum(sign**2 * max(centre * (1 - centre), _EDGE) / count.rows for count, centre, sign in sides)
         # A larger step could make a row's factor negative.
         largest = 0.9 * min(
             count.rows / max(sign * centre, sign * (centre - 1), _EDGE) for count, centre, sign in sides
         )
-        spread = 2 * math.sqrt(max(low_centre * (1 - low_centre), _EDGE))
+        last = sides[-1][1]
+        spread = 2 * math.sqrt(max(last * (1 - last), _EDGE))
         return [
             sum(
                 count.hits * math.log1p(step * sign * (1 - centre) / count.rows)
@@ -144,14 +152,17 @@ class EProcess(BaseModel):
             for step in (min(excess * spread / variance, largest) for excess in _EXCESSES)
         ]
 
-    def _low_centre(self, comparison: Comparison, counts: Mapping[str, Count]) -> float:
-        """Returns the lower rate at the point of the boundary that lies nearest to the recent rates."""
+    def _centres(self, comparison: Comparison, counts: Mapping[str, Count]) -> dict[str, float]:
+        """Returns the rates at the point of the boundary that lies nearest to the recent rates."""
         high, low, scale, bound = comparison
-        if high is None:
-            return -bound
+        if high is None or low is None:
+            return {name: bound / factor for name, factor in comparison.factors.items()}
         recent = {name: self.recent.get(name, Count(1, 2)) for name in (high, low)}
         part_of_low = counts[high].rows / (counts[high].rows + scale**2 * counts[low].rows)
-        return max(min(recent[low].rate + part_of_low * comparison.excess(recent), scale - bound - _EDGE), 0)
+        centre = max(
+            min(recent[low].rate + part_of_low * comparison.excess(recent), scale - bound - _EDGE, 1), -bound, 0
+        )
+        return {high: (centre + bound) / scale, low: centre}
 
 
 def likeliest_start(comparison: Comparison, history: Sequence[Mapping[str, Count]]) -> tuple[int, dict[str, Count]]:
@@ -159,7 +170,7 @@ def likeliest_start(comparison: Comparison, history: Sequence[Mapping[str, Count
 
     `history` is newest first, and every entry holds the comparison's rates.
     """
-    pooled = {name: Count(0, 0) for name in (comparison.high, comparison.low) if name}
+    pooled = {name: Count(0, 0) for name in comparison.factors}
     starts = []
     for place, counts in enumerate(history):
         pooled = {name: Count(c.hits + counts[name].hits, c.rows + counts[name].rows) for name, c in pooled.items()}

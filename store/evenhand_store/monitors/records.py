@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, and_, delete, func, or_, select, true, update
 
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.metrics import metric_words
+from evenhand_schemas.measures import measure_words
 from evenhand_schemas.resources.monitor import UNJUDGED, Alarm, Batch, Monitor, MonitorState
 from evenhand_schemas.specs.monitor import MonitorSpec
 from evenhand_schemas.specs.policy import PolicyVersion
@@ -37,7 +37,7 @@ def create_monitor(database: Engine, submission: Submission) -> Row[Any]:
         "alpha": 1 - spec.confidence,
         "quiet_after": spec.quiet_after_days * _DAY,
         "labels_due": spec.labels_due_days and spec.labels_due_days * _DAY,
-        "unmeasured": sorted({target.metric for target in spec.watched}),
+        "unmeasured": sorted({target.measure for target in spec.watched}),
         "created_at": NOW,
     }
     with database.begin() as connection:
@@ -138,7 +138,7 @@ def _newest_if_failed(connection: Connection, monitor_seq: int) -> Batch | None:
 
 def _state(row: Row[Any], alarm: Alarm | None, unjudged: list[Batch], now: float) -> tuple[MonitorState, str]:
     if alarm is not None:
-        return "alarm", f"Batch {alarm.batch} showed that {metric_words(alarm.breaches[0].metric)} misses its target."
+        return "alarm", f"Batch {alarm.batch} showed that {measure_words(alarm.breaches[0].measure)} misses its target."
     for batch in unjudged[:1]:
         if batch.status == "awaiting_labels":
             return "unjudged", f"The labels of batch {batch.number} are overdue."
@@ -146,9 +146,9 @@ def _state(row: Row[Any], alarm: Alarm | None, unjudged: list[Batch], now: float
     if now - (row.last_judged_at or row.created_at) > row.quiet_after:
         return "quiet", f"No new batch has been judged for more than {row.quiet_after / _DAY:g} days."
     if row.unrecovered:
-        return "acknowledged", f"No batch has met the target on {metric_words(row.unrecovered[0])} since the alarm."
+        return "acknowledged", f"No batch has met the target on {measure_words(row.unrecovered[0])} since the alarm."
     if row.unmeasured:
-        return "waiting", f"No batch has been judged on {metric_words(row.unmeasured[0])} yet."
+        return "waiting", f"No batch has been judged on {measure_words(row.unmeasured[0])} yet."
     if row.unseen:
         return "waiting", row.unseen
     return "ok", "The batches so far give no sure sign that a target is missed."

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evenhand_engine.audit.audit import Audit
+from evenhand_engine.audit.doubts.bounds import review_bound, review_open_side
 from evenhand_engine.audit.judged_targets import JudgedTarget
 from evenhand_engine.data.arrays import BLANK, Floats
 from evenhand_engine.data.formats.stored_table import column_key
@@ -13,17 +14,17 @@ from evenhand_engine.data.notes import Notes
 from evenhand_engine.figures.disparities import compare
 from evenhand_engine.figures.measured_outcome import MeasuredOutcome
 from evenhand_engine.plan.plan import Plan
-from evenhand_engine.plan.targets import Target, meets
+from evenhand_engine.plan.targets import meets
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.sums import ClassCounts
 from evenhand_schemas.base import as_list
 from evenhand_schemas.results.audit import AuditResult
-from evenhand_schemas.results.doubts import DoubtCode
 
 # Under the first share, hardly anyone gets one of the two decisions. Under the second, few do.
 _HARDLY_ANYONE, _FEW = 0.01, 0.03
 # A decision is rare for good reason where its label is at most this many times as common.
 _AS_RARE = 5
+_OF_THE_SELECTED = {"selection_rate", "true_positive_rate", "false_positive_rate", "precision"}
 _RANK = re.compile(r"(^|_)(rank(ing|ed)?|place(ment)?|position)(_|$)")
 _RISING = re.compile(r"decile|percentile|quantile|quartile")
 _ADVERSE = re.compile(r"(?<!not_)(?<!non_)(?<![a-z])(denied|denial|deny|reject|refus|declin)")
@@ -32,36 +33,16 @@ _ADVERSE = re.compile(r"(?<!not_)(?<!non_)(?<![a-z])(denied|denial|deny|reject|r
 def review_question(audit: Audit, result: AuditResult) -> None:
     plan, whole, notes = audit.plan, audit.whole, audit.notes
     for target in plan.targets:
-        _review_bound(target, whole, notes)
+        review_bound(plan, target, whole, notes)
     _review_ranks(plan, whole, notes)
     for judged in JudgedTarget.all_of(plan, whole, result):
+        if not judged.has_failed:
+            review_open_side(plan, judged, notes)
         if not judged.has_failed and judged.outcome.task.positive is not None:
             _review_selection(plan, judged, notes)
             info = judged.target.info
-            if info.comparison == "ratio" and info.group_metrics and _is_adverse(plan, judged):
+            if info.is_ratio and info.group_metrics == ("selection_rate",) and _is_adverse(plan, judged):
                 _review_other_outcome(judged, notes)
-
-
-def _review_bound(target: Target, whole: MeasuredOutcome, notes: Notes) -> None:
-    info, task = target.info, whole.sample.task
-    usual, given = ("min", target.min) if info.higher_is_fairer else ("max", target.max)
-    least_fair = None if info.limits is None else info.limits[not info.higher_is_fairer]
-    if info.limits is None and info.figure != "training_runs" and (compared := task.compared_values(whole.predictions)):
-        # No gap between quantities can be wider than their range, and errors can lie on both sides.
-        seen = np.append(compared.values, [] if task.classes else task.labels)
-        least_fair = 1.0 if compared.are_shares else 2 * float(np.nanmax(seen) - np.nanmin(seen)) or None
-    if given is None:
-        code: DoubtCode = "bound_on_wrong_side"
-        detail, remedy = f"The target on {target.metric} has no {usual}", f"Give the bound as {usual}."
-    elif least_fair is not None and meets(target, least_fair):
-        code, detail = "bound_always_met", f"The target on {target.metric} has a {usual} of {given:g}"
-        remedy = "Give a bound that an unfair model would miss."
-    else:
-        return
-    if target.advisory:
-        notes.warn(f"{detail}, so the least fair models meet it.")
-    else:
-        notes.doubt(code, f"{detail}, so the least fair models meet it.", remedy)
 
 
 def _review_ranks(plan: Plan, whole: MeasuredOutcome, notes: Notes) -> None:
@@ -94,7 +75,8 @@ def _are_places(scores: Floats) -> bool:
 def _review_selection(plan: Plan, judged: JudgedTarget, notes: Notes) -> None:
     """Where nearly everyone gets one decision, all groups are treated alike, whatever the model."""
     info, measured = judged.target.info, judged.measured
-    if info.figure != "flips" and not any(group_metrics()[name].reads is ClassCounts for name in info.group_metrics):
+    of_decisions = (name for name in info.group_metrics if name != "base_rate")
+    if info.figure != "flips" and not any(group_metrics()[name].reads is ClassCounts for name in of_decisions):
         return
     selected, positive = (float(measured.everyone.estimates(name).value[0]) for name in ("selection_rate", "base_rate"))
     rare, rare_label = (selected, positive) if selected < 0.5 else (1 - selected, 1 - positive)
@@ -107,7 +89,7 @@ def _review_selection(plan: Plan, judged: JudgedTarget, notes: Notes) -> None:
         and np.mean(scores > 1) > 0.5
     )
     # A ratio is the right measure of a rare selection.
-    is_measured = info.comparison == "ratio" and selected < 0.5
+    is_measured = info.is_ratio and selected < 0.5 and set(info.group_metrics) <= _OF_THE_SELECTED
     is_too_rare = rare < _HARDLY_ANYONE and not rare_label < _AS_RARE * rare and len(measured.sample.task.classes) == 2
     # Among several labels, some are rare by nature, and the others still put the target to the test.
     is_excused = is_measured or (judged.outcome.name is not None and not rare_label > _AS_RARE * _HARDLY_ANYONE)
@@ -124,7 +106,8 @@ def _review_selection(plan: Plan, judged: JudgedTarget, notes: Notes) -> None:
 
 def _cannot_be_missed(judged: JudgedTarget) -> bool:
     """Whether a target on selection rates would be met even if the smallest group got all of the rarer decisions."""
-    if judged.target.info.group_metrics != ("selection_rate",):
+    info = judged.target.info
+    if info.group_metrics != ("selection_rate",) or info.standardized or not (info.is_gap or info.is_ratio):
         return False
     counts, grouping = judged.measured.by(judged.result.attributes).counts, judged.grouping
     assert counts is not None
@@ -132,7 +115,10 @@ def _cannot_be_missed(judged: JudgedTarget) -> bool:
         counts.sum(counts.weight * each)[grouping.judged] for each in (1, counts.prediction == counts.positive)
     )
     moved = min(1, min(selected.sum(), sizes.sum() - selected.sum()) / (sizes.min() or 1))
-    return meets(judged.target, compare(judged.target.info.comparison, 1 - moved, 1))
+    if info.contrast is None:
+        return meets(judged.target, compare(info.comparison, 1 - moved, 1))
+    ends = (1 - moved, 1 / (1 - moved) if moved < 1 else np.inf) if info.is_ratio else (-moved, moved)
+    return all(meets(judged.target, end) for end in ends)
 
 
 def _is_adverse(plan: Plan, judged: JudgedTarget) -> bool:
@@ -149,6 +135,12 @@ def _review_other_outcome(judged: JudgedTarget, notes: Notes) -> None:
     sample, predictions = judged.measured.sample, judged.measured.predictions
     task = replace(sample.task, classes=("wanted", "adverse"), positive=0, labels=np.full(sample.size, BLANK, np.int32))
     answers = (predictions.answers == sample.task.positive).astype(np.int32)
+    if judged.target.against:
+        # At most twice as many refusals answers to at least half as many approvals.
+        bounds = [min(each, 1 / each) for each in (judged.target.min, judged.target.max) if each]
+        judged = judged.with_bounds(min(bounds, default=0), None)
+        # The first value was on the other outcome, so one that meets the new bound stands in for it.
+        judged = replace(judged, result=judged.result.model_copy(update={"value": 1.0}))
     other = judged.again(replace(sample, task=task), replace(predictions, answers=answers, scores=None))
     if other.value is not None and judged.is_worse(other):
         which = f' for the label "{judged.outcome.name}"' * bool(judged.outcome.name)

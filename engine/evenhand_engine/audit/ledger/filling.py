@@ -11,6 +11,7 @@ from scipy import sparse
 from evenhand_engine.audit.judged_targets import JudgedTarget
 from evenhand_engine.audit.ledger.entries import Entry
 from evenhand_engine.data.arrays import BLANK, Categories, Codes, Floats, Matrix, Numbers, Rows, divide, totals
+from evenhand_engine.figures.group_targets import compared_metrics
 from evenhand_engine.figures.measured_groups import MeasuredGroups
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.sample.groups import Grouping, group_by
@@ -73,10 +74,12 @@ class _Filler:
             yield self._filled(self._unlike_their_sets(self._sample.sets), self._groups)
         own = self._judged.measured.everyone.metric_names
         others = ("accuracy",) if target.info.figure == "drop" else ("selection_rate", "mean_prediction")
-        for name in (name for name in target.info.group_metrics or others if name in own):
-            # A metric that is no mean of terms, such as ROC AUC, moves with accuracy.
-            metric = group_metrics()[name if group_metrics()[name].terms else "accuracy"]
-            yield from self._pulling_two_groups_apart(metric)
+        for name in (
+            name for name in compared_metrics(target, self._judged.measured.everyone) or others if name in own
+        ):
+            metric = group_metrics()[name]
+            for mean in [name] if metric.terms else metric.moves_with:
+                yield from self._pulling_two_groups_apart(group_metrics()[mean])
 
     @cached_property
     def _ways(self) -> list[tuple[Numbers, Numbers]]:
@@ -113,16 +116,29 @@ class _Filler:
             ends.append((ways, pulled, np.where(grouping.judged, divide(sums + added[1], weights + added[0]), np.nan)))
         (up, rises, highest), (down, falls, lowest) = ends
         with np.errstate(invalid="ignore", divide="ignore"):
-            is_ratio = self._judged.target.info.comparison == "ratio"
+            is_ratio = self._judged.target.info.is_ratio
             apart = 1 - lowest / highest[:, None] if is_ratio else highest[:, None] - lowest
         np.fill_diagonal(apart, np.nan)
-        if np.isnan(apart).all():
-            return
-        high, low = np.unravel_index(np.nanargmax(apart), apart.shape)
-        # A row that could pull either way is tried in each of the two groups.
-        for to_high in [rises, rises & ~falls][: 1 + (rises & falls).any()]:
-            groups = np.where(to_high, high, np.where(falls, low, self._groups)).astype(np.int32)
-            yield self._filled(np.where(groups == high, up, down), groups)
+        for high, low in self._furthest_pairs(apart, highest, lowest):
+            # A row that could pull either way is tried in each of the two groups.
+            for to_high in [rises, rises & ~falls][: 1 + (rises & falls).any()]:
+                groups = np.where(to_high, high, np.where(falls, low, self._groups)).astype(np.int32)
+                yield self._filled(np.where(groups == high, up, down), groups)
+
+    def _furthest_pairs(self, apart: Floats, highest: Floats, lowest: Floats) -> Iterator[tuple[int, int]]:
+        """Give the group to raise and the group to lower, for each side of the target."""
+        grouping = self._judged.grouping
+        place = np.arange(grouping.count)
+        for info in (side.info for side in self._judged.target.sides if not np.isnan(apart).all()):
+            allowed = np.ones(1, bool)
+            if info.contrast:
+                allowed = (place[:, None] if info.higher_is_fairer else place) == grouping.reference_index
+            elif info.group_metrics and info.comparison == "lowest":
+                allowed = place == np.nanargmin(lowest)
+            elif info.group_metrics and info.comparison == "highest":
+                allowed = place[:, None] == np.nanargmax(highest)
+            if not np.isnan(kept := np.where(allowed, apart, np.nan)).all():
+                yield divmod(int(np.nanargmax(kept)), grouping.count)
 
     def _terms(self, metric: GroupMetric[Any], ways: Rows) -> Floats:
         """Give each row's weight in the metric's mean, and its weighted value."""

@@ -9,7 +9,7 @@ import numpy as np
 from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.sections.section import Section
 from evenhand_engine.data.arrays import BLANK, Floats, Mask, blocks, divide
-from evenhand_engine.figures.disparities import compare
+from evenhand_engine.figures.group_targets import bare_values
 from evenhand_engine.figures.prediction_ratio import PredictionRatio, wanted_balance
 from evenhand_engine.plan.decision import Decision
 from evenhand_engine.sample.groups import Grouping, group_by
@@ -92,9 +92,7 @@ class _Sweep:
             ]
         else:
             found = self._group_values(info.group_metrics, grouping)
-        rates = np.array(found)[:, :, grouping.judged]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return list(compare(info.comparison, rates.min(axis=2), rates.max(axis=2)).max(axis=1))
+        return list(bare_values(target, np.array(found), grouping))
 
     def _group_values(self, names: tuple[str, ...], grouping: Grouping) -> list[list[Floats]]:
         """Give each metric's value in each group, at each threshold."""

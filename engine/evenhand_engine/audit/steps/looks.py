@@ -12,7 +12,6 @@ from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import Grouping, find_groupings
 from evenhand_engine.sample.sample import Sample
 from evenhand_engine.verdicts.gate import overall_verdict
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 
 # The early looks share this part of each target's chance of error, and the last look has the rest.
@@ -64,7 +63,7 @@ def review_early_look(result: AuditResult, plan: Plan, whole: Sample, seen: Samp
     unseen = {tuple(each.attributes): _unseen(groupings[tuple(each.attributes)], result) for each in result.breakdowns}
     classes_seen, classes = _count_classes(seen), _count_classes(whole)
     for target in result.targets:
-        metric = METRICS[target.metric]
+        metric = target.info
         needs_classes = metric.figure == "class_balance" or "balanced_accuracy" in metric.group_metrics
         if (
             target.verdict == "inconclusive"
@@ -95,9 +94,10 @@ def _unseen(grouping: Grouping, result: AuditResult) -> str:
 
 def _is_too_unfair(target: TargetResult) -> bool:
     """Whether it failed on the side that one more group could only make worse."""
-    if METRICS[target.metric].higher_is_fairer:
-        return target.min is not None and target.high is not None and target.high < target.min
-    return target.max is not None and target.low is not None and target.low > target.max
+    info = target.info
+    is_low = target.min is not None and target.high is not None and target.high < target.min
+    is_high = target.max is not None and target.low is not None and target.low > target.max
+    return (is_low or is_high) if info.follows_bounds else is_low if info.higher_is_fairer else is_high
 
 
 def _count_classes(sample: Sample) -> dict[str | None, int]:

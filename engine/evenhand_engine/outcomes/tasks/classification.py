@@ -26,7 +26,7 @@ from evenhand_engine.outcomes.task import ComparedValues, Task, read_scores
 from evenhand_engine.plan.decision import Decision
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.grouped_rows import GroupedRows
-from evenhand_engine.statistics.sums import ClassCounts, ScoredRows, count_classes
+from evenhand_engine.statistics.sums import AllScores, ClassCounts, ScoredRows, count_classes
 from evenhand_schemas.base import Label
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.dataset import USUAL_THRESHOLD, DatasetSpec
@@ -144,6 +144,7 @@ class Classification(Task):
         return [
             counts,
             ScoredRows(**vars(labelled), scores=predictions.scores, positive=self.labels == self.scored_class),
+            AllScores(**vars(rows), scores=predictions.scores),
         ]
 
     def residuals(self, predictions: Predictions) -> Floats | None:

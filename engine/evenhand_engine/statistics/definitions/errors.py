@@ -54,5 +54,7 @@ DEFINITIONS = [
         better=-1,
         terms=partial(_errors, transform=np.abs),
     ),
-    GroupMetric("root_mean_squared_error", ValueRows, _root_mean_squared_error, better=-1),
+    GroupMetric(
+        "root_mean_squared_error", ValueRows, _root_mean_squared_error, better=-1, moves_with=("mean_absolute_error",)
+    ),
 ]
