@@ -1,4 +1,4 @@
-"""How often a monitor raises a false alarm on a mean, a standardised rate, a ROC AUC or a balanced accuracy.
+"""How often a monitor raises a false alarm on a metric that is no plain rate, or against a reference group.
 
 python -m benchmarks.monitored_metrics [--monitors 500]
 
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from benchmarks import target_coverage
 from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.measure import measure
 from evenhand_engine.data.arrays import Categories
@@ -75,6 +76,31 @@ AUDITED_CASES = {
 }
 
 
+def _from_audits(name, sizes):
+    case = target_coverage.CASES[name]
+
+    def draw(group, random):
+        labels, scores, _ = case.draw(group, random)
+        return labels.astype(np.int32), Predictions((scores >= 0.5).astype(np.int32), scores), 0 * group
+
+    return Case(case.target, sizes or case.sizes, draw)
+
+
+AUDITED_CASES |= {
+    name: _from_audits(name, sizes)
+    for name, sizes in {
+        "gap to a reference of 40 rows": None,
+        "ratio of rare rates, 3 and 6 events": None,
+        "observed to expected, about 100 positives": None,
+        "observed to expected, about 5 positives": (500, 500),
+        "worst calibration error": (300, 300),
+        "gap in calibration error": (300, 300),
+        "standardized difference of scores": None,
+        "standardized difference of rare decisions": None,
+    }.items()
+}
+
+
 def _batch(case, plan, random):
     group = np.repeat(np.int32([0, 1]), case.sizes)
     labels, predictions, strata = case.draw(group, random)
@@ -90,11 +116,14 @@ def _batch(case, plan, random):
 def alarm_share(name, monitors, batches, random, *, audits, bound_scale=1.0):
     """Give the share of monitors that raise an alarm. A `bound_scale` below 1 makes the target truly missed."""
     case = AUDITED_CASES[name]
+    ((side, size),) = ((side, case.target[side]) for side in ("min", "max") if side in case.target)
+    bound = {side: size / bound_scale if side == "min" and size > 0 else size * bound_scale}
     spec = AuditSpec(
         task="regression" if case.target is _MEAN else "classification",
         dataset={"uri": "simulated", "label": "label", "score": "score"},
         group_attribute="group",
-        fairness_target=case.target | {"max": case.target["max"] * bound_scale},
+        reference_group="a",
+        fairness_target=case.target | bound,
     )
     pool, alarms = [_batch(case, Plan.of(spec).without_options(), random) for _ in range(audits)], 0
     for _ in range(monitors):
@@ -110,9 +139,10 @@ def alarm_share(name, monitors, batches, random, *, audits, bound_scale=1.0):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--monitors", type=int, default=500)
-    monitors, random = parser.parse_args().monitors, np.random.default_rng(0)
+    parser.add_argument("--audits", type=int, default=5000)
+    options, random = parser.parse_args(), np.random.default_rng(0)
     for name, case in AUDITED_CASES.items():
-        share = alarm_share(name, monitors, 300, random, audits=5000)
+        share = alarm_share(name, options.monitors, 300, random, audits=options.audits)
         print(f"{name}, {case.sizes[0]} and {case.sizes[1]} rows: {share:.1%} alarm in 300 batches.", flush=True)
 
 

@@ -24,21 +24,35 @@ FEATURES = (
     *("threshold", "select_top", "label_map", "adverse", "weights", "clusters", "filter", "join", "blanks"),
     *("intersection", "bins", "min_group_size", "memberships", "estimated", "reference_group", "pair_by"),
     *("control_for", "point_rule", "prediction_ratio", "baseline", "stop_early"),
+    *("against", "standardized", "calibration"),
     *("slices", "local_law_144", "compare", "explain"),
 )
 # Options that mean nothing for a task, as a threshold means nothing for a quantity.
 _MEANINGLESS = {
     "multiclass": {"raw_scores", "threshold", "select_top", "label_map"},
-    "regression": {"raw_scores", "threshold", "label_map", "prediction_ratio"},
+    "regression": {"raw_scores", "threshold", "label_map", "prediction_ratio", "calibration"},
     "multilabel": {"raw_scores", "label_map"},
-    "situation": {"scores", "raw_scores", "model", "threshold", "select_top", "label_map", "adverse", "explain"},
+    "situation": {
+        "scores",
+        "raw_scores",
+        "model",
+        "threshold",
+        "select_top",
+        "label_map",
+        "adverse",
+        "explain",
+        "standardized",
+        "calibration",
+    },
 }
+_REFERENCES = {"sex": "man", "race": "north", "age": "< 40"}
 _ALTERNATIVES = (
     TASKS,
     SOURCES,
     ("threshold", "select_top"),
     ("memberships", "estimated"),
     ("scores", "raw_scores", "explain"),
+    ("raw_scores", "calibration"),
 )
 
 
@@ -142,7 +156,7 @@ def _source(features, folder):
         return {"model": model | threshold}, {"input": INPUTS}
     if "raw_scores" in features:
         return {}, {"score": "merit"} | threshold
-    if not features & {"scores", "threshold", "select_top"} or task == "situation":
+    if not features & {"scores", "threshold", "select_top", "calibration"} or task == "situation":
         return {}, {"prediction": answers(features, "given_")}
     score = {"multiclass": {str(grade): f"score_{grade}" for grade in range(3)}, "regression": "merit"}
     return {}, {"score": score.get(task) or answers(features, "score_")} | threshold
@@ -154,6 +168,12 @@ def _targets(features):
         "situation": ("value_accuracy_gap", "verb_accuracy_gap"),
     }.get(task_of(features), ("demographic_parity_difference", "equalized_odds_difference"))
     targets = [{"metric": first, "max": 0.05}, {"metric": second, "max": 0.5}]
+    if "standardized" in features:
+        targets[0] = {"metric": "standardized_mean_difference", "max": 0.1}
+    if "calibration" in features:
+        targets[1] = {"metric": "worst", "of": "observed_to_expected", "min": 0.5, "max": 2}
+    if "against" in features:
+        targets[0] |= {"against": "reference", "min": -targets[0]["max"]}
     if "control_for" in features:
         targets[0]["control_for"] = "office"
     if "point_rule" in features:
@@ -199,6 +219,7 @@ def spec_of(features, folder, table):
         "memberships": {"memberships": {"sex": ["man", "woman"]}},
         "estimated": {"group_probabilities": {"man": "p_man", "woman": "p_woman"}},
         "reference_group": {"reference_group": {"sex": "man"}},
+        "against": {"reference_group": {name: _REFERENCES[name] for name in attributes}},
         "baseline": {"baseline": "earlier"},
         "stop_early": {"stop_early": True},
         "slices": {"slices": {"columns": ["race", "office"]}},

@@ -16,11 +16,15 @@ TARGETS = st.one_of(
     st.builds(Comparison, st.just("a"), st.just("b"), st.just(1), st.floats(0, 0.99)),
     st.builds(Comparison, st.just("a"), st.just("b"), st.floats(0.01, 1), st.just(0)),
     st.builds(Comparison, st.none(), st.just("b"), st.just(0), st.floats(-1, -0.01)),
+    st.builds(Comparison, st.just("a"), st.just("b"), st.just(1), st.floats(-0.99, 0)),
+    st.builds(Comparison, st.just("a"), st.just("b"), st.floats(1, 4), st.just(0)),
+    st.builds(Comparison, st.just("a"), st.none(), st.just(1), st.floats(0, 0.99)),
 )
 
 
 @given(TARGETS, st.integers(1, 12), st.integers(1, 12), SHARES, SHARES, SHARES, st.sampled_from([0, 0, 0.01, 0.3]))
 def test_an_e_values_exact_mean_is_at_most_one_wherever_the_target_is_met(target, a, b, high, was_a, was_b, room):
+    high = min(high, (target.bound + bool(target.low)) / (target.scale or 1)) if target.high else high
     low = min(max(target.scale * high - target.bound, 0) + room, 1)
     process = EProcess(recent={"a": Count(50 * was_a, 50), "b": Count(50 * was_b, 50)})
     values = [

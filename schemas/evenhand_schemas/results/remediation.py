@@ -32,7 +32,7 @@ class RepairedModel(Document):
 
 class TargetValue(Document):
     metric: str
-    """The target's metric."""
+    """The target's metric, with any `of` and `against`: `impact_ratio`, or `ratio(precision, reference)`."""
 
     attributes: list[str]
     """The breakdown that it was taken over."""

@@ -6,7 +6,6 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from evenhand_schemas.base import Name, Share, Spec
 from evenhand_schemas.methods import DEFAULT_METHOD, METHODS, RULE_METHOD, MethodInfo, method_feature
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.specs.audit import MeasurementSpec
 from evenhand_schemas.specs.dataset import DatasetSpec
 
@@ -216,8 +215,7 @@ class RemediationSpec(MeasurementSpec):
         for target in self.targets:
             is_only_measured = target.advisory and target.info.figure != "training_runs"
             if not target.info.repairable and not is_only_measured:
-                repairable = ", ".join(name for name, metric in METRICS.items() if metric.repairable)
-                raise ValueError(f"{target.metric} can be audited, not repaired; a repair takes {repairable}")
+                raise ValueError(f"{target.measure} can be audited, not repaired; make it advisory, or leave it out")
         if self._repairs_pairs and not self.dataset.has_sets:
             raise ValueError("to repair a paired target, the training rows need dataset.pair_by or dataset.swap too")
         return self

@@ -6,7 +6,9 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.names import listed
-from evenhand_engine.figures.disparities import GroupDisparity
+from evenhand_engine.figures.controlled import ControlledDisparity
+from evenhand_engine.figures.group_targets import compared_metrics, disparity_of
+from evenhand_engine.plan.targets import meets
 from evenhand_engine.repair.certification.judge import Judge
 from evenhand_engine.sample.groups import group_name
 from evenhand_engine.verdicts.rows_needed import what_would_decide
@@ -37,16 +39,15 @@ def check_group_sizes(judge: Judge) -> GroupSizes:
     """Judge a model that gives every group the original's overall rate."""
     possible, needed, original = True, dict[tuple[str, ...], int](), judge.original
     for gate, groups, figure in original.figures:
-        if (
-            gate.target.rule == "point"
-            or not isinstance(figure, GroupDisparity)
-            or figure.comparison not in ("gap", "ratio")
-        ):
+        target, info = gate.target, gate.target.info
+        if target.rule == "point" or not info.group_metrics or not (info.is_gap or info.is_ratio):
             continue
-        if figure.point.value is None:
+        if figure.point.value is None or not meets(target, float(info.is_ratio)):
             continue
-        equal = {name: each.with_one_value(original.overall(name)) for name, each in figure.estimates.items()}
-        fair = replace(figure, estimates=equal).grown(np.full(groups.grouping.count, judge.certified_share))
+        found = {name: groups.estimates(name) for name in compared_metrics(target, groups)}
+        found = figure.estimates if isinstance(figure, ControlledDisparity) else found
+        equal = {name: each.with_one_value(original.overall(name)) for name, each in found.items()}
+        fair = disparity_of(target, equal, groups).grown(np.full(groups.grouping.count, judge.certified_share))
         possible &= gate.judge(fair, []).verdict == "pass"
         confidence = special.ndtr(special.ndtri(gate.target.confidence) + _SPARE)
         likely = replace(gate, target=gate.target.model_copy(update={"confidence": confidence}))

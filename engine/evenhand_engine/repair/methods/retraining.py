@@ -9,7 +9,7 @@ from evenhand_engine.data.arrays import Floats, Mask, Rows
 from evenhand_engine.models.abilities import Inapplicable, Logits, Retraining, Retrains, TrainingSample
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.search.candidates import Candidate, Origin
-from evenhand_engine.repair.search.constraints import GroupConstraint
+from evenhand_engine.repair.search.constraints import GroupConstraint, ReferenceConstraint
 from evenhand_engine.repair.search.line_search import search_line
 from evenhand_engine.repair.search.multipliers import Multipliers
 from evenhand_engine.repair.search.problem import RepairProblem
@@ -63,7 +63,9 @@ def _retrain(
 def _worst_group(problem: RepairProblem, available: Rows) -> tuple[Mask, str]:
     """Mark the rows of the group that does worst on the first unmet target's rate, and give its name."""
     evaluator, grouping = problem.evaluator, problem.rows.breakdowns[-1]
-    unsettled = (each for each in evaluator.unsettled(evaluator.original) if type(each) is GroupConstraint)
+    unsettled = (
+        each for each in evaluator.unsettled(evaluator.original) if type(each) in (GroupConstraint, ReferenceConstraint)
+    )
     if (constraint := next(unsettled, None)) is not None:
         grouping, metric, rates = constraint.grouping, constraint.metric, constraint.values(evaluator.original)
     else:
@@ -71,7 +73,8 @@ def _worst_group(problem: RepairProblem, available: Rows) -> tuple[Mask, str]:
         rates = np.where(grouping.judged, evaluator.original.estimates(grouping, metric).value, np.nan)
     if np.isnan(rates).all():
         raise Inapplicable("no group has enough search rows to tell which does worst")
-    group = int(np.nanargmin(rates * (metric.better or 1)))
+    is_highest = metric.better < 0 or (constraint is not None and constraint.comparison == "highest")
+    group = int(np.nanargmax(rates) if is_highest else np.nanargmin(rates))
     members, name = grouping.codes == group, group_name(grouping.values[group])
     if not members[available].any():
         raise Inapplicable(f"its data has no labelled example of {name}, the group that does worst")

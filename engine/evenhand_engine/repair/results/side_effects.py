@@ -71,11 +71,13 @@ def over_corrections(before: AuditResult, after: AuditResult) -> Iterator[str]:
     for old, new in zip(before.targets, after.targets, strict=True):
         if new.advisory or old.lowest is None or old.highest is None or new.low is None or new.high is None:
             continue
-        is_clear = new.high < 1 if METRICS[new.metric].comparison == "ratio" else new.low > 0
+        is_clear = not new.low <= float(new.info.is_ratio) <= new.high
         flipped = (new.highest, new.group_metric) == (old.lowest, old.group_metric)
-        if is_clear and flipped and METRICS[new.metric].comparison != "lowest":
+        # The reference group is in every pair, so it changes sides whenever another group sets the value.
+        flipped &= not new.against or new.lowest == old.highest
+        if is_clear and flipped and (new.info.is_gap or new.info.is_ratio):
             name = group_name(old.lowest)
-            yield f"Over-corrected: {name} was lowest on the {_title(new.metric)}, and is now clearly highest."
+            yield f"Over-corrected: {name} was lowest on the {new.info.title}, and is now clearly highest."
 
 
 def levelling_down(before: AuditResult, after: AuditResult) -> Iterator[str]:

@@ -12,7 +12,7 @@ from evenhand_engine.repair.search.candidates import SearchLog
 from evenhand_engine.repair.search.limits import Limit, accuracy_limit, further_limits
 from evenhand_engine.sample.groups import group_name
 from evenhand_schemas.methods import AUTO_METHOD, METHODS
-from evenhand_schemas.metrics import METRICS, metric_words
+from evenhand_schemas.metrics import metric_words
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 from evenhand_schemas.results.doubts import Doubt
 
@@ -135,7 +135,7 @@ def missed_targets(audit: AuditResult) -> list[str]:
 
 
 def _miss(target: TargetResult) -> str | None:
-    name, value = f"the {METRICS[target.metric].title} by {group_name(target.attributes)}", target.value
+    name, value = f"the {target.info.title} by {group_name(target.attributes)}", target.value
     if value is None:
         return f"{name} is undefined ({target.reason})"
     if target.min is not None and value < target.min:

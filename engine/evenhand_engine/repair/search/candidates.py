@@ -74,20 +74,19 @@ def search_step(
 
 
 def _target_value(constraints: list[Constraint], measured: MeasuredPredictions) -> TargetValue:
-    first = constraints[0]
-    found = max(
-        (each.measure(measured) for each in constraints),
-        key=lambda each: np.nan_to_num(first.disparity(each.values), nan=-1),
+    first, found = max(
+        ((each, each.measure(measured)) for each in constraints),
+        key=lambda pair: np.nan_to_num(pair[0].shortfall(pair[0].disparity(pair[1].values)), nan=-np.inf),
     )
     value, noise = float(first.disparity(found.values)), None
     if not np.isnan(value):
         # Move each of the two extreme groups by its error, and see what that does to the disparity.
-        ends = {int(np.nanargmin(found.values)), int(np.nanargmax(found.values))}
+        ends = set(first.pair(found.values))
         moved = [
             first.disparity(found.values + found.errors * (np.arange(len(found.values)) == end) / 100) for end in ends
         ]
         noise = 100 * float(np.linalg.norm(np.subtract(moved, value)))
-    return TargetValue(metric=first.target.metric, attributes=first.attributes, value=finite(value), noise=noise)
+    return TargetValue(metric=first.target.measure, attributes=first.attributes, value=finite(value), noise=noise)
 
 
 @dataclass

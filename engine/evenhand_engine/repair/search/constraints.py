@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import BLANK, Floats, Mask, divide, row_counts
+from evenhand_engine.figures.against_reference import why_no_reference
 from evenhand_engine.figures.counterfactual import CounterfactualGap, FlipRate
 from evenhand_engine.figures.disparities import compare
 from evenhand_engine.figures.prediction_ratio import Balance, PredictionRatio, wanted_balance
@@ -20,15 +21,20 @@ from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.paired_sets import Sets
 from evenhand_engine.sample.strata import StratifiedGroups, stratify
-from evenhand_engine.statistics.estimates import TAIL
+from evenhand_engine.statistics.estimates import TAIL, GroupEstimates
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_engine.statistics.rate import Rate
+from evenhand_engine.statistics.rescaled import Spread
 from evenhand_engine.statistics.standardised import Standardised
 from evenhand_engine.statistics.sums import ClassCounts
-from evenhand_schemas.metrics import Comparison
+from evenhand_schemas.errors import InputError
+from evenhand_schemas.metrics import Comparison, MetricInfo
 
 # The best of several candidates looks a little better on the search rows than it is, so errors are widened.
 _OPTIMISM = 1.05
+# In log-odds. A group that only just meets its bound is still pushed a little, for a margin.
+_BEYOND_THE_BOUND = 0.2
+_LARGEST_RATIO = 1e3
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class GroupValues:
 
 @dataclass(frozen=True, eq=False)
 class Constraint(ABC):
-    """One target on one breakdown, for one of its group metrics. Equalized odds gives two constraints."""
+    """One side of a target on one breakdown, for one of its group metrics. Equalized odds gives two constraints."""
 
     target: Target
     rows: RepairRows
@@ -74,9 +80,13 @@ class Constraint(ABC):
     def _noise(self, measured: MeasuredPredictions) -> tuple[Floats, Floats, Floats]:
         """Return the values, their errors, and their standard errors on the verification rows alone."""
 
+    @cached_property
+    def info(self) -> MetricInfo:
+        return self.target.info
+
     @property
     def comparison(self) -> Comparison:
-        return self.target.info.comparison
+        return self.info.comparison
 
     @property
     def reads_scores(self) -> bool:
@@ -88,11 +98,15 @@ class Constraint(ABC):
         if not self.must_pass or self.target.rule == "point" or np.isnan(values).all():
             return GroupValues(values, errors, np.zeros_like(errors))
         reach = special.ndtri(self.target.confidence) * verified
-        if self.comparison in ("gap", "ratio"):
+        if self.info.is_gap or self.info.is_ratio:
             # The errors of two groups add as squares.
-            ends = reach[[np.nanargmin(values), np.nanargmax(values)]]
+            ends = reach[self.pair(values)]
             reach = reach * divide(np.hypot(*ends), ends.sum(), 1)
         return GroupValues(values, errors, reach)
+
+    def pair(self, values: Floats) -> list[int]:
+        """Find the two groups that set the disparity."""
+        return [int(np.nanargmin(values)), int(np.nanargmax(values))]
 
     def disparity(self, values: Floats, reach: Floats | float = 0) -> Floats:
         """Compare values along the first axis. A ratio of 0 to 0 counts as 0, so selecting nobody is never a repair."""
@@ -118,22 +132,25 @@ class Constraint(ABC):
         Each pair of groups has its own slack: room + lower × one value − higher × the other.
         """
         least, most, known = self.target.min, self.target.max, ~np.isnan(found.values)
-        bound = least if self.target.info.higher_is_fairer else most
+        bound = least if self.info.higher_is_fairer else most
         if bound is None:
             return 0.0, np.zeros(len(known))
-        room, lower, higher = {
-            "gap": (bound, 1, 1),
-            "ratio": (0, 1, bound),
-            "lowest": (-bound, 1, 0),
-            "highest": (bound, 0, 1),
-        }[self.comparison]
+        room, lower, higher = self._slack_terms(bound)
         values, errors = np.nan_to_num(found.values), found.errors + 1e-9
         slack = room + lower * (values - found.reach)[:, None] - higher * (values + found.reach)
         deviation = np.hypot(lower * errors[:, None], higher * errors)
-        pairs = np.outer(known, known) & (np.eye(len(known), dtype=bool) != bool(lower and higher))
+        pairs = np.outer(known, known) & self._pairs(len(known))
         risks, slopes = chance_to_miss(slack, deviation)
         slopes = np.where(pairs, slopes, 0)
         return float(risks[pairs].sum()), lower * slopes.sum(axis=1) - higher * slopes.sum(axis=0)
+
+    def _slack_terms(self, bound: float) -> tuple[float, float, float]:
+        terms = {"gap": (bound, 1, 1), "ratio": (0, 1, bound), "lowest": (-bound, 1, 0), "highest": (bound, 0, 1)}
+        return terms[self.comparison]
+
+    def _pairs(self, count: int) -> Mask:
+        """Mark the pairs that have a slack: the lower group by the higher one."""
+        return np.asarray(np.eye(count, dtype=bool) != (self.comparison in ("gap", "ratio")))
 
 
 def chance_to_miss(slack: Floats, deviation: Floats) -> tuple[Floats, Floats]:
@@ -153,32 +170,60 @@ class GroupConstraint(Constraint):
         return [self.grouping] + ([self._strata.cells] if self.target.controls else [])
 
     def values(self, measured: MeasuredPredictions) -> Floats:
-        if self.target.controls:
+        if self.target.controls and not self.info.standardized:
             return self._standardised(measured).values
-        return np.where(self.grouping.judged, measured.estimates(self.grouping, self.metric).value, np.nan)
+        return np.where(self.grouping.judged, self._estimates(measured).value, np.nan)
 
     def row_weights(self, measured: MeasuredPredictions) -> Floats:
-        # A metric that is no rate, such as ROC AUC, improves where accuracy does.
-        rate = self.metric if isinstance(self.metric, Rate) else cast(Rate, group_metrics()["accuracy"])
-        rates = self.values(measured)
+        rate, rates = self._as_rate(measured)
         size = np.where(np.isnan(rates), 0, rate.effective_rows(measured.sums(self.grouping, ClassCounts)))
         odds = np.nan_to_num(special.logit((rates * size + 1) / (size + 2)))
         lag = np.where(size > 0, np.average(odds, weights=size + 1e-12) - odds, 0)
+        if rate.needs_positive and not (self.info.is_gap or self.info.is_ratio):
+            # Each group must reach the bound itself, wherever the others are.
+            sign, bound = (1, self.target.min) if self.info.higher_is_fairer else (-1, self.target.max)
+            if rate is self.metric and bound is not None:
+                short = sign * (special.logit(np.clip(bound, 0.001, 0.999)) - odds) + _BEYOND_THE_BOUND
+                lag = sign * short.clip(min=0) * (size > 0)
         if not rate.needs_positive:
             # For a rate such as accuracy, harming the best group would close the gap too, and help nobody.
             lag = lag.clip(min=0)
         lag_of_row, rate_of_row = (np.append(np.nan_to_num(each), 0)[self.grouping.codes] for each in (lag, rates))
         return np.asarray(lag_of_row * rate.row_effects(self.rows.labels, self.rows.task.positive, rate_of_row))
 
+    def _as_rate(self, measured: MeasuredPredictions) -> tuple[Rate, Floats]:
+        """Give a rate that training can move, and values from 0 to 1 that rise with it."""
+        if isinstance(self.metric, Rate) and not self.info.standardized:
+            return self.metric, self.values(measured)
+        if self.metric.better:
+            # A metric that is no rate, such as ROC AUC, improves where accuracy does.
+            values = self.values(measured)
+            return cast(Rate, group_metrics()["accuracy"]), values if self.metric.better > 0 else 1 - values
+        values = np.where(self.grouping.judged, measured.estimates(self.grouping, self.metric).value, np.nan)
+        # Higher scores raise the mean score, and lower the ratio of the observed to the expected.
+        rising = 1 / (1 + values) if self.metric.name == "observed_to_expected" else values.clip(0, 1)
+        return cast(Rate, group_metrics()["selection_rate"]), rising
+
+    def _estimates(self, measured: MeasuredPredictions) -> GroupEstimates:
+        if self.target.controls:
+            found = self._standardised(measured).estimates()
+        else:
+            found = measured.estimates(self.grouping, self.metric)
+        if not self.info.standardized:
+            return found
+        assert self.metric.terms is not None
+        rows, values = self.metric.terms(measured.sums(self.rows.everyone, self.metric.reads))
+        return Spread.of(rows, 1.0 * values).standardize(found)
+
     def _noise(self, measured: MeasuredPredictions) -> tuple[Floats, Floats, Floats]:
-        plain = measured.estimates(self.grouping, self.metric)
-        estimates = self._standardised(measured).estimates() if self.target.controls else plain
+        estimates = self._estimates(measured)
         variance = standard_errors(estimates) ** 2
         verified = variance * self._search_over_verification
         unexplained = np.ones(1)
         if isinstance(self.metric, Rate) and self.rows.sample.clusters is None and not len(self.rows.lent):
             # The parts were given the same mix of labels, so they differ less than two random samples would.
             counts = measured.sums(self.grouping, ClassCounts)
+            plain = self.metric.estimate(counts) if self.target.controls or self.info.standardized else estimates
             unexplained = self.metric.variance_given_labels(counts, plain.value) + 1e-3
             unexplained = np.fmin(unexplained / (plain.value * (1 - plain.value) + 1e-3), 1)
         values = np.where(self.grouping.judged, estimates.value, np.nan)
@@ -199,6 +244,37 @@ class GroupConstraint(Constraint):
             row_counts(self.grouping.take(part).members()[1], self.grouping.count) for part in parts
         )
         return np.asarray(search / np.maximum(verification, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class ReferenceConstraint(GroupConstraint):
+    """A target that compares each group with the reference group alone."""
+
+    reference: int
+
+    def disparity(self, values: Floats, reach: Floats | float = 0) -> Floats:
+        """A ratio to 0 counts as far outside the target, so selecting nobody is never a repair."""
+        sign = -1 if self.info.higher_is_fairer else 1
+        own, base = np.delete(values + sign * reach, self.reference, axis=0), (values - sign * reach)[self.reference]
+        extreme = (np.fmin if sign < 0 else np.fmax).reduce(own, initial=np.nan)
+        if self.info.is_gap:
+            return np.asarray(extreme - base)
+        return np.where(base <= 0, 0 if sign < 0 else _LARGEST_RATIO, divide(np.maximum(extreme, 0), base))
+
+    def pair(self, values: Floats) -> list[int]:
+        others = np.nan_to_num(-values if self.info.higher_is_fairer else values, nan=-np.inf)
+        others[self.reference] = -np.inf
+        return [int(others.argmax()), self.reference]
+
+    def _slack_terms(self, bound: float) -> tuple[float, float, float]:
+        if self.info.higher_is_fairer:
+            return (0, 1, bound) if self.info.is_ratio else (-bound, 1, 1)
+        return (0, bound, 1) if self.info.is_ratio else (bound, 1, 1)
+
+    def _pairs(self, count: int) -> Mask:
+        is_reference = np.arange(count) == self.reference
+        below = np.outer(~is_reference, is_reference)
+        return below if self.info.higher_is_fairer else below.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -310,6 +386,15 @@ def constraints_of(
             return [PairedConstraint(*shared, selection, grouping, Sets.of(search.sample, grouping.take(search.rows)))]
         if info.figure == "drop":
             return [DropConstraint(*shared, accuracy_metric(settings), grouping, original)]
-        return [GroupConstraint(*shared, group_metrics()[name], grouping) for name in info.group_metrics]
+        parts = [
+            (side, *shared[1:], group_metrics()[name], grouping) for side in target.sides for name in info.group_metrics
+        ]
+        if not target.against:
+            return [GroupConstraint(*each) for each in parts]
+        if (reference := grouping.reference_index) is None or not grouping.judged[reference]:
+            raise InputError(
+                f"By {grouping.title}, {why_no_reference(grouping)}, so {target.measure} cannot be repaired."
+            )
+        return [ReferenceConstraint(*each, reference) for each in parts]
 
     return [on(rows.breakdowns[settings.plan.breakdowns.index(names)]) for names in target.judged_on]

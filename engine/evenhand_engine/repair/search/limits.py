@@ -8,7 +8,6 @@ from evenhand_engine.outcomes.task import Task
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 from evenhand_schemas.specs.targets import FairnessTarget
 from evenhand_schemas.tasks import TASKS
@@ -94,7 +93,7 @@ def all_limits(settings: Settings, task: Task) -> list[Limit]:
 
 def asks_for_balance(targets: Sequence[FairnessTarget | TargetResult]) -> bool:
     """Balancing the classes must cost the commonest one some recall, so only their mean recall is then watched."""
-    return any(METRICS[target.metric].figure == "class_balance" for target in targets)
+    return any(target.info.figure == "class_balance" for target in targets)
 
 
 def check_limits(settings: Settings, before: AuditResult) -> None:
