@@ -48,6 +48,8 @@ def order_names_and_unused_columns_change_nothing(case):
             table[name] = table[name].map({0: "waits", 1: "goes on"})
         spec = case.spec(table, without=["baseline"]) | {"positive_label": "goes on"}
         spec |= {"model": spec["model"] | {"classes": ["waits", "goes on"]}} if "model" in spec else {}
+    if case.has("against"):
+        spec["reference_group"] = {key: names.get(name, name) for key, name in spec["reference_group"].items()}
     found, expected = case.run(spec), case.run(case.spec(without=["baseline"])) if case.has("baseline") else case.result
     assert_same(figures(found), figures(expected, rename=lambda name: names.get(name, name)))
     assert judgement(found) == judgement(expected)

@@ -154,10 +154,10 @@ def test_a_bound_that_leaves_the_harmful_side_open_does_not_pass(text, adverse):
 
 
 def test_an_open_side_is_no_doubt_where_nobody_is_beyond_it_or_another_target_closes_it():
-    assert counted([5000, 4900], [10_000] * 2, "impact_ratio(reference)<=1.25").verdict == "pass"
+    assert counted([6000, 5900], [10_000] * 2, "impact_ratio(reference)<=1.25").verdict == "pass"
     texts = "impact_ratio(reference)<=1.25", "impact_ratio(reference)>=0.5"
-    assert counted([5000, 3000], [10_000] * 2, *texts).verdict == "pass"
-    assert counted([2000, 1000], [10_000] * 2, texts[0], adverse=True).verdict == "pass"
+    assert counted([9000, 6000], [10_000] * 2, *texts).verdict == "pass"
+    assert counted([6000, 4500], [10_000] * 2, texts[0], adverse=True).verdict == "pass"
 
 
 def test_a_ratio_of_refusals_to_the_reference_cannot_hide_the_approvals():
@@ -270,6 +270,7 @@ def test_bins_follow_the_scores_where_an_outcome_is_rare(is_flipped):
         "ratio to the reference, at one of two bounds",
         "gap to a reference of 40 rows",
         "observed to expected, about 100 positives",
+        "gap in calibration error",
         "a large standardized difference",
     ],
 )

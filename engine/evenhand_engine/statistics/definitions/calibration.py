@@ -37,15 +37,28 @@ class _CalibrationErrors(GroupEstimates):
     bias: Floats
     """Absolute values turn noise into error, so each estimate may be too high by this much."""
 
+    safe_noise: Floats
+    """The same from the longer side of each bin's interval, since a bin with few positives understates its noise."""
+
     size: Floats
     curves: list[list[CalibrationBin]]
 
     def bounds(self, alpha: float) -> Bounds:
-        reach = -special.ndtri(alpha) * self.noise
+        return self._within(-special.ndtri(alpha) * self.safe_noise)
+
+    def interval(self) -> Bounds:
+        return self._within(-special.ndtri(TAIL) * self.noise)
+
+    def _within(self, reach: Floats) -> Bounds:
         return np.maximum(self.value - self.bias - reach, 0), np.minimum(self.value + reach, 1)
 
+    def pair_correlation(self, alpha: float) -> Floats:
+        """Bias does not average out as noise does, so two groups' margins of error add up outright."""
+        return np.broadcast_to(-1.0, (len(self.value),) * 2)
+
     def grown(self, factor: Floats) -> Self:
-        return replace(self, noise=self.noise / np.sqrt(factor), bias=self.bias / np.sqrt(factor))
+        root = np.sqrt(factor)
+        return replace(self, noise=self.noise / root, safe_noise=self.safe_noise / root, bias=self.bias / root)
 
     def evidence(self) -> tuple[Floats, Floats]:
         return self.size, np.nan_to_num(self.noise)
@@ -131,12 +144,19 @@ def _calibration_error(rows: ScoredRows) -> GroupEstimates:
     share = divide(weights.reshape(shape), weights.reshape(shape).sum(axis=1, keepdims=True))
     low, high = observed.interval()
     noise = share * np.nan_to_num((high - low) / (-2 * special.ndtri(TAIL))).reshape(shape)
+    longer = np.maximum(high - observed.value, observed.value - low)
+    safe_noise = share * np.nan_to_num(longer / -special.ndtri(TAIL)).reshape(shape)
+
+    def total(by_bin: Floats) -> Floats:
+        # Bins share clusters, so their noise may add up outright.
+        return np.asarray(np.sqrt((by_bin**2).sum(axis=1)) if rows.cluster is None else by_bin.sum(axis=1))
+
     sizes, estimates = bins.sum(bins.weight > 0), observed.estimates()
     return _CalibrationErrors(
         value=(share * np.nan_to_num(np.abs(observed.value - claimed)).reshape(shape)).sum(axis=1),
         reason=NO_LABELLED_ROWS,
-        # Bins share clusters, so their noise may add up outright.
-        noise=np.sqrt((noise**2).sum(axis=1)) if rows.cluster is None else noise.sum(axis=1),
+        noise=total(noise),
+        safe_noise=total(safe_noise),
         bias=np.sqrt(2 / np.pi) * noise.sum(axis=1),
         size=rows.effective_clusters(),
         curves=[
