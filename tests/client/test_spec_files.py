@@ -36,6 +36,24 @@ def test_a_target_keeps_its_bound_exactly(bound, space):
     assert parse_target(f"accuracy_gap{space}<={space}{bound}") == {"metric": "accuracy_gap", "max": bound}
 
 
+def test_a_target_names_its_group_metric_its_reference_and_both_bounds():
+    assert parse_target("0.5 <= ratio( f1 , reference ) <= 2") == {
+        "metric": "ratio",
+        "of": "f1",
+        "against": "reference",
+        "min": 0.5,
+        "max": 2,
+    }
+    assert parse_target("accuracy_gap(reference)>=-.1") == {
+        "metric": "accuracy_gap",
+        "against": "reference",
+        "min": -0.1,
+    }
+    for text in ("ratio(f1)<=2", "worst(false_positive_rate)>=0.1", "gap(f1, White)<=1", "0<=gap(f1)>=1"):
+        with pytest.raises(EvenhandError, match=r"would pass unfair models|is not a target"):
+            parse_target(text)
+
+
 def test_spec_files_are_merged_and_their_targets_add_up(tmp_path):
     first, second = tmp_path / "a.yaml", tmp_path / "b.yaml"
     first.write_text("dataset: {label: y}\nfairness_target: {metric: impact_ratio, min: 0.8}\nseed: 1")

@@ -1,4 +1,4 @@
-"""The examples of docs/groups.md run, and docs/metrics.md defines every metric."""
+"""The examples of docs/groups.md and docs/targets.md run, and docs/metrics.md defines every metric."""
 
 import numpy as np
 import pandas as pd
@@ -35,6 +35,13 @@ def test_the_examples_of_the_groups_page_raise_no_doubt(tmp_path, monkeypatch):
         assert names["result"].doubts == []
         assert names["result"].targets[0].value is not None
     assert names["result"].estimated_groups.source == "bisg"
+
+
+def test_the_examples_of_the_targets_page_pass():
+    names = {"loans": loans()}
+    for example in blocks("docs/targets.md", "python"):
+        exec(example, names)
+        assert names["result"].verdict == "pass"
 
 
 def test_the_metrics_page_names_every_metric():

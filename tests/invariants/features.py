@@ -53,6 +53,8 @@ _ALTERNATIVES = (
     ("memberships", "estimated"),
     ("scores", "raw_scores", "explain"),
     ("raw_scores", "calibration"),
+    # The compared model is a column of predictions.
+    ("compare", "calibration"),
 )
 
 

@@ -60,7 +60,8 @@ def the_recorded_spec_gives_the_same_result(case):
     assert case.run(case.result.provenance.spec) == case.result
 
 
-@invariant(given="weights", unless=["stop_early", "pair_by", "estimated", "min_group_size"])
+# A sample's standard deviation divides by one less than its rows, and weights add no rows.
+@invariant(given="weights", unless=["standardized", "stop_early", "pair_by", "estimated", "min_group_size"])
 def repeated_rows_equal_a_count(case):
     repeated = case.table.loc[case.table.index.repeat(case.table.weight)]
     found = case.run(case.spec(repeated, without=["weights", "local_law_144"]))
@@ -88,7 +89,7 @@ def certain_probabilities_equal_known_groups(case):
     known = case.run(case.spec(certain.assign(sex=np.where(certain.man, "man", "woman")), without=["estimated"]))
     first = case.spec()["fairness_target"][0]["metric"]
     found = figures(case.run(case.spec(certain)), VALUES)
-    assert_same(found, figures(known, VALUES), lambda key: key[1:3] == ("sex", first))
+    assert_same(found, figures(known, VALUES), lambda key: key[1] == "sex" and first in key)
 
 
 @invariant(given="model")
@@ -162,8 +163,11 @@ def a_repairs_before_equals_the_plain_audit_of_its_rows(case):
 def more_targets_attributes_and_sections_never_turn_a_fail_into_a_pass(case):
     spec = case.spec(adding=["slices"])
     terms = {name: spec[name] for name in PolicyTerms.model_fields if name in spec}
-    spec["fairness_target"] = [spec["fairness_target"][1] | {"max": 0.01, "advisory": True}]
+    added = spec["fairness_target"][1]
+    spec["fairness_target"] = [added | {"advisory": True} | ({} if "min" in added else {"max": 0.01})]
     spec["group_attribute"] = [*spec["group_attribute"], "split"]
+    if case.has("against"):
+        spec["reference_group"] = spec["reference_group"] | {"split": "test"}
     asked = PolicyTerms.model_validate({name: spec[name] for name in terms})
     policy = PolicySpec.model_validate(terms | {"allow": dict.fromkeys(Allowances.model_fields, True)})
     more = case.run(apply_policy(spec, asked, policy, "strict"))
