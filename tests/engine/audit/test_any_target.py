@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
 import evenhand
 from benchmarks.target_coverage import CASES, verdict_shares
@@ -276,3 +277,35 @@ def test_bins_follow_the_scores_where_an_outcome_is_rare(is_flipped):
 )
 def test_at_the_bound_few_targets_pass_or_fail(name):
     assert max(verdict_shares(CASES[name], 200, np.random.default_rng(1))) <= 0.08
+
+
+def test_the_explanation_is_of_the_reference_and_the_deciding_group():
+    inputs = PATIENTS[["score"]].assign(noise=np.random.default_rng(0).random(len(PATIENTS)))
+    model = LogisticRegression().fit(inputs, PATIENTS.label)
+    frame = PATIENTS.assign(noise=inputs.noise)
+    for bound, verdict in ((0.9, "fail"), (0.2, "pass")):
+        result = evenhand.audit(
+            frame, model=model, label="label", group="group", reference_group="a", explain={"max_rows": 50},
+            target=f"impact_ratio(reference)>={bound}",
+        )  # fmt: skip
+        assert (result.verdict, result.explanation.groups) == (verdict, ["a", "b"])
+
+
+def test_stopping_early_waits_for_a_rare_reference():
+    frame = pd.DataFrame({"group": np.repeat(["a", "b", "c"], [40, 10_000, 10_000])})
+    frame["chosen"] = 1 * ((frame.index % 10 < 2) | (frame.group == "a"))
+    fields = {"prediction": "chosen", "group": "group", "target": "impact_ratio(reference)>=0.8", "stop_early": True}
+    rare = evenhand.audit(frame, reference_group="a", min_group_size=40, **fields)
+    assert (rare.verdict, rare.rows.not_needed) == ("fail", 0)
+
+
+@pytest.mark.parametrize(("bound", "verdict"), [(">=0.8", "inconclusive"), (">=0.3", "pass")])
+def test_strata_that_lack_the_reference_hold_back_a_pass_that_they_could_undo(bound, verdict):
+    frame = pd.DataFrame(
+        {"group": np.repeat(["a", "b", "b"], [8000, 8000, 4000]), "ward": np.repeat(["n", "s"], [16_000, 4000])}
+    )
+    result = evenhand.audit(
+        frame.assign(chosen=1 * (frame.index % 5 < 2)), prediction="chosen", group="group", reference_group="a",
+        target=f"impact_ratio(reference){bound}", control_for="ward",
+    )  # fmt: skip
+    assert (result.verdict, codes(result)) == (verdict, ["strata_not_shared"] * (verdict != "pass"))
