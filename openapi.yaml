@@ -3739,8 +3739,8 @@ components:
             minItems: 2
           - type: 'null'
           title: Groups
-          description: The two groups. The default is the pair that a failed target rests on, or else the two that differ
-            most.
+          description: 'The two groups. Default: the pair of a failed target or of one with `against`, or else the two furthest
+            apart.'
         max_rows:
           type: integer
           maximum: 100000.0
@@ -3757,6 +3757,10 @@ components:
         metric:
           type: string
           enum:
+          - gap
+          - ratio
+          - worst
+          - standardized_mean_difference
           - accuracy_gap
           - worst_group_accuracy
           - demographic_parity_difference
@@ -3780,6 +3784,43 @@ components:
           - amplification_factor
           title: Metric
           description: What to measure.
+        of:
+          anyOf:
+          - type: string
+            enum:
+            - accuracy
+            - balanced_accuracy
+            - selection_rate
+            - base_rate
+            - true_positive_rate
+            - false_negative_rate
+            - false_positive_rate
+            - true_negative_rate
+            - precision
+            - negative_predictive_value
+            - f1
+            - roc_auc
+            - brier_score
+            - calibration_error
+            - mean_score
+            - observed_to_expected
+            - mean_prediction
+            - mean_error
+            - mean_absolute_error
+            - root_mean_squared_error
+            - verb_accuracy
+            - value_accuracy
+            - value_all_accuracy
+          - type: 'null'
+          title: Of
+          description: 'For `gap`, `ratio` and `worst`: the group metric to compare.'
+        against:
+          anyOf:
+          - type: string
+            const: reference
+          - type: 'null'
+          title: Against
+          description: Compare each group with `reference_group` alone. `min` bounds the lowest of those, and `max` the highest.
         min:
           anyOf:
           - type: number
@@ -4650,7 +4691,8 @@ components:
             type: object
           - type: 'null'
           default: null
-          description: Report each group's rates as ratios to this group's. With several attributes, give a value for each.
+          description: The group that `ratios`, and targets with `against`, compare with. With several attributes, give each
+            a value.
           examples:
           - race: Caucasian
           title: Reference Group
@@ -6382,7 +6424,8 @@ components:
             type: object
           - type: 'null'
           title: Reference Group
-          description: Report each group's rates as ratios to this group's. With several attributes, give a value for each.
+          description: The group that `ratios`, and targets with `against`, compare with. With several attributes, give each
+            a value.
           examples:
           - race: Caucasian
         amplification:
@@ -6586,10 +6629,32 @@ components:
           type: string
           title: Metric
           description: The target's metric.
+        of:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Of
+          description: 'For `gap`, `ratio` and `worst`: the group metric that the target names.'
+        against:
+          anyOf:
+          - type: string
+            const: reference
+          - type: 'null'
+          title: Against
+          description: Present where one of the two groups is the reference group.
         bound:
           type: number
           title: Bound
           description: The target's bound.
+        side:
+          anyOf:
+          - type: string
+            enum:
+            - min
+            - max
+          - type: 'null'
+          title: Side
+          description: Which of the target's bounds that is. An earlier release's alarm does not say.
         attributes:
           items:
             type: string
@@ -6625,7 +6690,7 @@ components:
             type: string
           type: array
           title: Lowest
-          description: The values of the group in which it is lower.
+          description: The values of the group in which it is lower, or of the one group.
         highest_rate:
           anyOf:
           - type: number
@@ -6658,7 +6723,7 @@ components:
       - began_at_batch
       - began_at
       title: Breach
-      description: Two groups that are surely further apart than a target allows, or one group that is surely below it.
+      description: Two groups that are surely further apart than a target allows, or one group that is surely beyond it.
     Breakdown:
       properties:
         attributes:
@@ -6719,7 +6784,7 @@ components:
       - mean_score
       - observed
       title: CalibrationBin
-      description: The labelled rows whose scores fall in one tenth of 0 to 1.
+      description: The labelled rows whose scores fall in one tenth of 0 to 1 or, where an outcome is rare, of all scores.
     Change:
       properties:
         metric:
@@ -7852,6 +7917,12 @@ components:
           type: object
           title: Standard Errors
           description: The standard error of each mean of quantities.
+        biases:
+          additionalProperties:
+            type: number
+          type: object
+          title: Biases
+          description: The most by which an estimate is too high on average, for a metric that noise can only raise.
         confusion:
           anyOf:
           - $ref: '#/components/schemas/Confusion'
@@ -7907,6 +7978,49 @@ components:
       - metrics
       - values
       title: Group
+    GroupAgainstReference:
+      properties:
+        value:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Value
+          description: The estimate. Null where it cannot be computed.
+        low:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Low
+          description: The interval's lower end.
+        high:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: High
+          description: The interval's upper end.
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+          description: Why the value or its interval is missing.
+        values:
+          items:
+            type: string
+          type: array
+          title: Values
+          description: The group's value of each attribute.
+        group_metric:
+          type: string
+          title: Group Metric
+          description: The group metric that is compared.
+      type: object
+      required:
+      - value
+      - values
+      - group_metric
+      title: GroupAgainstReference
+      description: One group's value minus, or over, the reference group's, with a two-sided 95% interval.
     GroupBoost:
       properties:
         group:
@@ -8964,6 +9078,33 @@ components:
           title: Adverse
           description: Whether that outcome is one that people do not want. A spec cannot turn this off.
           default: false
+        reference_group:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - patternProperties:
+              ^[^\x00]*$:
+                anyOf:
+                - type: boolean
+                - type: integer
+                - type: number
+                - type: string
+                  maxLength: 500
+                  minLength: 1
+                  pattern: ^[^\x00]*$
+            propertyNames:
+              maxLength: 500
+              minLength: 1
+            type: object
+          - type: 'null'
+          title: Reference Group
+          description: The group that targets with `against` compare with. A spec may add one only for an attribute that it
+            adds.
         description:
           type: string
           maxLength: 5000
@@ -9040,6 +9181,12 @@ components:
           type: object
           title: Standard Errors
           description: The standard error of each mean of quantities.
+        biases:
+          additionalProperties:
+            type: number
+          type: object
+          title: Biases
+          description: The most by which an estimate is too high on average, for a metric that noise can only raise.
         confusion:
           anyOf:
           - $ref: '#/components/schemas/Confusion'
@@ -9784,7 +9931,8 @@ components:
             type: object
           - type: 'null'
           title: Reference Group
-          description: Report each group's rates as ratios to this group's. With several attributes, give a value for each.
+          description: The group that `ratios`, and targets with `against`, compare with. With several attributes, give each
+            a value.
           examples:
           - race: Caucasian
         evaluation_dataset:
@@ -10845,6 +10993,28 @@ components:
           type: string
           title: Metric
           description: The target's metric.
+        of:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Of
+          description: 'For `gap`, `ratio` and `worst`: the group metric that the target names.'
+        against:
+          anyOf:
+          - type: string
+            const: reference
+          - type: 'null'
+          title: Against
+          description: Present where each group was compared with the reference group alone.
+        reference_group:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Reference Group
+          description: 'With `against`: that group''s values. It is one of `highest` and `lowest`, and the other group sets
+            `value`.'
         attributes:
           items:
             type: string
@@ -10912,7 +11082,7 @@ components:
           - type: number
           - type: 'null'
           title: Unadjusted
-          description: 'With `control_for`: the plain figure. Its interval is among the breakdown''s `disparities`.'
+          description: 'With `control_for`: the plain figure. A named metric''s interval is among the breakdown''s `disparities`.'
         strata:
           anyOf:
           - $ref: '#/components/schemas/Strata'
@@ -10964,6 +11134,19 @@ components:
           - type: 'null'
           title: Advice
           description: The same in a sentence.
+        against_reference:
+          items:
+            $ref: '#/components/schemas/GroupAgainstReference'
+          type: array
+          title: Against Reference
+          description: 'With `against`: the figure of every other judged group.'
+        standardized_means:
+          items:
+            $ref: '#/components/schemas/StandardisedGroup'
+          type: array
+          title: Standardized Means
+          description: 'For `standardized_mean_difference`: how many standard deviations each group''s mean is above that
+            of all rows.'
       type: object
       required:
       - value
@@ -10977,7 +11160,7 @@ components:
         metric:
           type: string
           title: Metric
-          description: The target's metric.
+          description: 'The target''s metric, with any `of` and `against`: `impact_ratio`, or `ratio(precision, reference)`.'
         attributes:
           items:
             type: string

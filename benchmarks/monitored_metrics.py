@@ -7,6 +7,7 @@ Batches are audited with the true gap exactly at the bound, and each monitor dra
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -86,11 +87,11 @@ def _from_audits(name, sizes):
     return Case(case.target, sizes or case.sizes, draw)
 
 
-AUDITED_CASES |= {
+FURTHER_CASES = {
     name: _from_audits(name, sizes)
     for name, sizes in {
         "gap to a reference of 40 rows": None,
-        "ratio of rare rates, 3 and 6 events": None,
+        "ratio of rare rates, 3 and 6 events": (5000, 5000),
         "observed to expected, about 100 positives": None,
         "observed to expected, about 5 positives": (500, 500),
         "worst calibration error": (300, 300),
@@ -115,7 +116,7 @@ def _batch(case, plan, random):
 
 def alarm_share(name, monitors, batches, random, *, audits, bound_scale=1.0):
     """Give the share of monitors that raise an alarm. A `bound_scale` below 1 makes the target truly missed."""
-    case = AUDITED_CASES[name]
+    case = (AUDITED_CASES | FURTHER_CASES)[name]
     ((side, size),) = ((side, case.target[side]) for side in ("min", "max") if side in case.target)
     bound = {side: size / bound_scale if side == "min" and size > 0 else size * bound_scale}
     spec = AuditSpec(
@@ -125,7 +126,9 @@ def alarm_share(name, monitors, batches, random, *, audits, bound_scale=1.0):
         reference_group="a",
         fairness_target=case.target | bound,
     )
-    pool, alarms = [_batch(case, Plan.of(spec).without_options(), random) for _ in range(audits)], 0
+    # An early look skips the advice on rows, which would take most of the time.
+    plan = replace(Plan.of(spec).without_options(), is_early=True)
+    pool, alarms = [_batch(case, plan, random) for _ in range(audits)], 0
     for _ in range(monitors):
         process = EProcess()
         for at in random.permutation(audits)[:batches]:
@@ -140,8 +143,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--monitors", type=int, default=500)
     parser.add_argument("--audits", type=int, default=5000)
+    parser.add_argument("--further", action="store_true", help="references, calibration and standardized differences")
     options, random = parser.parse_args(), np.random.default_rng(0)
-    for name, case in AUDITED_CASES.items():
+    for name, case in (FURTHER_CASES if options.further else AUDITED_CASES).items():
         share = alarm_share(name, options.monitors, 300, random, audits=options.audits)
         print(f"{name}, {case.sizes[0]} and {case.sizes[1]} rows: {share:.1%} alarm in 300 batches.", flush=True)
 

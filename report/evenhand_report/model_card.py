@@ -38,7 +38,7 @@ def _sections(result: RemediationResult, heading: str) -> str:
         ("Versions", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())),
     ]
     targets = [
-        (old.metric, joined(old.attributes), _bound(old.min, old.max), _shown(old), _shown(new), new.verdict)
+        (old.measure, joined(old.attributes), _bound(old.min, old.max), _shown(old), _shown(new), new.verdict)
         for old, new in zip(result.before.targets, result.after.targets, strict=True)
     ]
     changes = [

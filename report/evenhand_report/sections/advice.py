@@ -4,7 +4,6 @@ from pydantic import ValidationError
 
 from evenhand_report.glossary import (
     SELECTION_RATES,
-    comparison,
     figure_kind,
     higher_is_worse,
     is_paired,
@@ -39,7 +38,7 @@ def rows_needed(result: AuditResult) -> list[str]:
     advice = metrics_in_words(target.advice or "")
     if cheapest and len(result.targets) > 1:
         by = f" by {joined(target.attributes)}" * bool(target.attributes)
-        advice += f" The {term(target.metric).title}{by} would fail, and one failure decides the job."
+        advice += f" The {term(target.measure).title}{by} would fail, and one failure decides the job."
     return [advice if target.label is None or not result.labels else f"For “{target.label}”: {advice}"]
 
 
@@ -60,7 +59,8 @@ def _rows_to_pass(targets: list[TargetResult]) -> str:
 def _repair_method(result: AuditResult, target: TargetResult) -> str | None:
     """A method that can repair this target, or None where the service would refuse every one."""
     spec = {name: value for name, value in result.provenance.spec.items() if name in RemediationSpec.model_fields}
-    bound = {"metric": target.metric, "min": target.min, "max": target.max, "control_for": target.control_for}
+    bound = target.model_dump(include={"metric", "of", "against", "min", "max", "control_for"})
+    bound |= {"breakdowns": [target.attributes]} if target.against else {}
     try:
         model = RemediationSpec.model_validate(spec | {"fairness_target": bound, "method": {"name": "auto"}}).model
     except ValidationError:
@@ -84,7 +84,7 @@ def _can_be_explained(result: AuditResult, target: TargetResult) -> bool:
 
 
 def _what_to_check(result: AuditResult, target: TargetResult) -> str:
-    if is_paired(target.metric):
+    if is_paired(target.measure):
         return "Read the pairs that moved most."
     pair = for_deciding_pair(target)
     rate, groups = pair.group_metric or "", compared_groups(result, pair)
@@ -93,9 +93,11 @@ def _what_to_check(result: AuditResult, target: TargetResult) -> str:
         return f"Decide whether the model may use {in_words(inputs)} in this way."
     if not groups:
         return "Check the data."
-    is_highest = higher_is_worse(rate, adverse=result.adverse) or comparison(target.metric) == "highest"
+    is_highest = higher_is_worse(rate, adverse=result.adverse) or target.info.comparison == "highest"
     if rate == "mean_error":
         is_highest = abs(groups[-1].metrics[rate].value or 0) > abs(groups[0].metrics[rate].value or 0)
+    if target.against:
+        is_highest = pair.highest != target.reference_group
     name = group_in_prose(pair.attributes, groups[-1 if is_highest else 0].values)
     if rate not in SELECTION_RATES:
         return f"Check the data for {name}."
@@ -107,7 +109,7 @@ def _what_to_check(result: AuditResult, target: TargetResult) -> str:
 
 
 def _after_a_failure(result: AuditResult, target: TargetResult) -> str:
-    if figure_kind(target.metric) == "drop":
+    if figure_kind(target.measure) == "drop":
         return _FIND_THE_CHANGE
     check = _what_to_check(result, target)
     if method := _repair_method(result, target):

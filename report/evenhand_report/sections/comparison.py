@@ -1,12 +1,11 @@
 """The section that compares several models on the same rows."""
 
 from evenhand_report.blocks import Cell, Section, Table, doubts_in_words
-from evenhand_report.figures import bounds_on, counted, figure
+from evenhand_report.figures import bounds_on, counted, fairer_end, figure
 from evenhand_report.glossary import Unit, difference_unit, heading, term
 from evenhand_report.names import in_words
 from evenhand_report.plots import Axis, Chart, Point, Series
 from evenhand_schemas.features.comparison import MOST_RATE_CHANGE, ComparedModel, ModelComparison
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.estimate import Estimate
 
@@ -122,7 +121,7 @@ def comparison_sections(result: AuditResult) -> list[Section]:
         if figures.disparity.value is not None and figures.accuracy.value is not None
     ]
     named = [Series(point.label, [point], line=False) for point in points]
-    fairer = "higher" if METRICS[metric].higher_is_fairer else "lower"
+    fairer = fairer_end(next(target for target in result.targets if target.measure == metric))
     chart = Chart(
         f"{heading(accuracy)} against {term(metric).title}{at_rate}",
         Axis(f"{heading(metric)}{' in points' * (unit == 'points')}, where {fairer} is fairer", unit),

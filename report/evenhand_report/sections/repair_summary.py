@@ -51,9 +51,9 @@ def main_target(result: RemediationResult) -> tuple[TargetResult, TargetResult]:
 
 def _headline(result: RemediationResult) -> str:
     before, after = main_target(result)
-    subject = f"the {term(after.metric).title} by {joined(after.attributes)}"
+    subject = f"the {term(after.measure).title} by {joined(after.attributes)}"
     subject += f"{qualifiers(after)}," * bool(after.control_for)
-    ends = interval(after, term(after.metric).unit, after.min, after.max) if result.target_met else ""
+    ends = interval(after, term(after.measure).unit, after.min, after.max) if result.target_met else ""
     now = value_cell(after).text + (f" (confidence interval {ends})" if ends and after.rule == "interval" else "")
     did = f"The repair took {subject} from {value_cell(before).text} to {now}"
     if result.method is None:
@@ -88,7 +88,7 @@ def _who_moved(result: RemediationResult) -> list[str]:
 def _advisory(result: RemediationResult) -> list[str]:
     """The search ignores an advisory target, so one that does not pass is pointed out."""
     return [
-        f"Advisory only: the {term(after.metric).title} by {joined(after.attributes)} went from "
+        f"Advisory only: the {term(after.measure).title} by {joined(after.attributes)} went from "
         f"{value_cell(before).text} to {value_cell(after).text}, against a target of {requirement(after)}."
         for before, after in zip(result.before.targets, result.after.targets, strict=True)
         if after.advisory and after.verdict != "pass"
@@ -165,7 +165,7 @@ def outcome_table(result: RemediationResult) -> Table:
     missed, within = Cell("missed", outcome="missed"), Cell("within the bound")
     rows = [
         [
-            Cell(f"{heading(after.metric)} by {joined(after.attributes)}{qualifiers(after)}", rule_of(after)),
+            Cell(f"{heading(after.measure)} by {joined(after.attributes)}{qualifiers(after)}", rule_of(after)),
             value_cell(before),
             value_cell(after),
             verdict_cell(after) if result.target_met or after.advisory else missed if _misses(after) else within,

@@ -10,7 +10,6 @@ from evenhand_report.names import joined
 from evenhand_report.plots import Axis, Chart, Point, Series
 from evenhand_report.sections.repair_costs import objective_sentence
 from evenhand_report.sections.targets import qualifiers
-from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.results.audit import TargetResult
 from evenhand_schemas.results.remediation import RemediationResult, SearchStep, TargetValue
 
@@ -19,8 +18,8 @@ _MOST_FRONTIERS = 12
 
 def searched_value(result: RemediationResult, step: SearchStep, target: TargetResult) -> TargetValue | None:
     """Finds one of `after`'s targets in a step. Those that differ only in a control or a bound keep their order."""
-    key = target.metric, target.attributes
-    alike = [each for each in result.after.targets if (each.metric, each.attributes) == key and not each.advisory]
+    key = target.measure, target.attributes
+    alike = [each for each in result.after.targets if (each.measure, each.attributes) == key and not each.advisory]
     values = [each for each in step.targets if (each.metric, each.attributes) == key]
     return next((value for each, value in zip(alike, values, strict=False) if each is target), None)
 
@@ -35,12 +34,12 @@ def _is_weighted(result: RemediationResult) -> bool:
 
 
 def _title(target: TargetResult) -> str:
-    return f"{term(target.metric).title} by {joined(target.attributes)}{qualifiers(target)}"
+    return f"{term(target.measure).title} by {joined(target.attributes)}{qualifiers(target)}"
 
 
 def _target_axis(target: TargetResult) -> Axis:
-    unit = term(target.metric).unit
-    return Axis(heading(target.metric) + " (points)" * (unit == "points"), unit)
+    unit = term(target.measure).unit
+    return Axis(heading(target.measure) + " (points)" * (unit == "points"), unit)
 
 
 def _bounds(target: TargetResult) -> list[float]:
@@ -61,8 +60,8 @@ def _frontier_points(result: RemediationResult, steps: Sequence[SearchStep], tar
             # The recorded noise is that of plain accuracy, so it is not drawn around a weighted one.
             weighted = step.weighted_accuracy
             height, noise = step.accuracy if weighted is None else weighted, step.accuracy_noise
-            label = f"{figure(found.value, term(target.metric).unit, *_bounds(target))} at {figure(height, 'share')}"
-            ranges = _around(found.value, found.noise, METRICS[target.metric].limits), _around(height, noise)
+            label = f"{figure(found.value, term(target.measure).unit, *_bounds(target))} at {figure(height, 'share')}"
+            ranges = _around(found.value, found.noise, target.info.limits), _around(height, noise)
             points.append(Point(found.value, height, *ranges, label, step.chosen))
     return points
 
@@ -108,10 +107,10 @@ def _path_charts(result: RemediationResult, target: TargetResult) -> Iterator[Ch
 
 
 def _candidates_table(result: RemediationResult, target: TargetResult) -> Table:
-    steps, unit = result.candidates, term(target.metric).unit
+    steps, unit = result.candidates, term(target.measure).unit
     values = [searched_value(result, step, target) for step in steps]
     columns = {
-        heading(target.metric): [figure(found.value if found else None, unit, *_bounds(target)) for found in values],
+        heading(target.measure): [figure(found.value if found else None, unit, *_bounds(target)) for found in values],
         heading(accuracy_name(result)): [figure(step.accuracy, "share") for step in steps],
     }
     if _is_weighted(result):

@@ -42,7 +42,7 @@ def _largest_loss(result: RemediationResult, change: Change) -> str:
 
 
 def side_effects_sentence(result: RemediationResult) -> str:
-    named = {quality_metric(result), *(target.metric for target in result.after.targets)}
+    named = {quality_metric(result), *(target.measure for target in result.after.targets)}
     worse = [each for each in [*result.changes, *overall_changes(result)] if each.worse and each.metric not in named]
     worse.sort(key=lambda change: -abs((change.after or 0) - (change.before or 0)))
     # Two measures that widened through the same loss, as equal opportunity and equalized odds often do, are one effect.

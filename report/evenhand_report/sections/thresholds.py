@@ -89,7 +89,7 @@ def _charts(curve: ThresholdCurve, curves: Curves) -> Iterator[Chart]:
     alike: dict[tuple[str, str, float | None, float | None], list[Series]] = {}
     for target, values in curves:
         series = _series(f"by {joined(target.attributes)}", curve, values)
-        alike.setdefault((target.metric, qualifiers(target), target.min, target.max), []).append(series)
+        alike.setdefault((target.measure, qualifiers(target), target.min, target.max), []).append(series)
     for (metric, qualified, *bounds), lines in alike.items():
         unit = term(metric).unit
         yield Chart(
@@ -116,11 +116,11 @@ def _table(curve: ThresholdCurve, curves: Curves, best: int | None) -> Table:
         [
             Cell(f"{curve.thresholds[at]:g}", "in use" * (at == used)),
             *(Cell(figure(values[at], "share")) for values in rates.values()),
-            *(Cell(figure(values[at], term(each.metric).unit, each.min, each.max)) for each, values in shown),
+            *(Cell(figure(values[at], term(each.measure).unit, each.min, each.max)) for each, values in shown),
         ]
         for at in sorted({at for at in (*spread, used, best) if at is not None})
     ]
-    names = [f"{heading(target.metric)} by {joined(target.attributes)}{qualifiers(target)}" for target, _ in shown]
+    names = [f"{heading(target.measure)} by {joined(target.attributes)}{qualifiers(target)}" for target, _ in shown]
     note = "These are bare estimates, so audit a new threshold on other rows. The CSV report has every figure."
     return Table("A few of those tried", ["Threshold", *rates, *names], rows, notes=[note])
 

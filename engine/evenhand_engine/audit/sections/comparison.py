@@ -19,7 +19,7 @@ from evenhand_engine.audit.sections.section import Section
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Codes
 from evenhand_engine.data.names import find_name
-from evenhand_engine.figures.disparities import GroupDisparity
+from evenhand_engine.figures.disparities import Disparity, GroupDisparity
 from evenhand_engine.figures.kinds import compare_groups
 from evenhand_engine.figures.measured_groups import MeasuredGroups
 from evenhand_engine.figures.measured_outcome import MeasuredOutcome
@@ -93,7 +93,7 @@ def _compare_models(audit: TableAudit, result: AuditResult) -> ModelComparison:
             models[loser].beaten_by.append(winner)
             if all(worse.least_excess_over(better, 2 * TAIL / len(pairs)) > 0 for worse, better in both):
                 models[loser].surely_beaten_by.append(winner)
-    return ModelComparison(metric=target.metric, rows=len(rows), models=list(models.values()))
+    return ModelComparison(metric=target.measure, rows=len(rows), models=list(models.values()))
 
 
 class _Losses(NamedTuple):
@@ -111,7 +111,7 @@ class _Yardstick:
 
     def disparity(self, whole: MeasuredOutcome) -> Estimate:
         estimates = [compare_groups(self.target, part).estimate() for part in _judged_parts(whole, self.target)]
-        return _worst(estimates, higher_is_fairer=self.target.info.higher_is_fairer)
+        return _worst(estimates, self.target)
 
     def losses(self, whole: MeasuredOutcome, *, matching: bool = False) -> _Losses:
         """With `matching`, the scores are cut at the selection rate of the answers beside them.
@@ -119,7 +119,7 @@ class _Yardstick:
         The jackknife then finds both the rate and the cut again for each block that it leaves out.
         """
 
-        def loss(compare: Callable[[MeasuredGroups], GroupDisparity], parts: list[MeasuredGroups]) -> Loss:
+        def loss(compare: Callable[[MeasuredGroups], Disparity], parts: list[MeasuredGroups]) -> Loss:
             return Loss.of(lambda part: compare(_cut_to_match(part) if matching else part), parts, self.blocks)
 
         return _Losses(
@@ -193,11 +193,15 @@ def _overall(metric: str, everyone: MeasuredGroups) -> GroupDisparity:
     return GroupDisparity(comparison, {metric: everyone.estimates(metric)}, everyone.grouping)
 
 
-def _worst(estimates: list[Estimate], *, higher_is_fairer: bool) -> Estimate:
+def _worst(estimates: list[Estimate], target: Target) -> Estimate:
     """Pick the least fair of the breakdowns. One that cannot be computed might be the least fair of all."""
-    return max(
-        estimates, key=lambda each: np.inf if each.value is None else each.value * (-1 if higher_is_fairer else 1)
-    )
+
+    def excess(value: float) -> float:
+        return max(
+            (side.min or 0) - value if side.info.higher_is_fairer else value - (side.max or 0) for side in target.sides
+        )
+
+    return max(estimates, key=lambda each: np.inf if each.value is None else excess(each.value))
 
 
 def _change(new: Loss, old: Loss, *, negated: bool) -> Estimate:
