@@ -66,28 +66,58 @@ _CALIBRATED = {"metric": "worst", "of": "observed_to_expected"}
 _SELECTED = {"metric": "ratio", "of": "selection_rate"} | REFERENCE
 _SMD = {"metric": "standardized_mean_difference"}
 CASES = {
-    "ratio to the reference, 3 groups at the bound": Case(_SELECTED | {"min": 0.8}, (2000, 500, 500, 500), rates(0.5, 0.4, 0.4, 0.4)),
+    "ratio to the reference, 3 groups at the bound": Case(
+        _SELECTED | {"min": 0.8}, (2000, 500, 500, 500), rates(0.5, 0.4, 0.4, 0.4)
+    ),
     "ratio to the reference, one at the bound": Case(_SELECTED | {"min": 0.8}, (2000, 500, 500), rates(0.5, 0.4, 0.6)),
-    "ratio to the reference, at both bounds": Case(_SELECTED | {"min": 0.8, "max": 1.25}, (1000,) * 3, rates(0.4, 0.32, 0.5)),
-    "ratio to the reference, at one of two bounds": Case(_SELECTED | {"min": 0.8, "max": 1.25}, (3000,) * 3, rates(0.4, 0.4, 0.5)),
+    "ratio to the reference, at both bounds": Case(
+        _SELECTED | {"min": 0.8, "max": 1.25}, (1000,) * 3, rates(0.4, 0.32, 0.5)
+    ),
+    "ratio to the reference, at one of two bounds": Case(
+        _SELECTED | {"min": 0.8, "max": 1.25}, (3000,) * 3, rates(0.4, 0.4, 0.5)
+    ),
     "gap to a reference of 40 rows": Case(_SELECTED | {"metric": "gap", "min": -0.1}, (40, 2000), rates(0.5, 0.4)),
-    "ratio of rare rates, 3 and 6 events": Case(_FALSE_MATCHES | REFERENCE | {"max": 2}, (30_000, 30_000), rates(1e-4, 2e-4)),
-    "ratio of rare rates, 20 and 2 events": Case(_FALSE_MATCHES | REFERENCE | {"max": 2}, (100_000, 5000), rates(2e-4, 4e-4)),
-    "lowest over highest rare rate, 5 and 25 events": Case(_FALSE_MATCHES | {"min": 0.2}, (50_000, 50_000), rates(1e-4, 5e-4)),
-    "worst false positive rate": Case({"metric": "worst", "of": "false_positive_rate", "max": 0.1}, (400,) * 3, rates(0.02, 0.1, 0.05)),
+    "ratio of rare rates, 3 and 6 events": Case(
+        _FALSE_MATCHES | REFERENCE | {"max": 2}, (30_000, 30_000), rates(1e-4, 2e-4)
+    ),
+    "ratio of rare rates, 20 and 2 events": Case(
+        _FALSE_MATCHES | REFERENCE | {"max": 2}, (100_000, 5000), rates(2e-4, 4e-4)
+    ),
+    "lowest over highest rare rate, 5 and 25 events": Case(
+        _FALSE_MATCHES | {"min": 0.2}, (50_000, 50_000), rates(1e-4, 5e-4)
+    ),
+    "worst false positive rate": Case(
+        {"metric": "worst", "of": "false_positive_rate", "max": 0.1}, (400,) * 3, rates(0.02, 0.1, 0.05)
+    ),
     "observed to expected, about 100 positives": Case(_CALIBRATED | {"max": 1.25}, (4000, 1000), risks(0.1, 1, 0.8)),
     "observed to expected, about 5 positives": Case(_CALIBRATED | {"min": 0.8}, (20_000, 500), risks(0.01, 0.5, 1.25)),
-    "observed to expected, clusters of 10": Case(_CALIBRATED | {"max": 1.25}, (4000, 1000), risks(0.1, 1, 0.8, cluster=10)),
-    "ratio of observed to expected": Case(_CALIBRATED | {"metric": "ratio", "min": 0.5}, (1000, 1000), risks(0.1, 1, 0.5)),
-    "worst calibration error": Case({"metric": "worst", "of": "calibration_error", "max": 0.05}, (3000, 3000), risks(0.1, 1, 0.5)),
-    "gap in calibration error": Case({"metric": "gap", "of": "calibration_error", "max": 0.05}, (1000, 3000), risks(0.1, 1, 0.5)),
-    "ratio of mean scores, 30 skewed rows": Case({"metric": "ratio", "of": "mean_score", "min": 0.8}, (1000, 30), risks(0.2, 1, 0.8)),
-    "standardized difference of scores": Case(_SMD | {"max": _in_deviations([0, 0.3], (900, 100), 1)}, (900, 100), normal(0, 0.3)),
-    "a large standardized difference": Case(_SMD | {"max": _in_deviations([0, 2], (900, 100), 1)}, (900, 100), normal(0, 2)),
-    "standardized difference of rare decisions": Case(
-        _SMD | REFERENCE | {"min": -_in_deviations([0.03, 0.01], (3000, 1000), np.array([0.0291, 0.0099]))}, (3000, 1000), rates(0.03, 0.01)
+    "observed to expected, clusters of 10": Case(
+        _CALIBRATED | {"max": 1.25}, (4000, 1000), risks(0.1, 1, 0.8, cluster=10)
     ),
-}  # fmt: skip
+    "ratio of observed to expected": Case(
+        _CALIBRATED | {"metric": "ratio", "min": 0.5}, (1000, 1000), risks(0.1, 1, 0.5)
+    ),
+    "worst calibration error": Case(
+        {"metric": "worst", "of": "calibration_error", "max": 0.05}, (3000, 3000), risks(0.1, 1, 0.5)
+    ),
+    "gap in calibration error": Case(
+        {"metric": "gap", "of": "calibration_error", "max": 0.05}, (1000, 3000), risks(0.1, 1, 0.5)
+    ),
+    "ratio of mean scores, 30 skewed rows": Case(
+        {"metric": "ratio", "of": "mean_score", "min": 0.8}, (1000, 30), risks(0.2, 1, 0.8)
+    ),
+    "standardized difference of scores": Case(
+        _SMD | {"max": _in_deviations([0, 0.3], (900, 100), 1)}, (900, 100), normal(0, 0.3)
+    ),
+    "a large standardized difference": Case(
+        _SMD | {"max": _in_deviations([0, 2], (900, 100), 1)}, (900, 100), normal(0, 2)
+    ),
+    "standardized difference of rare decisions": Case(
+        _SMD | REFERENCE | {"min": -_in_deviations([0.03, 0.01], (3000, 1000), np.array([0.0291, 0.0099]))},
+        (3000, 1000),
+        rates(0.03, 0.01),
+    ),
+}
 
 
 def plan_of(target):

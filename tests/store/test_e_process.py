@@ -79,3 +79,8 @@ def test_alarms_on_means_strata_and_rankings_are_seldom_false_and_find_a_real_ex
     random = np.random.default_rng(0)
     assert alarm_share(case, 100, 100, random, audits=600) <= 0.05
     assert alarm_share(case, 20, 100, random, audits=100, bound_scale=0.1) >= 0.9
+
+
+@pytest.mark.slow
+def test_small_batches_raise_few_false_alarms_on_a_calibration_error_that_noise_inflates():
+    assert alarm_share("worst calibration error", 100, 100, np.random.default_rng(0), audits=150) <= 0.05

@@ -26,6 +26,12 @@ def meets(target: FairnessTarget, value: float | None) -> bool:
     return value is not None and verdict_on(target, value, value) == "pass"
 
 
+def excess(target: FairnessTarget, value: float) -> float:
+    """Say how far a value lies beyond the bound on its unfair side, so that the least fair of several has the most."""
+    sides = target.sides
+    return max((side.min or 0) - value if side.info.higher_is_fairer else value - (side.max or 0) for side in sides)
+
+
 def verdict_on(target: FairnessTarget, low: float, high: float) -> Verdict:
     least = -math.inf if target.min is None else target.min
     most = math.inf if target.max is None else target.max

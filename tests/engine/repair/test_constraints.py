@@ -1,11 +1,14 @@
 """The search sees every target as the audit does, and its row weights move each one the right way."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evenhand.targets import parse_target
 from evenhand_engine.repair.rows.repair_rows import RepairRows
 from evenhand_engine.repair.search.candidates import ORIGINAL, search_step
 from evenhand_engine.repair.search.evaluator import CandidateEvaluator
@@ -16,7 +19,7 @@ from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.rate import Rate
 from evenhand_schemas.metrics import METRICS
 from evenhand_schemas.specs.remediation import RemediationSpec
-from tests.engine.audit.tables import audit, outcomes_of, spec_of
+from tests.engine.audit.tables import Outcomes, audit, outcomes_of, spec_of
 
 OF_CLASSES = [
     name
@@ -52,6 +55,32 @@ def test_the_search_gets_the_audits_values_and_meets_the_same_targets(seed, metr
     assert [each.value for each in found.targets] == pytest.approx([each.value for each in audited], abs=1e-11)
     if side == "max" or len(METRICS[metric].group_metrics) < 2:
         assert found.meets_targets == all(each.verdict == "pass" for each in audited)
+
+
+@pytest.mark.parametrize("control", [None, "age"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ratio(false_positive_rate, reference)<=1.2",
+        "impact_ratio(reference)>=0.9",
+        "equalized_odds_difference(reference)>=-0.1",
+        "-0.1<=gap(precision, reference)<=0.1",
+        "worst(false_negative_rate)<=0.4",
+        "standardized_mean_difference(reference)<=0.1",
+    ],
+)
+def test_the_search_gets_the_audits_value_of_any_target_and_the_slopes_of_its_risk(text, control):
+    (sample, predictions), target = random_outcomes(1), parse_target(text) | {"rule": "point", "control_for": control}
+    outcomes = sample, replace(predictions, scores=0.3 + 0.4 * predictions.answers)
+    (audited,) = audit(Outcomes(*outcomes), target, reference_group="1").targets
+    evaluator = evaluator_for(outcomes, target, reference_group="1")
+    found = search_step(evaluator, evaluator.original, evaluator.assess(evaluator.original), ORIGINAL, None)
+    assert found.targets[0].value == pytest.approx(audited.value, abs=1e-11)
+    for constraint in evaluator.constraints:
+        now = constraint.measure(evaluator.original)
+        risk, slopes = constraint.risk(now)
+        moved = [constraint.risk(replace(now, values=now.values + step))[0] for step in 1e-7 * np.eye(3)]
+        assert (np.array(moved) - risk) / 1e-7 == pytest.approx(slopes, rel=1e-3, abs=1e-4)
 
 
 @pytest.mark.parametrize("rate", RATES, ids=lambda rate: rate.name)

@@ -27,7 +27,7 @@ from evenhand_engine.figures.paired_models import Loss, draw_blocks
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import judged_columns
 from evenhand_engine.plan.plan import Plan
-from evenhand_engine.plan.targets import Target
+from evenhand_engine.plan.targets import Target, excess
 from evenhand_engine.sample.selection_rates import Cut, are_alike, cut_at_rates, selected_class, selection_rates
 from evenhand_engine.statistics.estimates import TAIL, finite
 from evenhand_engine.statistics.group_metric import group_metrics
@@ -195,13 +195,7 @@ def _overall(metric: str, everyone: MeasuredGroups) -> GroupDisparity:
 
 def _worst(estimates: list[Estimate], target: Target) -> Estimate:
     """Pick the least fair of the breakdowns. One that cannot be computed might be the least fair of all."""
-
-    def excess(value: float) -> float:
-        return max(
-            (side.min or 0) - value if side.info.higher_is_fairer else value - (side.max or 0) for side in target.sides
-        )
-
-    return max(estimates, key=lambda each: np.inf if each.value is None else excess(each.value))
+    return max(estimates, key=lambda each: np.inf if each.value is None else excess(target, each.value))
 
 
 def _change(new: Loss, old: Loss, *, negated: bool) -> Estimate:

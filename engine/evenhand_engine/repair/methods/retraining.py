@@ -9,7 +9,7 @@ from evenhand_engine.data.arrays import Floats, Mask, Rows
 from evenhand_engine.models.abilities import Inapplicable, Logits, Retraining, Retrains, TrainingSample
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.search.candidates import Candidate, Origin
-from evenhand_engine.repair.search.constraints import GroupConstraint, ReferenceConstraint
+from evenhand_engine.repair.search.constraints import DropConstraint, GroupConstraint
 from evenhand_engine.repair.search.line_search import search_line
 from evenhand_engine.repair.search.multipliers import Multipliers
 from evenhand_engine.repair.search.problem import RepairProblem
@@ -64,7 +64,9 @@ def _worst_group(problem: RepairProblem, available: Rows) -> tuple[Mask, str]:
     """Mark the rows of the group that does worst on the first unmet target's rate, and give its name."""
     evaluator, grouping = problem.evaluator, problem.rows.breakdowns[-1]
     unsettled = (
-        each for each in evaluator.unsettled(evaluator.original) if type(each) in (GroupConstraint, ReferenceConstraint)
+        each
+        for each in evaluator.unsettled(evaluator.original)
+        if isinstance(each, GroupConstraint) and not isinstance(each, DropConstraint)
     )
     if (constraint := next(unsettled, None)) is not None:
         grouping, metric, rates = constraint.grouping, constraint.metric, constraint.values(evaluator.original)

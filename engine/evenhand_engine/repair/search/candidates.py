@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evenhand_engine.models.abilities import Logits, TrainingSample
+from evenhand_engine.plan.targets import excess
 from evenhand_engine.repair.search.constraints import Constraint
 from evenhand_engine.repair.search.evaluator import Assessment, CandidateEvaluator
 from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
@@ -76,7 +77,7 @@ def search_step(
 def _target_value(constraints: list[Constraint], measured: MeasuredPredictions) -> TargetValue:
     first, found = max(
         ((each, each.measure(measured)) for each in constraints),
-        key=lambda pair: np.nan_to_num(pair[0].shortfall(pair[0].disparity(pair[1].values)), nan=-np.inf),
+        key=lambda pair: np.nan_to_num(excess(pair[0].target, float(pair[0].disparity(pair[1].values))), nan=-np.inf),
     )
     value, noise = float(first.disparity(found.values)), None
     if not np.isnan(value):
