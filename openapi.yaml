@@ -5725,6 +5725,105 @@ components:
       type: object
       title: Allowances
       description: Each field lists the values that a spec may give that setting. `true` allows any value.
+    Alternative:
+      properties:
+        name:
+          type: string
+          title: Name
+          description: What sets it apart, in a few words.
+          examples:
+          - without zip_code
+        dropped:
+          items:
+            type: string
+          type: array
+          title: Dropped
+          description: The inputs that it was trained without.
+        settings:
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
+          type: object
+          title: Settings
+          description: The training settings that differ from the audited model's, under the library's own names.
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: The score at which it was cut to select as many rows as the audited model, where it has two classes.
+        selection_rate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Selection Rate
+        accuracy:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Accuracy
+          description: Overall accuracy or, in regression, the root mean squared error.
+        roc_auc:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Roc Auc
+        targets:
+          items:
+            $ref: '#/components/schemas/Estimate'
+          type: array
+          title: Targets
+          description: The figure of each target that counts, in the order of `after.targets`.
+        meets_targets:
+          type: boolean
+          title: Meets Targets
+          description: Whether its estimates meet every target.
+          default: false
+        within_limits:
+          type: boolean
+          title: Within Limits
+          description: Whether it costs no more than the spec allows.
+          default: false
+        chosen:
+          type: boolean
+          title: Chosen
+          description: Whether it is the model returned.
+          default: false
+        failure:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Failure
+          description: Why it could not be trained.
+      type: object
+      required:
+      - name
+      title: Alternative
+      description: One model, measured on all the evaluation rows at the audited model's selection rate.
+    Alternatives:
+      properties:
+        settings:
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
+          type: object
+          title: Settings
+          description: The audited model's training settings, which every alternative starts from.
+        assumed:
+          type: string
+          title: Assumed
+          description: What the model's file does not record, and what was taken in its place.
+        models:
+          items:
+            $ref: '#/components/schemas/Alternative'
+          type: array
+          title: Models
+          description: The audited model, and then each alternative.
+      type: object
+      required:
+      - settings
+      - assumed
+      - models
+      title: Alternatives
+      description: Every model that the method `alternatives` tried.
     Amplification:
       properties:
         k:
@@ -8494,6 +8593,7 @@ components:
           - reweight
           - last_layer
           - bias_shift
+          - alternatives
           - threshold
           - auto
           title: Name
@@ -9602,6 +9702,11 @@ components:
           type: array
           title: Sweep
           description: The paper's method at each τ of `method.sweep`.
+        alternatives:
+          anyOf:
+          - $ref: '#/components/schemas/Alternatives'
+          - type: 'null'
+          description: 'For the method `alternatives`: every model that was trained.'
         conditions:
           items:
             $ref: '#/components/schemas/Condition'

@@ -146,7 +146,7 @@ def a_repairs_before_equals_the_plain_audit_of_its_rows(case):
         return start_audit(plan, predicted, rows, context)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stages, "start_audit", spy)
+        patch.setattr("evenhand_engine.repair.run.start_audit", spy)
         try:
             before = case.run(case.spec() | {"method": {"name": "correction"}}, "remediation").before
         except ValidationError as error:

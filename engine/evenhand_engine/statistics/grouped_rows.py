@@ -74,7 +74,8 @@ class GroupedRows(RowArrays):
 
     def effective_rows(self) -> Floats:
         """Kish's effective sample size."""
-        return divide(self.sum(self.weight) ** 2, self.sum(self.squares), 0)
+        total = self.sum(self.weight)
+        return divide(total**2, total if self.squared_weight is None else self.sum(self.squared_weight), 0)
 
     def effective_clusters(self) -> Floats:
         """Kish's effective size over whole clusters, which is the sample's size if the rows of each cluster agree."""

@@ -22,8 +22,8 @@ def alternatives_tables(result: RemediationResult) -> list[Table]:
     models, accuracy = result.alternatives.models, result.after.accuracy_metric
     targets = [each for each in result.after.targets if not each.advisory][:_MOST_TARGETS]
     columns = {
-        f"{heading(target.metric)} by {joined(target.attributes)}": [
-            Cell.of(each.targets[at], term(target.metric).unit, target.min, target.max) if each.targets else Cell("")
+        f"{heading(target.measure)} by {joined(target.attributes)}": [
+            Cell.of(each.targets[at], term(target.measure).unit, target.min, target.max) if each.targets else Cell("")
             for each in models
         ]
         for at, target in enumerate(targets)
