@@ -24,6 +24,8 @@ class GroupMetricInfo:
 
     needs_labels: bool = True
     repairable: bool = True
+    of_scores: bool = False
+    """Whether it reads the scores, so that no threshold can change it."""
 
 
 GROUP_METRICS = {
@@ -38,11 +40,11 @@ GROUP_METRICS = {
     "precision": GroupMetricInfo(),
     "negative_predictive_value": GroupMetricInfo(),
     "f1": GroupMetricInfo(unit="number"),
-    "roc_auc": GroupMetricInfo(unit="number"),
-    "brier_score": GroupMetricInfo(-1, "number"),
-    "calibration_error": GroupMetricInfo(-1, "number"),
-    "mean_score": GroupMetricInfo(0, "number", None, needs_labels=False),
-    "observed_to_expected": GroupMetricInfo(0, "number", NEVER_NEGATIVE, ideal=1),
+    "roc_auc": GroupMetricInfo(unit="number", of_scores=True),
+    "brier_score": GroupMetricInfo(-1, "number", of_scores=True),
+    "calibration_error": GroupMetricInfo(-1, "number", of_scores=True),
+    "mean_score": GroupMetricInfo(0, "number", None, needs_labels=False, of_scores=True),
+    "observed_to_expected": GroupMetricInfo(0, "number", NEVER_NEGATIVE, ideal=1, of_scores=True),
     "mean_prediction": GroupMetricInfo(0, "number", None, needs_labels=False),
     "mean_error": GroupMetricInfo(0, "number", None, ideal=0),
     "mean_absolute_error": GroupMetricInfo(-1, "number", NEVER_NEGATIVE),

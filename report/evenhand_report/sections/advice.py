@@ -14,6 +14,7 @@ from evenhand_report.names import group_in_prose, in_words, joined
 from evenhand_report.sections.baseline import worse_changes
 from evenhand_report.sections.explanation import main_inputs
 from evenhand_report.sections.headline import compared_groups, deciding_target, for_deciding_pair, missed_bound
+from evenhand_schemas.group_metrics import group_metric_info
 from evenhand_schemas.results.amplification import Advice
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 from evenhand_schemas.specs.remediation import RemediationSpec
@@ -67,7 +68,12 @@ def _repair_method(result: AuditResult, target: TargetResult) -> str | None:
         return None
     if model is not None:
         return "auto" if model.uri or model.architecture == "live" else None
-    return "threshold" if len(result.classes) == 2 and result.positive_label is not None else None
+    return "threshold" if _has_threshold(result, target) and result.positive_label is not None else None
+
+
+def _has_threshold(result: AuditResult, target: TargetResult) -> bool:
+    """Whether another threshold could change the target's value."""
+    return len(result.classes) == 2 and not any(group_metric_info(name).of_scores for name in target.info.group_metrics)
 
 
 def _architecture(result: AuditResult) -> object:
@@ -94,8 +100,9 @@ def _what_to_check(result: AuditResult, target: TargetResult) -> str:
     if not groups:
         return "Check the data."
     is_highest = higher_is_worse(rate, adverse=result.adverse) or target.info.comparison == "highest"
-    if rate == "mean_error":
-        is_highest = abs(groups[-1].metrics[rate].value or 0) > abs(groups[0].metrics[rate].value or 0)
+    if (ideal := group_metric_info(rate).ideal) is not None:
+        lowest, highest = (groups[end].metrics[rate].value or 0 for end in (0, -1))
+        is_highest = abs(highest - ideal) > abs(lowest - ideal)
     if target.against:
         is_highest = pair.highest != target.reference_group
     name = group_in_prose(pair.attributes, groups[-1 if is_highest else 0].values)
@@ -116,7 +123,7 @@ def _after_a_failure(result: AuditResult, target: TargetResult) -> str:
         is_live = _architecture(result) == "live"
         command = f'evenhand.remediate, with method="{method}"' if is_live else f"evenhand remediate --method {method}"
         return f"{check} Then try a repair: {command}."
-    has_threshold = len(result.classes) == 2 and result.top_selection is None
+    has_threshold = _has_threshold(result, target) and result.top_selection is None
     return f"{check} Then change the model{' or its threshold' * has_threshold}, and audit it again."
 
 

@@ -253,6 +253,13 @@ def test_halved_scores_lead_the_summary_and_calibrated_ones_do_not():
     assert "scores are too" not in summarise(run(PATIENTS)).headline
 
 
+def test_no_threshold_is_advised_for_a_target_on_the_scores():
+    result = evenhand.audit(
+        patients(halved="b"), label="label", score="score", group="group", target="ratio(observed_to_expected)>=0.8"
+    )
+    assert summarise(result).next_steps[1] == "Check the data for group b. Then change the model, and audit it again."
+
+
 @pytest.mark.parametrize("is_flipped", [False, True])
 def test_bins_follow_the_scores_where_an_outcome_is_rare(is_flipped):
     random = np.random.default_rng(0)
