@@ -17,7 +17,7 @@ from evenhand_engine.repair.search.objective import Objective
 _SHARE_OF_RETRIES = 0.2
 # A model that changes more is returned only if it is more accurate by this many standard errors.
 _CLEARLY = 2
-_MODELS_KEPT = 64
+_MODELS_KEPT, _STEPS_BACK = 64, (1, 2, 4, 8, 16, 1_000)
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,18 @@ def certify(path: ModelPath, judge: Judge, objective: Objective) -> Certificate:
     if judge.settings.method.sample_size is not None:
         return Certificate([path.start], certified, share)
     run = certified if has_intervals and judge.settings.aims_to_pass else _first_run(path, meets)[0]
-    successes = [place for place in reversed(run) if judged(place).succeeds]
-    if not (allowed := [place for place in successes if not judged(place).exceeded]):
-        closest = _fairest_within_limits(path, judged, _first_run(path, meets)[0])
-        return Certificate([closest], certified, share, judged(successes[0]) if successes else None)
-    with_margin = [place for place in allowed if judged(place).has_margin]
-    choices = _from_most_accurate(with_margin, judged, objective) if with_margin else allowed[-1:]
-    return Certificate(choices, certified, share, lacks_margin=not with_margin)
+    allowed = (place for place in reversed(run) if judged(place).succeeds and not judged(place).exceeded)
+    chosen = None
+    for chosen in allowed:
+        if judged(chosen).has_margin:
+            break
+    if chosen is None:
+        too_dear = next((judged(place) for place in reversed(run) if judged(place).succeeds), None)
+        return Certificate([_fairest_within_limits(path, judged, meets)], certified, share, too_dear)
+    fairer = sorted({max(chosen - distance, run[0]) for distance in _STEPS_BACK} - {chosen}, reverse=True)
+    choices = [chosen, *(place for place in fairer if not judged(place).exceeded)]
+    most_accurate = _from_most_accurate(choices, judged, objective)
+    return Certificate(most_accurate, certified, share, lacks_margin=not judged(chosen).has_margin)
 
 
 def _first_run(path: ModelPath, holds: Callable[[int, float], bool]) -> tuple[list[int], float]:
@@ -72,7 +77,9 @@ def _first_run(path: ModelPath, holds: Callable[[int, float], bool]) -> tuple[li
     return [], starts[0][1]
 
 
-def _fairest_within_limits(path: ModelPath, judged: Callable[[int], Judged], meeting: list[int]) -> int:
+def _fairest_within_limits(
+    path: ModelPath, judged: Callable[[int], Judged], meets: Callable[[int, float], bool]
+) -> int:
     """An original whose estimates meet the targets lacks only rows, so nothing is spent on changing it."""
     if judged(path.original).meets:
         return path.original
@@ -82,7 +89,7 @@ def _fairest_within_limits(path: ModelPath, judged: Callable[[int], Judged], mee
         if not judged(path.start).exceeded
         else places[bisect.bisect(places, False, key=lambda place: not judged(place).exceeded)]
     )
-    allowed = [place for place in (path.original, edge, *meeting) if not judged(place).exceeded]
+    allowed = [place for place in (path.original, edge, *_first_run(path, meets)[0]) if not judged(place).exceeded]
     return min(allowed, key=lambda place: judged(place).shortfall)
 
 

@@ -45,7 +45,7 @@ def save_certified(
             ]
             if not any(more):
                 return steps, saved
-            steps = [step + grows * max(step, 1) for step, grows in zip(steps, more, strict=True)]
+            steps = [step + grows for step, grows in zip(steps, more, strict=True)]
             saved = save(steps)
 
     def misses(saved: Saved, at: int) -> bool:

@@ -152,7 +152,15 @@ def split_rows(settings: Settings, model: Model | None, trains: bool, context: C
 
 def _unseen(evaluation: Part, marks: list[list[Hashable]], trained_on: list[Part], notes: Notes) -> Mask:
     """Mark the evaluation rows that are not also training rows."""
-    seen = {mark for part in trained_on for row in _identity_marks(part) for mark in row}
+    # Rows of two files can share only an id or an image.
+    related = [
+        part
+        for part in trained_on
+        if part.table.source.sha256 == evaluation.table.source.sha256
+        or part.table.spec.id
+        or isinstance(part.reader, ImageReader)
+    ]
+    seen = {mark for part in related for row in _identity_marks(part) for mark in row}
     unseen = np.array([seen.isdisjoint(row) for row in marks], bool)
     for part in trained_on:
         if (copies := _copies(part, evaluation.where(unseen))) is None:

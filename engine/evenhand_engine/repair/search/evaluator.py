@@ -21,6 +21,8 @@ from evenhand_engine.statistics.sums import ClassCounts
 # Certification starts further along the line through a candidate, and walks back until a model just passes. So the
 # candidate should lie about where that walk will end, on a line whose fairest point is nearly sure to pass.
 _AT_THE_END, _SURE_ENOUGH, _FURTHER = 0.4, 0.97, (1.0, 1.15, 1.3, 1.6)
+# Certification may try other starts where rows were set aside. Nor can a candidate be much surer than a perfect one.
+_SURE_ENOUGH_WITH_RETRIES, _NEARLY_PERFECT = 0.9, 0.35
 # Where that cannot be had, a standard error of margin is worth this much accuracy.
 _WORTH_OF_MARGIN = 0.01
 # Beyond that chance, margin only settles near ties. Balance is cheap to move, so it leans further to the centre.
@@ -80,6 +82,11 @@ class CandidateEvaluator:
         balance = all(isinstance(constraint, BalanceConstraint) for constraint in self.constraints)
         self._worth_of_spare = _WORTH_OF_SPARE_BALANCE if balance else _WORTH_OF_SPARE_MARGIN
         self.wants_better_predictions = any(measures_quality(constraint.metric) for constraint in self.constraints)
+        perfect = special.ndtr(special.ndtri(self._chance_with_equal_groups()) - _NEARLY_PERFECT)
+        self._sure_enough = float(
+            np.clip(perfect, 0.5, _SURE_ENOUGH_WITH_RETRIES if len(rows.held_out) else _SURE_ENOUGH)
+        )
+        self._errors_before = {name: float(standard_errors(each)[0]) for name, each in self.before.items()}
         self.keeps_cut_off = self.objective.is_weighted and settings.costs is None
 
     def assess(self, measured: MeasuredPredictions) -> Assessment:
@@ -91,7 +98,7 @@ class CandidateEvaluator:
         further = _FURTHER[: 1 if self.wants_better_predictions or not within else None]
         along = [float(np.all(self._holds(self._extended(found, share)), axis=0).mean()) for share in further]
         here, chance = along[0] * float(np.prod(chances)), max(along) * float(np.prod(chances))
-        margin = min(_standard_errors_over(here, _AT_THE_END), _standard_errors_over(chance, _SURE_ENOUGH))
+        margin = min(_standard_errors_over(here, _AT_THE_END), _standard_errors_over(chance, self._sure_enough))
         objective = self.objective.value(measured)
         if room < 0:
             merit = room
@@ -112,7 +119,7 @@ class CandidateEvaluator:
     def unsettled(self, measured: MeasuredPredictions) -> list[Constraint]:
         """List the constraints that are not yet surely inside their targets."""
         holds = self._holds([constraint.measure(measured) for constraint in self.constraints])
-        return [each for each, held in zip(self.constraints, holds, strict=True) if held.mean() < _SURE_ENOUGH]
+        return [each for each, held in zip(self.constraints, holds, strict=True) if held.mean() < self._sure_enough]
 
     def row_weights(self, measured: MeasuredPredictions) -> Floats:
         """Say how much more each of the repair's rows should count in training."""
@@ -126,7 +133,7 @@ class CandidateEvaluator:
         """Say how far a limited metric's change may differ between the search rows and the verification rows."""
         before, growth = self.before[limit.metric], np.sqrt(1 + len(self.rows.search) / len(self.rows.verification))
         change = measured.noise_of_change(self.original, group_metrics()[limit.metric], before.value)
-        return float(np.nan_to_num(growth * change[0] * standard_errors(before)[0]))
+        return float(np.nan_to_num(growth * change[0] * self._errors_before[limit.metric]))
 
     def _changed_share(self, measured: MeasuredPredictions) -> float:
         was, now = (self.objective.losses(each) for each in (self.original, measured))
@@ -137,13 +144,28 @@ class CandidateEvaluator:
 
         A model that misses its targets has no reason to risk a limit as well, so it is held to a margin.
         """
+        noises: dict[str, float] = {}
         for limit in self.limits:
             if np.isnan(was := float(self.before[limit.metric].value[0])):
                 continue
-            noise, allowed = self.noise_of(limit, measured), limit.allowed(was)
+            noise = noises[limit.metric] = noises.get(limit.metric) or self.noise_of(limit, measured)
+            allowed = limit.allowed(was)
             room = float(np.nan_to_num(limit.room(was, self.overall(measured, limit.metric)), nan=-1))
             margin = with_margin * min(1.5 * noise, limit.most_margin * allowed)
             yield (room - margin) / (allowed + 1e-3), float(special.ndtr(room / noise)) if noise else 1.0
+
+    def _chance_with_equal_groups(self) -> float:
+        """The chance of success of a model with no disparity at all, for the targets that compare groups."""
+        found = [
+            (each, each.measure(self.original), noise)
+            for each, noise in zip(self.constraints, self._noise, strict=True)
+        ]
+        holds = [
+            each.holds(replace(own, values=0 * own.values + np.nanmean(own.values)), noise)
+            for each, own, noise in found
+            if (each.info.is_gap or each.info.is_ratio) and not np.isnan(own.values).all()
+        ]
+        return float(np.all(holds, axis=0).mean())
 
     def _extended(self, found: list[GroupValues], share: float) -> list[GroupValues]:
         """Estimate the values that this share of a candidate's change would give."""

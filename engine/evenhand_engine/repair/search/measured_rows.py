@@ -50,12 +50,15 @@ class MeasuredPredictions:
             ]
         self.rows, self.predictions, self.is_finite = rows, predictions, is_finite
         self._sums: dict[int, list[GroupedRows]] = {}
+        self._estimates: dict[tuple[int, str], GroupEstimates] = {}
 
     def sums(self, grouping: Grouping, kind: type[StatisticsT]) -> StatisticsT:
         return next(found for found in self._all_sums(grouping) if isinstance(found, kind))
 
     def estimates(self, grouping: Grouping, metric: GroupMetric[Any]) -> GroupEstimates:
-        return metric.estimate(self.sums(grouping, metric.reads))
+        if (key := (id(grouping), metric.name)) not in self._estimates:
+            self._estimates[key] = metric.estimate(self.sums(grouping, metric.reads))
+        return self._estimates[key]
 
     @cached_property
     def balanced_counts(self) -> ClassCounts:
