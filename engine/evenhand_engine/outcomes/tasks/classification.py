@@ -123,8 +123,8 @@ class Classification(Task):
             return Predictions(classes)
         values = values.astype(np.float64)
         with np.errstate(invalid="ignore"):
-            probabilities = special.softmax(values, axis=1) if outputs.kind == "logits" else values.clip(0, 1)
-        return self.with_threshold(Predictions(classes, probabilities[:, scored].copy()))
+            scores = _chance_of(values, scored) if outputs.kind == "logits" else values[:, scored].clip(0, 1)
+        return self.with_threshold(Predictions(classes, scores))
 
     def with_threshold(self, predictions: Predictions) -> Predictions:
         if self.threshold is None or self.scored_class is None or predictions.scores is None:
@@ -242,6 +242,13 @@ TASK = Classification
 def likeliest(values: Numbers) -> Codes:
     """Pick each row's highest column. Two columns are compared directly, which is several times quicker."""
     return np.asarray(values[:, 1] > values[:, 0] if values.shape[1] == 2 else values.argmax(1), np.int32)
+
+
+def _chance_of(logits: Floats, column: int) -> Floats:
+    """Take one column of the softmax. With two columns, the logistic function is the same and much quicker."""
+    if logits.shape[1] == 2:
+        return special.expit(logits[:, column] - logits[:, 1 - column])
+    return special.softmax(logits, axis=1)[:, column].copy()
 
 
 def thresholded(scores: Numbers, threshold: float | Floats, scored_class: int) -> Codes:
