@@ -19,6 +19,7 @@ from tests.report.examples import people
 INPUTS = ["x0", "x1", "job title"]
 GATE = ["--label=decided", "--group=group", "--positive-label=grant", "--class=deny", "--class=grant"]
 REPAIR = ["remediate", "t.parquet", "--model=model.txt", *GATE, "--target=impact_ratio>=0.7"]
+REPAIR += ["--accept=no_evaluation_dataset"]
 
 
 @pytest.fixture(autouse=True)
