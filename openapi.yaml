@@ -10232,11 +10232,17 @@ components:
         search:
           type: integer
           title: Search
-          description: Evaluation rows that were set aside to choose the path of models. The others certified the one returned.
+          description: Evaluation rows that were set aside to choose the path of models.
         verification:
           type: integer
           title: Verification
           description: Rows that `before` and `after` describe.
+        certifying:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Certifying
+          description: Those of them that certified the model. It is null in a result from before repairs were certified.
         training_in_search:
           type: integer
           title: Training In Search

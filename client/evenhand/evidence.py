@@ -39,7 +39,10 @@ class Verification:
     """Each way in which the evidence does not hold. It is empty where all that was checked is right."""
 
     figures_repeated: int = 0
-    """How many of the result's numbers were computed again. It is 0 where no files were given."""
+    """How many of the result's numbers were computed again.
+
+    It is 0 where no files were given, and for a repair from before repairs were certified, which searched otherwise.
+    """
 
     report_confirmed: bool = False
     """Whether the zip's report is the one that this release, or the server, draws from the result."""
@@ -72,6 +75,8 @@ def verify(
     hashes = {found["provenance"]["checkpoint_sha256"], *found["provenance"]["data_sha256"].values()}
     if others := [uri for uri, digest in manifest.inputs.items() if digest not in hashes]:
         return Verification(manifest, [f"The file given for {uri} is not the one that the job read." for uri in others])
+    if manifest.kind == "remediation" and stored_result["rows"].get("certifying") is None:
+        return Verification(manifest, [], report_confirmed=confirmed)
     pairs = list(_figures(stored_result, found, ""))
     faults = [f"{place} is {was} in the evidence, and {now} here." for place, was, now in pairs if not _same(was, now)]
     return Verification(manifest, faults[:_MOST_DIFFERENCES], len(pairs), confirmed)

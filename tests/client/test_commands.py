@@ -157,9 +157,12 @@ def test_a_repair_saves_its_model_and_exits_by_the_verdict_after(where):
     people(["North", "South"], 1500).to_csv("t.csv", index=False)
     save_model("m.safetensors")
     flags = ["--model=m.safetensors", "--architecture=mlp", "--input=x0", "--input=x1", "--label=y", "--group=group"]
+    flags += ["--accept=no_evaluation_dataset"]
     done = run("remediate", "t.csv", *flags, "--target=impact_ratio>=0.7", "--method=last_layer", "--json", *where)
     result = json.loads(done.stdout)
-    assert (result["before"]["verdict"], result["after"]["verdict"], done.exit_code) == ("fail", "pass", 0)
+    assert (result["before"]["verdict"], result["after"]["verdict"], done.exit_code) == ("fail", "pass", 0), result[
+        "reason"
+    ]
     assert hashlib.sha256(Path("repaired-model.safetensors").read_bytes()).hexdigest() == result["model"]["sha256"]
 
 

@@ -18,8 +18,8 @@ from tests.report.examples import people
 
 INPUTS = ["x0", "x1", "job title"]
 GATE = ["--label=decided", "--group=group", "--positive-label=grant", "--class=deny", "--class=grant"]
-REPAIR = ["remediate", "t.parquet", "--model=model.txt", *GATE, "--target=impact_ratio>=0.7"]
-REPAIR += ["--accept=no_evaluation_dataset"]
+REPAIR = ["remediate", "t.parquet", "--model=model.txt", *GATE, "--accept=no_evaluation_dataset"]
+REPAIR += ["--target=impact_ratio>=0.7"]
 
 
 @pytest.fixture(autouse=True)

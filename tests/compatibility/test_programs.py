@@ -35,7 +35,8 @@ def test_the_client_program(upgraded_server, tmp_path):
             "selection_rates": pytest.approx([lowest, highest]),
             "impact_ratio": pytest.approx(lowest / highest),
         },
-        "repair": {"target_met": True, "sha256": downloaded},
+        # It gives no evaluation_dataset, which is now a doubt. The changelog has the step.
+        "repair": {"target_met": False, "sha256": downloaded},
         "failure": ["bad_input", True],
         "refusal": [404, True, True],
     }
@@ -54,7 +55,7 @@ def test_a_plugin_for_numbers_is_audited_and_repaired(upgraded_api, tmp_path):
     # A row that lies exactly on the boundary may fall either way.
     assert upgraded_api.result(spec)["overall"]["metrics"]["accuracy"]["value"] == pytest.approx(accuracy, abs=0.003)
 
-    repair = upgraded_api.run(spec, "remediations")
+    repair = upgraded_api.run(spec | {"accept": ["no_evaluation_dataset"]}, "remediations")
     assert repair["result"]["target_met"]
     weights = safetensors.torch.load(upgraded_api.get(f"/remediations/{repair['id']}/model").content)
     assert weights.keys() == {"0.weight", "0.bias"}

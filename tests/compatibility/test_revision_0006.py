@@ -114,7 +114,7 @@ def test_old_evidence_holds_and_agrees_with_the_server(stored, name):
 def test_the_figures_of_old_evidence_are_repeated_from_its_table(stored, name):
     found = evenhand.verify(stored.root / f"evidence/{name}.zip", [stored.root / "people.csv"])
     assert found.faults == []
-    assert found.figures_repeated > 0
+    assert (found.figures_repeated > 0) == (name != "rule")
 
 
 def test_the_command_line_verifies_old_evidence(stored):

@@ -15,7 +15,7 @@ def verify(
     ] = None,
     server: Annotated[str | None, typer.Option(metavar="URL", help="Also compare the zip with this server's.")] = None,
 ) -> None:
-    """Check a zip of evidence. It exits with 0 if it holds, 1 if it does not, and 3 if its report is unconfirmed."""
+    """Check a zip of evidence. It exits with 0 if it holds, 1 if it does not, and 3 if a part is unconfirmed."""
     with errors_as_exit_code():
         from evenhand.cli.terminal import print_line
         from evenhand.client import Client
@@ -37,6 +37,11 @@ def verify(
             print_line(f"Accepted doubt ({doubt.code}): {doubt.detail}", "yellow")
         print_line("Every hash is right." + " The server holds the same job." * bool(server), "bold")
         repeated = f"The job ran again on the same files, and all {found.figures_repeated:,} figures came out the same."
+        if files and not found.figures_repeated:
+            print_line(
+                "The files are the job's. An earlier release made this repair, so it cannot be repeated.", "yellow"
+            )
+            raise typer.Exit(3)
         print_line(repeated if files else "The figures were not repeated. To repeat them, add the job's files.", "bold")
         if not found.report_confirmed:
             print_line("Do not rely on report.html. It was edited, or another release of Evenhand drew it.", "yellow")

@@ -207,10 +207,13 @@ class RowUse(Document):
     """Labelled rows that the repair could train on."""
 
     search: int
-    """Evaluation rows that were set aside to choose the path of models. The others certified the one returned."""
+    """Evaluation rows that were set aside to choose the path of models."""
 
     verification: int
     """Rows that `before` and `after` describe."""
+
+    certifying: int | None = None
+    """Those of them that certified the model. It is null in a result from before repairs were certified."""
 
     training_in_search: int = 0
     """Those of the `training` rows that chose the path instead, and that the repair therefore did not train on."""

@@ -136,7 +136,7 @@ def test_no_group_loses_more_accuracy_than_it_may(repair, boosted):
     options = {"costs": costs, "max_selection_rate_change": 1}
     free = losses(repair(boosted, target, max_accuracy_drop=0.15, **options)[1])
     result, fresh = repair(boosted, [target, {"metric": "group_accuracy_drop", "max": 0.04}], **options)
-    assert (result.target_met, result.before.targets[1].value) == (True, 0)
+    assert (result.target_met, result.before.targets[1].value) == (True, 0), result.reason
     assert losses(fresh).max() <= 0.04 < 0.06 < free.max()
 
 

@@ -17,7 +17,7 @@ from evenhand_engine.repair.search.objective import Objective
 _SHARE_OF_RETRIES = 0.2
 # A model that changes more is returned only if it is more accurate by this many standard errors.
 _CLEARLY = 2
-_MODELS_KEPT, _STEPS_BACK = 64, (1, 2, 4, 8, 16, 1_000)
+_MODELS_KEPT, _STARTS_TRIED, _STEPS_BACK = 64, 12, (1, 2, 4, 8, 16, 1_000)
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,11 @@ def certify(path: ModelPath, judge: Judge, objective: Objective) -> Certificate:
     def judged(place: int) -> Judged:
         return judge.original if place == path.original else judge(path.predict(place))
 
-    def passes(place: int, share: float) -> bool:
-        return judged(place).is_certified(share)
-
-    def meets(place: int, _: float) -> bool:
-        return judged(place).meets
-
     has_intervals = any(target.rule == "interval" for target in judge.settings.plan.counting_targets)
-    certified, share = _first_run(path, passes) if has_intervals else ([*range(path.length)], 1.0)
+    certified, share = _certified_run(path, judged) if has_intervals else ([*range(path.length)], 1.0)
     if judge.settings.method.sample_size is not None:
         return Certificate([path.start], certified, share)
-    run = certified if has_intervals and judge.settings.aims_to_pass else _first_run(path, meets)[0]
+    run = certified if has_intervals and judge.settings.aims_to_pass else _meeting_run(path, judged)
     allowed = (place for place in reversed(run) if judged(place).succeeds and not judged(place).exceeded)
     chosen = None
     for chosen in allowed:
@@ -60,26 +54,32 @@ def certify(path: ModelPath, judge: Judge, objective: Objective) -> Certificate:
             break
     if chosen is None:
         too_dear = next((judged(place) for place in reversed(run) if judged(place).succeeds), None)
-        return Certificate([_fairest_within_limits(path, judged, meets)], certified, share, too_dear)
+        return Certificate([_fairest_within_limits(path, judged)], certified, share, too_dear)
     fairer = sorted({max(chosen - distance, run[0]) for distance in _STEPS_BACK} - {chosen}, reverse=True)
     choices = [chosen, *(place for place in fairer if not judged(place).exceeded)]
     most_accurate = _from_most_accurate(choices, judged, objective)
     return Certificate(most_accurate, certified, share, lacks_margin=not judged(chosen).has_margin)
 
 
-def _first_run(path: ModelPath, holds: Callable[[int, float], bool]) -> tuple[list[int], float]:
-    """List the models from a start up to the first for which something does not hold, and give that start's share."""
+def _certified_run(path: ModelPath, judged: Callable[[int], Judged]) -> tuple[list[int], float]:
+    """List the models from a start up to the first that does not pass, and give that start's share of the error."""
     starts = [(path.start, 1 - _SHARE_OF_RETRIES * bool(path.retries))]
     starts += [(place, _SHARE_OF_RETRIES / len(path.retries)) for place in path.retries]
     for start, share in starts:
-        if run := list(takewhile(lambda place, share=share: holds(place, share), range(start, path.length))):  # type: ignore[misc]
-            return run, share
+        end = next((place for place in range(start, path.length) if not judged(place).is_certified(share)), path.length)
+        if end > start:
+            return [*range(start, end)], share
     return [], starts[0][1]
 
 
-def _fairest_within_limits(
-    path: ModelPath, judged: Callable[[int], Judged], meets: Callable[[int, float], bool]
-) -> int:
+def _meeting_run(path: ModelPath, judged: Callable[[int], Judged]) -> list[int]:
+    """List some neighbouring models whose estimates meet the targets. That claims nothing, so any start will do."""
+    starts = (path.start, *path.retries, *range(path.start, path.length, path.length // _STARTS_TRIED + 1))
+    start = next((place for place in starts if judged(place).meets), path.length)
+    return list(takewhile(lambda place: judged(place).meets, range(start, path.length)))
+
+
+def _fairest_within_limits(path: ModelPath, judged: Callable[[int], Judged]) -> int:
     """An original whose estimates meet the targets lacks only rows, so nothing is spent on changing it."""
     if judged(path.original).meets:
         return path.original
@@ -89,7 +89,7 @@ def _fairest_within_limits(
         if not judged(path.start).exceeded
         else places[bisect.bisect(places, False, key=lambda place: not judged(place).exceeded)]
     )
-    allowed = [place for place in (path.original, edge, *_first_run(path, meets)[0]) if not judged(place).exceeded]
+    allowed = [place for place in (path.original, edge, *_meeting_run(path, judged)) if not judged(place).exceeded]
     return min(allowed, key=lambda place: judged(place).shortfall)
 
 

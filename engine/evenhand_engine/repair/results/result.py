@@ -95,6 +95,7 @@ def describe_repair(
             search=len(rows.held_out),
             training_in_search=len(rows.lent),
             verification=rows.evaluation_size,
+            certifying=len(rows.verification),
             also_in_training=split.also_in_training,
         ),
         before=before.result,

@@ -74,6 +74,7 @@ def _may_borrow(settings: Settings, model: Model, split: DataSplit) -> bool:
         and model.inputs.name == "numbers"
         # Whether a model has learnt more shows only on rows that it has never seen.
         and not any(measures_quality(group_metrics()[name]) for name in names)
+        and not any(target.info.figure == "drop" for target in settings.plan.counting_targets)
         and all(each.weights is None and each.clusters is None for each in samples)
         and split.search.sample.task.labelled[split.search.rows].mean() > 0.99
     )
