@@ -38,6 +38,12 @@ _GROUP_METRICS = {
     "root_mean_squared_error": Term("root mean squared error", "number", "A typical error. Large ones count most."),
     "mean_error": Term("mean error", "number", "Prediction minus truth, on average. Above 0 is too high."),
     "mean_prediction": Term("mean prediction", "number", "The average predicted value."),
+    "word_error_rate": Term(
+        "word error rate", "share", "The words that are wrong, missing or added, over the words that were said."
+    ),
+    "character_error_rate": Term(
+        "character error rate", "share", "The characters that are wrong, missing or added, over those of the reference."
+    ),
     "verb_accuracy": Term("verb accuracy", "share", "The share of images whose verb is right."),
     "value_accuracy": Term("value accuracy", "share", "The share of an image's roles with the right verb and noun."),
     "value_all_accuracy": Term(

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from evenhand_schemas.tasks import ROW_SCORES
+from evenhand_schemas.tasks import ERROR_RATES, ROW_SCORES
 
 Unit = Literal["share", "points", "number"]
 NEVER_NEGATIVE = (0, math.inf)
@@ -50,6 +50,7 @@ GROUP_METRICS = {
     "mean_absolute_error": GroupMetricInfo(-1, "number", NEVER_NEGATIVE),
     "root_mean_squared_error": GroupMetricInfo(-1, "number", NEVER_NEGATIVE),
     **{score: GroupMetricInfo(repairable=False) for score in ROW_SCORES},
+    **{rate: GroupMetricInfo(-1, "share", NEVER_NEGATIVE, repairable=False) for rate in ERROR_RATES},
 }
 
 

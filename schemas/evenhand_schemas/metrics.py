@@ -5,7 +5,7 @@ from typing import Literal
 
 from evenhand_schemas.group_metrics import Unit as Unit
 from evenhand_schemas.group_metrics import group_metric_info
-from evenhand_schemas.tasks import ROW_SCORES
+from evenhand_schemas.tasks import ERROR_RATES, ROW_SCORES
 
 # How a metric turns one value for each group into a single figure.
 Comparison = Literal["gap", "ratio", "lowest", "highest"]
@@ -140,7 +140,7 @@ METRICS = {
     "mean_absolute_error_gap": gap_in("mean_absolute_error"),
     "mean_error_gap": gap_in("mean_error"),
     "mean_prediction_gap": gap_in("mean_prediction"),
-    **{f"{score}_gap": gap_in(score) for score in ROW_SCORES},
+    **{f"{score}_gap": gap_in(score) for score in (*ROW_SCORES, *ERROR_RATES)},
     "flip_rate": MetricInfo(
         "flip rate",
         "highest",

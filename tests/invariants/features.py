@@ -16,7 +16,7 @@ SPACE = {
     "nouns": {"n1": {"gloss": ["man"]}, "n2": {"gloss": ["woman"]}},
 }
 
-TASKS = ("multiclass", "regression", "multilabel", "situation")
+TASKS = ("multiclass", "regression", "multilabel", "situation", "transcription")
 SOURCES = ("scores", "raw_scores", "model")
 FEATURES = (
     *TASKS,
@@ -45,6 +45,7 @@ _MEANINGLESS = {
         "calibration",
     },
 }
+_MEANINGLESS["transcription"] = _MEANINGLESS["situation"] | {"prediction_ratio"}
 _REFERENCES = {"sex": "man", "race": "north", "age": "< 40"}
 _ALTERNATIVES = (
     TASKS,
@@ -70,6 +71,10 @@ def _situations(verbs, nouns):
         json.dumps({"verb": ("cooking", "driving")[verb], "frames": [{"agent": f"n{1 + noun}"}]})
         for verb, noun in zip(verbs.tolist(), nouns.tolist(), strict=True)
     ]
+
+
+def _sentences(amounts):
+    return [" ".join(["the", "price", "is", *["very"] * int(abs(2 + amount)), "low"]) for amount in amounts]
 
 
 def people(seed, features=()):
@@ -104,6 +109,9 @@ def people(seed, features=()):
             "given_situation": _situations(1 * (merit > 0), 1 * (~is_man & (luck > -0.3))),
             "other_situation": _situations(1 * (other > 0), 1 * ~is_man),
             "other_amount": other,
+            "speech": _sentences(noisy),
+            "given_speech": _sentences(merit + 2 * ~is_man),
+            "other_speech": _sentences(other),
         }
     )
     for name, truth, score in (("hired", noisy, merit), ("promoted", other, luck)):
@@ -119,7 +127,7 @@ def people(seed, features=()):
     if "estimated" in features:
         table["sex"] = table.sex.where(random.random(ROWS) < 0.5)
     if "blanks" in features:
-        for name in ("sex", "office", "amount", "grade", "situation", *LABELS):
+        for name in ("sex", "office", "amount", "grade", "situation", "speech", *LABELS):
             table[name] = table[name].where(random.random(ROWS) > 0.02)
     return table
 
@@ -147,8 +155,8 @@ def answers(features, prefix=""):
     task = task_of(features)
     if task == "multilabel":
         return [f"{prefix}{name}" for name in LABELS]
-    name = prefix + {"binary": "hired", "multiclass": "grade", "regression": "amount", "situation": "situation"}[task]
-    return name.replace("given_amount", "merit")
+    columns = {"multiclass": "grade", "regression": "amount", "situation": "situation", "transcription": "speech"}
+    return (prefix + columns.get(task, "hired")).replace("given_amount", "merit")
 
 
 def _source(features, folder):
@@ -168,6 +176,7 @@ def _targets(features):
     first, second = {
         "regression": ("mean_prediction_gap", "mean_absolute_error_gap"),
         "situation": ("value_accuracy_gap", "verb_accuracy_gap"),
+        "transcription": ("word_error_rate_gap", "character_error_rate_gap"),
     }.get(task_of(features), ("demographic_parity_difference", "equalized_odds_difference"))
     targets = [{"metric": first, "max": 0.05}, {"metric": second, "max": 0.5}]
     if "standardized" in features:
@@ -183,7 +192,9 @@ def _targets(features):
     further = {
         "prediction_ratio": {"metric": "prediction_ratio", "min": 0.2},
         "pair_by": {"metric": "counterfactual_gap", "max": 0.5},
-        "baseline": None if features & {"regression", "situation"} else {"metric": "group_accuracy_drop", "max": 0.3},
+        "baseline": None
+        if features & {"regression", "situation", "transcription"}
+        else {"metric": "group_accuracy_drop", "max": 0.3},
     }
     return targets + [target | {"advisory": True} for name, target in further.items() if name in features and target]
 
@@ -211,6 +222,7 @@ def spec_of(features, folder, table):
         "multiclass": {"positive_label": 2},
         "regression": {"task": task},
         "multilabel": {"task": task},
+        "transcription": {"task": task},
         "situation": {
             "task": task,
             "situation": {"space": {"uri": str(folder / "space.json")}, "groups": {"men": "n1", "women": "n2"}},

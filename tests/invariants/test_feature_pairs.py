@@ -43,7 +43,7 @@ def order_names_and_unused_columns_change_nothing(case):
     names = {"north": "z", "south": "y", "west": "x"}
     table = case.table.sample(frac=1, random_state=0).assign(race=case.table.race.map(names), unused="text")
     spec = case.spec(table, without=["baseline"])
-    if not case.has("label_map", "multiclass", "regression", "multilabel", "situation"):
+    if not case.has("label_map", "multiclass", "regression", "multilabel", "situation", "transcription"):
         for name in ("hired", "given_hired", "other_hired"):
             table[name] = table[name].map({0: "waits", 1: "goes on"})
         spec = case.spec(table, without=["baseline"]) | {"positive_label": "goes on"}
@@ -131,6 +131,10 @@ def a_batch_equals_its_plain_audit_with_or_without_its_labels(case):
         path = case.write(case.table.drop(columns=labels)) if due else case.path
         found = case.run(audit_of_batch(SimpleNamespace(id="1", spec=json.dumps(spec), labels_due=due), str(path)))
         first = found.targets[0].metric
+        if due and case.has("transcription"):
+            # No figure of a transcript can do without its reference.
+            assert found.verdict == "inconclusive"
+            continue
         assert_same(figures(found), figures(case.result), lambda key, due=due, first=first: not due or first in key)
         assert found.targets[0].verdict == case.result.targets[0].verdict
         assert read_rates(found, found.targets[:1]).targets

@@ -12,6 +12,7 @@ from evenhand.errors import EvenhandError
 from evenhand.saving import CHECKPOINT_SUFFIXES, PICKLE_SUFFIXES
 from evenhand_engine.inspection.saved_models import architecture_of
 from evenhand_engine.inspection.tables import ColumnFacts, describe_table
+from evenhand_engine.outcomes.tasks.transcription import SPEAKER
 from evenhand_report.names import printable
 from evenhand_schemas.errors import InputError
 
@@ -19,10 +20,14 @@ if TYPE_CHECKING:
     from evenhand_engine.inspection.checkpoints import CheckpointFacts
     from evenhand_engine.inspection.table_models import TableModelFacts
 
-_GROUP = re.compile(r"(.*_)?(race|ethnicity|sex|gender|age|religion|disability|nationality|group|ident\w*)(_.*)?")
+_GROUP = re.compile(
+    r"(.*_)?(race|ethnicity|sex|gender|age|religion|disability|nationality|accent|dialect|group|ident\w*)(_.*)?"
+)
 _LABEL = re.compile(r"y|y_true|target|outcome|truth|ground_truth|class|(.*_)?label(_.*)?")
 _PREDICTION = re.compile(r"y_?hat|decision|(.*_)?pred(s|iction|icted)?(_.*)?")
 _SCORE = re.compile(r"(.*_)?(score|prob|proba|probability)(_.*)?")
+_REFERENCE = re.compile(r"ref|(.*_)?(reference|truth|gold|label|sentence)(_.*)?")
+_TRANSCRIPT = re.compile(r"hyp|(.*_)?(transcript|transcription|hypothesis|asr|pred|prediction)(_.*)?")
 # Some tables have a 0/1 column for each group, and no column for the attribute.
 _MEMBERS = {
     "race": re.compile(r"(is_|race_)?(white|black|asian|hispanic|latino|amind|aian|hipac|nhpi)"),
@@ -194,6 +199,25 @@ def _dataset(path: Path, columns: list[ColumnFacts], facts: "CheckpointFacts | N
     yield from _gate(labels[0].values if len(labels) == 1 else [], has_scores=bool(facts or scores))
 
 
+def _transcripts(path: Path, columns: list[ColumnFacts]) -> list[str]:
+    """Drafts an audit of speech, if one column of prose is named as references and another as transcripts."""
+    prose = [column for column in columns if column.kind == "text"]
+    references = _named(prose, _REFERENCE)
+    transcripts = [column for column in _named(prose, _TRANSCRIPT) if column not in references]
+    if not (references and transcripts):
+        return []
+    return [
+        "task: transcription  # guessed, since two columns hold prose",
+        "dataset:",
+        f"  uri: {_value(str(path.resolve()))}",
+        _choice("  label", references, prose),
+        _choice("  prediction", transcripts, prose),
+        _choice("  cluster", _named(columns, SPEAKER), [column for column in columns if column not in prose]),
+        *_groups([column for column in columns if column.values]),
+        "# fairness_target: {metric: gap, of: word_error_rate, max: 0.05}",
+    ]
+
+
 def _is_model(path: Path) -> bool:
     suffixes = [suffix.lower() for suffix in path.suffixes]
     if path.suffix.lower() in CHECKPOINT_SUFFIXES or set(suffixes) & {*PICKLE_SUFFIXES}:
@@ -236,5 +260,6 @@ def draft_spec(paths: list[Path]) -> str:
         fitting = _named(fitting, _LABEL) or fitting
         lines += _model(models[0], facts, fitting[0] if len(fitting) == 1 else None)
     if tables:
-        lines += _dataset(tables[0], columns, facts)
+        speech = [] if models else _transcripts(tables[0], columns)
+        lines += speech or _dataset(tables[0], columns, facts)
     return "\n".join(lines)

@@ -50,7 +50,7 @@ FLAGS = {
             "dataset.prediction",
             Texts,
             AUDIT,
-            "The predicted classes. For multilabel, repeat it.",
+            "The predictions. For multilabel, repeat it.",
         ),
         Flag(
             "--score COLUMN",
@@ -66,7 +66,7 @@ FLAGS = {
         Flag(
             "--task",
             "task",
-            Literal["classification", "regression", "multilabel", "situation"],
+            Literal["classification", "regression", "multilabel", "situation", "transcription"],
             JUDGED,
             "Default: classification.",
         ),

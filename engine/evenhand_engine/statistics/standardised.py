@@ -72,7 +72,7 @@ class Standardised:
         covariance, units = self._covariance(cell_units)
         variance, value = np.diag(covariance), self.values
         if isinstance(plain, Means):
-            return Means(
+            return type(plain)(
                 value=value,
                 reason=reason,
                 correlation=correlations(covariance),
@@ -98,7 +98,7 @@ class Standardised:
         (rows, values), (groups, strata) = self._terms(self.cells), self._cell_weights.shape
         standardised = np.nan_to_num(self.values)[:, None]
         # A small cell's rows vary around the group's value and not their own, which overstates the variance.
-        is_large = cell_units >= _SMALL_CELL
+        is_large = (cell_units >= _SMALL_CELL) & (self._cell_weights > 0)
         centre = np.where(is_large, self._cell_values, standardised)
         correction = np.sqrt(np.where(is_large, divide(cell_units, cell_units - 1), 1))
         residual = (values - rows.by_entry(centre.ravel())) * rows.by_entry(correction.ravel())
@@ -120,7 +120,9 @@ class Standardised:
     @cached_property
     def _cell_weights(self) -> Floats:
         rows, _ = self._terms(self.cells)
-        return rows.sum(rows.weight).reshape(len(self.judged), self.pooled.group_count)
+        weights = rows.sum(rows.weight).reshape(len(self.judged), self.pooled.group_count)
+        # A weight that is lost in rounding is none. A cell of empty references has such a weight.
+        return np.where(weights > np.finfo(float).eps * weights.max(initial=0), weights, 0)
 
     @cached_property
     def _cell_values(self) -> Floats:

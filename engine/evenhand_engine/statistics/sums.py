@@ -82,6 +82,19 @@ class RowScores(GroupedRows):
         return self.scores[:, self.names.index(name)]
 
 
+@dataclass(frozen=True)
+class Edits(GroupedRows):
+    """How far each transcript is from its reference. Rows with no reference have no weight."""
+
+    task = "transcription"
+
+    edits: Floats
+    """Rows × 2: the fewest substitutions, deletions and insertions, of words and then of characters."""
+
+    lengths: Floats
+    """Rows × 2: the reference's words, and its characters."""
+
+
 def count_classes(
     rows: GroupedRows, labels: Codes, predicted: Codes, classes: int, positive: int | None
 ) -> ClassCounts:

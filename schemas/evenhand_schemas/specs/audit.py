@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 else:
     TaskName = Literal[*TASKS]
 
+_NOT_FOR_TRANSCRIPTS = {
+    "positive_label", "adverse", "label_from_folder", "label_map", "label_threshold", "prediction_map", "score",
+    "threshold",
+}  # fmt: skip
 _NOT_FOR_SITUATIONS = {"positive_label", "adverse"}
 _NOT_FOR_SITUATION_MODELS = {"classes", "threshold", "score_of", "output", "output_kind"}
 _NOT_FOR_SITUATION_TABLES = {
@@ -59,7 +63,7 @@ class MeasurementSpec(JobSpec):
     """Turns a numeric attribute or control into groups, by cut points or quantiles."""
 
     task: TaskName = "classification"
-    """Whether a row's answer is one class, one quantity, a yes or a no for each label, or a verb with its nouns."""
+    """Whether a row's answer is a class, a quantity, a yes or a no for each label, a situation or a transcript."""
 
     situation: SituationSpec | None = None
     """For the task `situation`: its verbs, roles and nouns, and the role whose nouns make groups."""
@@ -161,7 +165,7 @@ class MeasurementSpec(JobSpec):
             "quantiles": any(isinstance(bins, Quantiles) for bins in self.bins.values()),
         }
         given = [name for part in (self, *self.datasets) for name, value in part if value]
-        return {*given, *(name for name, is_used in used.items() if is_used)}
+        return {self.task, *given, *(name for name, is_used in used.items() if is_used)}
 
     @model_validator(mode="after")
     def _features_go_together(self) -> Self:
@@ -230,6 +234,17 @@ class MeasurementSpec(JobSpec):
         balances = self.situation.training or any(target.info.figure == "class_balance" for target in self.targets)
         if len(self.situation.groups) < 2 and (balances or self.situation.groups):
             raise ValueError("situation.groups must name at least two groups of nouns, to compare or to balance")
+        return self
+
+    @model_validator(mode="after")
+    def _options_fit_transcripts(self) -> Self:
+        if self.task != "transcription":
+            return self
+        for part in (self, self.dataset):
+            if given := part.model_dump(include=_NOT_FOR_TRANSCRIPTS, exclude_defaults=True):
+                raise ValueError(f'{min(given)} cannot go with the task "transcription"')
+        if self.dataset.label is None:
+            raise ValueError('the task "transcription" needs dataset.label: the column of what was really said')
         return self
 
     @model_validator(mode="after")

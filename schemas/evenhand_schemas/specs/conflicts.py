@@ -55,6 +55,12 @@ CONFLICTS = [
     ),
     Conflict("amplification", ("select_top",), "The models that it trains each predict their likeliest class."),
     Conflict("amplification", ("pair_by",), "It draws rows group by group. Name those columns in cluster."),
+    Conflict("transcription", ("model",), "No loader reads audio. Put the transcripts in the table."),
+    Conflict(
+        "transcription",
+        ("group_probabilities", "bisg"),
+        "An utterance can hold any number of errors, so nothing bounds the effect of a wrong probability.",
+    ),
     Conflict("labels_pending", ("amplification", "situation"), "Those read the labels before anything is measured."),
     Conflict("a monitor", _UNSURE_GROUPS, "An alarm's error rate holds only for groups that share no rows."),
     Conflict(
