@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from evenhand_schemas.specs.dataset import DatasetSpec
 Target = str | Mapping[str, Any]
 
 _MODEL_FIELDS = set(ModelSpec.model_fields) - {"uri"}
-_ANSWERS = ("label", "prediction", "score")
+_LISTS = ("label", "prediction", "score", "positive_label", "cluster", "sensitive_features")
 _TARGET_FIELDS = ("rule", "confidence", "control_for", "breakdowns")
 _METHOD_FIELDS = ("assurance", "aim")
 # The evaluation table is read as the training table is, but has its own place and its own rows.
@@ -44,7 +45,8 @@ def audit(
     be a path, or an endpoint's URL.
     `target` is a text such as "impact_ratio>=0.8", a mapping, or a list of them, and so is `advisory`.
     Every other keyword is a field of the spec, of its `dataset`, of its `model` or of every target. `explain` may be
-    just True, `baseline` takes an earlier `Audit`, and `policy` takes a file's path.
+    just True, `baseline` takes an earlier `Audit`, and `policy` takes a file's path. `sensitive_features` names the
+    columns that a Fairlearn `ThresholdOptimizer` was fitted on, where they are not `group`.
     """
     options = {}
     if isinstance(fields.get("explain"), bool):
@@ -96,8 +98,9 @@ def _run(
     from evenhand_engine.models.live import LiveModel
 
     # Columns may come as a tuple, or as a frame's own index of names.
-    fields = {name: list(value) if name in _ANSWERS and _is_several(value) else value for name, value in fields.items()}
+    fields = {name: list(value) if name in _LISTS and _is_several(value) else value for name, value in fields.items()}
     data, advisory = tables["dataset"], _targets(fields.pop("advisory", None))
+    sensitive = as_list(fields.pop("sensitive_features", group))
     for_targets = {name: fields.pop(name) for name in _TARGET_FIELDS if name in fields}
     for_model = {name: value for name, value in fields.items() if name in _MODEL_FIELDS and model is not None}
     for_table = {name: value for name, value in fields.items() if name in DatasetSpec.model_fields.keys() - for_model}
@@ -109,8 +112,17 @@ def _run(
     if _is_live(model):
         document["model"] = {"architecture": "live"} | for_model
         options["live_model"] = LiveModel(
-            model, _categorical_types(data), _labels(data, fields), is_multilabel=fields.get("task") == "multilabel"
+            model,
+            _categorical_types(data),
+            _labels(data, fields),
+            is_multilabel=fields.get("task") == "multilabel",
+            sensitive_features=tuple(sensitive),
+            seed=fields.get("seed", 0),
         )
+        if hasattr(model, "interpolated_thresholder_") and "input" in for_table:
+            # The groups are read too, and the model is told which of these columns are its inputs.
+            options["live_model"] = replace(options["live_model"], inputs=tuple(as_list(for_table["input"])))
+            for_table["input"] = list(dict.fromkeys([*as_list(for_table["input"]), *sensitive]))
         if callable(model) and not hasattr(model, "state_dict") and hasattr(data, "columns"):
             answers = [*as_list(fields.get("label")), *as_list(fields.get("prediction"))]
             for_table.setdefault("input", [str(name) for name in data.columns if name not in answers])
@@ -171,7 +183,7 @@ def _labels(data: Any, fields: dict[str, Any]) -> tuple[str, ...]:
     names = {name_key(value): str(value) for value in found if value not in fields.get("unknown", ())}
     if renames or names.keys() <= {"0", "1"}:
         return "0", "1"
-    positive = name_key(fields.get("positive_label", ""))
+    positive = set(map(name_key, as_list(fields.get("positive_label"))))
     numbered = all(key.lstrip("-").isdecimal() for key in names)
     names = {key: name.removesuffix(".0") if numbered else name for key, name in names.items()}
-    return tuple(names[key] for key in sorted(names, key=lambda key: int(key) if numbered else (key == positive, key)))
+    return tuple(names[key] for key in sorted(names, key=lambda key: int(key) if numbered else (key in positive, key)))

@@ -12,6 +12,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 MOST_LABELS = 1_000
 # A class or group as a caller writes it. It is matched to the table's cells by meaning: 1, 1.0 and true are one label.
 Label = StrictBool | StrictInt | StrictFloat | Name
+PositiveLabel = Label | Annotated[list[Label], Field(min_length=1, max_length=MOST_LABELS)]
 
 
 class Spec(BaseModel):

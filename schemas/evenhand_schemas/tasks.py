@@ -19,6 +19,7 @@ TASKS = {
     "multilabel": TaskInfo("accuracy"),
     "situation": TaskInfo("value_accuracy", ("verb_accuracy", "value_accuracy", "value_all_accuracy")),
     "transcription": TaskInfo("word_error_rate"),
+    "labels": TaskInfo("accuracy"),
 }
 ROW_SCORES = tuple(name for task in TASKS.values() for name in task.row_scores)
 ERROR_RATES = ("word_error_rate", "character_error_rate")

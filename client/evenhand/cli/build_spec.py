@@ -23,6 +23,7 @@ _ONE_OR_MANY = (
     "dataset.prediction",
     "dataset.score",
     "group_attribute",
+    "positive_label",
     "model.preprocess.mean",
     "model.preprocess.std",
 )
@@ -44,6 +45,7 @@ _PAIR_FLAGS = {
     "--group-probability": "GROUP=COLUMN, once for each group",
     "--reference": "one group, or COLUMN=GROUP once for each attribute",
     "--membership": "NAME=COLUMN,COLUMN, once for each attribute",
+    "--merge": "NEW=GROUP,GROUP, once for each new group",
     "--terms": "GROUP=TERM,TERM once for each group, or one term for each",
     "--max-drop": "METRIC=AMOUNT, once for each metric",
     "--costs": "false_positive=COST,false_negative=COST",
@@ -123,6 +125,16 @@ def _set_target_options(document: dict[str, Any], given: GivenFlags) -> None:
         raise EvenhandError(f"{flags[0]} needs a target.")
 
 
+def _group_map(texts: list[str], attributes: list[str]) -> dict[str, dict[str, list[str]]]:
+    merged: dict[str, dict[str, list[str]]] = {}
+    for name, members in _parse_pairs("--merge", texts).items():
+        attribute, colon, new = name.partition(":")
+        if not colon and len(attributes) != 1:
+            raise EvenhandError(f"Say which attribute --merge is for, as in ATTRIBUTE:{name}={members}.")
+        merged.setdefault(attribute if colon else attributes[0], {})[new or name] = _names(members)
+    return merged
+
+
 def _candidate(text: str, document: dict[str, Any]) -> dict[str, Any]:
     """A candidate comes in the same form as the audit's own model: as a file, a column of scores or of predictions."""
     name, source = match.groups() if (match := _PAIR.fullmatch(text)) else (text, text)
@@ -161,6 +173,8 @@ def build_spec(kind: str, source: str | None, given: GivenFlags) -> dict[str, An
         if flag in given:
             value = _parse_pairs(flag, given[flag]) if flag in _PAIR_FLAGS else given[flag]
             editor.set(f"{'model' if document.get('model') else 'dataset'}.{name}", value, flag)
+    if "--merge" in given:
+        editor.set("group_map", _group_map(given["--merge"], as_list(document.get("group_attribute"))), "--merge")
     if "--accept" in given:
         editor.set("accept", [*as_list(document.get("accept")), *given["--accept"]], "--accept")
     if "--target" in given:

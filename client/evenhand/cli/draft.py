@@ -94,6 +94,11 @@ def _is_zero_or_one(values: list[str]) -> bool:
 
 
 def _groups(few: list[ColumnFacts]) -> Iterator[str]:
+    yield from _attributes(few)
+    yield "# group_map: {ATTRIBUTE: {Other: [GROUP, GROUP]}}  # merge groups that are too small to judge"
+
+
+def _attributes(few: list[ColumnFacts]) -> Iterator[str]:
     flags = [column for column in few if _is_zero_or_one(column.values)]
     members = {name: [column.name for column in _named(flags, pattern)] for name, pattern in _MEMBERS.items()}
     taken = {column.name.lower() for column in few}
@@ -110,7 +115,7 @@ def _groups(few: list[ColumnFacts]) -> Iterator[str]:
 
 def _gate(labels: list[str], *, has_scores: bool = True) -> Iterator[str]:
     if not _is_zero_or_one(labels):
-        yield f"# positive_label:  # the selected outcome, one of {_value(labels)}"
+        yield f"# positive_label:  # the selected outcome, one {'or several ' * (len(labels) > 2)}of {_value(labels)}"
     yield "# fairness_target: {metric: accuracy_gap, max: 0.03}"
     yield "# Or compare each group with a control group, on any group metric:"
     yield "#   reference_group: GROUP"
@@ -195,6 +200,8 @@ def _dataset(path: Path, columns: list[ColumnFacts], facts: "CheckpointFacts | N
         yield _choice("  prediction", answers, few)
     if facts is None and scores:
         yield _choice("  score", scores, columns)
+    if facts is None and not (answers or scores):
+        yield "# task: labels  # with no predictions, this audits the labels themselves"
     yield from _groups(few)
     yield from _gate(labels[0].values if len(labels) == 1 else [], has_scores=bool(facts or scores))
 

@@ -66,13 +66,15 @@ FLAGS = {
         Flag(
             "--task",
             "task",
-            Literal["classification", "regression", "multilabel", "situation", "transcription"],
+            Literal["classification", "regression", "multilabel", "situation", "transcription", "labels"],
             JUDGED,
             "Default: classification.",
         ),
         Flag("--space FILE", "situation.space.uri", str, JUDGED, "For situation: the verbs, roles and nouns."),
         Flag("--trained-on TABLE", "situation.training.uri", str, JUDGED, "For situation: the training annotations."),
-        Flag("--positive-label CLASS", "positive_label", str, JUDGED, "The selected outcome. Default: 1 or true."),
+        Flag(
+            "--positive-label CLASS", "positive_label", Texts, JUDGED, "The selected outcome. Default: 1. Repeatable."
+        ),
         Flag("--adverse", "adverse", bool, JUDGED, "The positive label is an outcome that people do not want."),
         Flag("--input COLUMN", "dataset.input", Texts, ALL, "What the model reads. Repeat it for several."),
         Flag("--count COLUMN", "dataset.count", str, JUDGED, "How many people each row stands for."),
@@ -89,6 +91,7 @@ FLAGS = {
     ],
     "The groups": [
         Flag("--group COLUMN", "group_attribute", Texts, ALL, "The groups. Repeat it for an intersection."),
+        Flag("--merge NEW=GROUPS", None, Texts, JUDGED, "Other=Pacific,Native. With several --group: race:Other=..."),
         Flag("--membership NAME=COLUMNS", "memberships", Texts, JUDGED, "Overlapping groups: race=black,asian,white."),
         Flag(
             "--reference GROUP",

@@ -53,7 +53,7 @@ def read_memberships(table: Table, columns: list[str] | str) -> Memberships:
         )
     # A table that never writes a 0 leaves a cell blank to say no.
     writes_no = any(_spells(table.categories(name), _NO).any() for name in names)
-    return replace(_memberships(names, member), unknown=np.asarray(unknown if writes_no else ~member.any(axis=1)))
+    return replace(memberships_of(names, member), unknown=np.asarray(unknown if writes_no else ~member.any(axis=1)))
 
 
 def _unrecorded(member: Mask) -> Mask:
@@ -71,14 +71,14 @@ def unmatched_memberships(table: Table, rows: Unmatched, columns: list[str] | st
     if _names_lists(table, columns):
         lists = read_lists(found[0])
         return _from_lists(lists, categories(lists.items)[0])
-    return _memberships(names, np.column_stack([_spells(categories(column)[0], _YES) for column in found]))
+    return memberships_of(names, np.column_stack([_spells(categories(column)[0], _YES) for column in found]))
 
 
 def _names_lists(table: Table, columns: list[str] | str) -> bool:
     return isinstance(columns, str) or (len(columns) == 1 and holds_lists(table.column(columns[0])))
 
 
-def _memberships(names: tuple[str, ...], member: Mask) -> Memberships:
+def memberships_of(names: tuple[str, ...], member: Mask) -> Memberships:
     if not names:
         return Memberships(names, np.full(len(member), BLANK, np.int32), member)
     rarest_first = np.argsort(member.sum(axis=0), kind="stable")
@@ -107,4 +107,4 @@ def _from_lists(lists: Lists, groups: Categories) -> Memberships:
     member = np.zeros((len(lists.lengths), len(groups.names)), bool)
     named = groups.codes != BLANK
     member[lists.rows[named], groups.codes[named]] = True
-    return replace(_memberships(groups.names, member), unknown=lists.is_blank | _unrecorded(member))
+    return replace(memberships_of(groups.names, member), unknown=lists.is_blank | _unrecorded(member))

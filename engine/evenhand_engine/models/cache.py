@@ -139,7 +139,7 @@ class CachedModel:
         chosen = hashlib.sha256(table.stored_rows.tobytes() + rows.tobytes()).hexdigest()
         # An output with no threshold keeps its stored predictions, so they must be the model's own.
         is_cut = {"is_cut": [outcome.task.threshold is not None for outcome in task.outcomes()]}
-        return [*self._key, list(table.file_hashes.values()), reading, chosen, task.positive, is_cut]
+        return [*self._key, list(table.file_hashes.values()), reading, chosen, task.positive, task.classes, is_cut]
 
     def _path(self, key: object) -> Path | None:
         return self._folder and self._folder / f"predictions-{hashlib.sha256(json.dumps(key).encode()).hexdigest()}"

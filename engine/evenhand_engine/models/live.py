@@ -14,6 +14,7 @@ from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Codes, Numbers
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import as_text, find_name, listed
+from evenhand_engine.models.fairlearn_models import is_mitigator, mitigator_model
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
@@ -37,6 +38,14 @@ class LiveModel:
 
     is_multilabel: bool = False
     """Whether `classes` are the names of several labels."""
+
+    sensitive_features: tuple[str, ...] = ()
+    """The columns of groups, for a model that takes them beside its inputs."""
+
+    inputs: tuple[str, ...] = ()
+    """Its inputs without those columns, where the caller listed them."""
+
+    seed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +126,10 @@ def load_live(spec: ModelSpec, files: ModelFiles, columns: list[str], context: C
     if "torch" in sys.modules and isinstance(given, sys.modules["torch"].nn.Module):
         model = pkgutil.resolve_name("evenhand_engine.models.networks.architectures.live_network:live_network")(
             given, spec, columns, _write
+        )
+    elif is_mitigator(given):
+        model = mitigator_model(
+            given, spec, list(live.inputs or columns), live.dtypes, list(live.sensitive_features), live.seed
         )
     elif callable(given):
         classes = tuple(map(as_text, spec.classes or live.classes))

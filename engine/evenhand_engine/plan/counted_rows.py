@@ -8,6 +8,7 @@ from evenhand_schemas.specs.job import JobSpec
 _OF_THE_SPEC = {
     *JobSpec.model_fields, "dataset", "group_attribute", "bins", "positive_label", "adverse", "accept", "policy",
     "policy_targets", "fairness_target", "min_group_size", "reference_group", "baseline", "slices", "local_law_144",
+    "group_map",
 }  # fmt: skip
 _OF_THE_DATASET = {
     *TableFile.model_fields, "label", "label_map", "label_threshold", "unknown", "prediction", "prediction_map",

@@ -24,6 +24,6 @@ class Decision:
     def of(cls, model: ModelSpec | None, source: DatasetSpec) -> Self:
         if model is not None:
             return cls("model", model.score_of, model.threshold, model.thresholds, source.select_top)
-        if source.prediction is not None:
+        if source.prediction is not None or source.score is None:
             return cls("predictions", source.score_of)
         return cls("scores", source.score_of, source.threshold, source.thresholds, source.select_top)

@@ -7,7 +7,7 @@ from evenhand_engine.context import Context
 from evenhand_engine.plan.counted_rows import needs_only_counts
 from evenhand_engine.plan.decision import Decision
 from evenhand_engine.plan.targets import Target
-from evenhand_schemas.base import Label
+from evenhand_schemas.base import Label, as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.comparison import Candidate
 from evenhand_schemas.features.explanation import ExplainSpec
@@ -16,7 +16,7 @@ from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.specs.audit import AuditSpec, LocalLaw144Spec, MeasurementSpec, SliceSearch
 from evenhand_schemas.specs.bisg import BisgSpec
-from evenhand_schemas.specs.dataset import Bins, DatasetSpec
+from evenhand_schemas.specs.dataset import Bins, DatasetSpec, GroupMap
 from evenhand_schemas.specs.job import JobSpec
 
 
@@ -45,7 +45,7 @@ class Plan:
     situation: SituationSpec | None
     source: DatasetSpec
     model: ModelSpec | None
-    positive_label: Label | None
+    positive_labels: list[Label]
     adverse: bool
 
     attributes: list[str]
@@ -62,6 +62,9 @@ class Plan:
     """The grouping columns that are no columns, because the task finds their groups in the labels."""
 
     bins: dict[str, Bins]
+    group_map: dict[str, GroupMap]
+    """Its attributes are in lower case."""
+
     memberships: dict[str, str | list[str]]
     estimated_attribute: str | None
     group_probabilities: dict[str, str] | None
@@ -99,7 +102,7 @@ class Plan:
             situation=spec.situation,
             source=spec.dataset,
             model=spec.model,
-            positive_label=spec.positive_label,
+            positive_labels=as_list(spec.positive_label),
             adverse=spec.adverse,
             attributes=spec.attributes,
             breakdowns=spec.breakdowns,
@@ -107,6 +110,7 @@ class Plan:
             group_columns=spec.group_columns,
             grouped_by_labels=list(filter(spec.is_role, spec.grouping_columns)),
             bins=spec.bins,
+            group_map={name.casefold(): merged for name, merged in spec.group_map.items()},
             memberships=spec.memberships,
             estimated_attribute=spec.estimated_attribute,
             group_probabilities=spec.group_probabilities,
@@ -137,6 +141,10 @@ class Plan:
             stops_early=spec.stop_early,
             trains_models=spec.amplification is not None,
         )
+
+    @property
+    def positive_label(self) -> Label | None:
+        return self.positive_labels[0] if len(self.positive_labels) == 1 else None
 
     @property
     def decision(self) -> Decision:

@@ -15,6 +15,7 @@ from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.group_probabilities import read_group_probabilities
 from evenhand_engine.data.lists import holds_lists
 from evenhand_engine.data.memberships import read_memberships
+from evenhand_engine.data.merged_groups import absent_groups, merge_groups
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.table import Table
 from evenhand_engine.outcomes.task import Task, find_task
@@ -90,6 +91,7 @@ def read_sample(plan: Plan, table: Table, model_classes: Sequence[str] | None) -
     _check_prediction_columns(plan, table, has_model=model_classes is not None)
     task = find_task(plan.task).read(plan, table, model_classes)
     attributes |= {name: task.groups_in_labels() for name in plan.grouped_by_labels}
+    attributes = {name: _merged(plan, table, name, groups) for name, groups in attributes.items()}
     release_freed_cells()
     return Sample(table.size, attributes, task, weights, clusters, sets, repeats=table.repeats)
 
@@ -103,6 +105,13 @@ def _attribute(plan: Plan, table: Table, name: str, bins: Bins | None) -> Catego
         return read_bins(table, name, bins)
     column = table.column(name)
     return read_memberships(table, name) if holds_lists(column) else read_groups(column, table.notes)
+
+
+def _merged(plan: Plan, table: Table, name: str, groups: Categories) -> Categories:
+    merged = plan.group_map.get(name.casefold(), {})
+    if absent := absent_groups(groups, merged):
+        table.notes.warn(f'group_map names {listed(absent)}, but "{name}" has only {listed(groups.names)}.')
+    return merge_groups(groups, merged)
 
 
 def _weights(table: Table, name: str) -> Floats:

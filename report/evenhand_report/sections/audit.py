@@ -59,6 +59,10 @@ def scope_of(result: AuditResult, provenance: Provenance) -> str:
         sentences.append(f"Each row counts by its weight in “{weight}”.")
     if count := _measured_dataset(provenance.spec).get("count"):
         sentences.append(f"Each row of the file stands for as many as “{count}” says.")
+    for attribute, merged in (provenance.spec.get("group_map") or {}).items():
+        sentences += [
+            f"By {attribute}, “{new}” takes in {in_words(list(map(str, old)))}." for new, old in merged.items()
+        ]
     if policy := provenance.spec.get("policy"):
         name, _, version = str(policy).partition("@")
         sentences.insert(0, f"Policy: {name}, {f'version {version}' if version else 'from a file'}.")

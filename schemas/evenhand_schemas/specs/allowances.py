@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import Field
 
-from evenhand_schemas.base import Label, Name, Share, Spec, as_list
+from evenhand_schemas.base import Label, Name, PositiveLabel, Share, Spec, as_list
 from evenhand_schemas.features.pairs import Swap
 from evenhand_schemas.names import is_number, name_key
 
@@ -62,8 +62,8 @@ class Allowances(Spec):
     score_of: Listed[Label] | bool = False
     """Classes, other than the selected one, that a table's or a model's score may be for."""
 
-    positive_label: Listed[Label] | bool = False
-    """Where the policy sets none: numbers other than 1, and words that mean no."""
+    positive_label: Listed[PositiveLabel] | bool = False
+    """Where the policy sets none: numbers other than 1, words that mean no, and whole lists."""
 
     classes: Listed[list[Label]] | bool = False
     """Lists for `model.classes` that are numbers out of order, or words that no labels can check."""
@@ -76,6 +76,9 @@ class Allowances(Spec):
 
     group_probabilities: Listed[dict[Name, Name]] | bool = False
     """Whole maps from each group to its column of probabilities."""
+
+    group_map: Listed[dict[Name, dict[Name, list[Label]]]] | bool = False
+    """Merged groups, with each entry for one attribute that the policy does not name."""
 
     bisg: bool = False
     """Whether groups may be estimated from surnames and places."""
@@ -99,7 +102,9 @@ class Use(NamedTuple):
     risk: str
 
 
-def first_not_allowed(document: dict[str, Any], allowances: Allowances, positive_label: Label | None) -> Use | None:
+def first_not_allowed(
+    document: dict[str, Any], allowances: Allowances, positive_label: PositiveLabel | None
+) -> Use | None:
     """`positive_label` is the policy's. The document has not been validated yet, so any part may have any type."""
     allowed = allowances.model_dump(mode="json", exclude_none=True)
     for use in _uses(document, positive_label):
@@ -119,13 +124,13 @@ def datasets_of(document: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return own | {"method.dataset": part_of(part_of(document, "method"), "dataset")}
 
 
-def _uses(document: dict[str, Any], positive_label: Label | None) -> Iterator[Use]:
+def _uses(document: dict[str, Any], positive_label: PositiveLabel | None) -> Iterator[Use]:
     chosen, model, datasets = document.get("positive_label"), part_of(document, "model"), datasets_of(document)
     if positive_label is None and chosen is not None and _is_unusual_outcome(chosen):
         yield Use("positive_label", "positive_label", chosen, _SELECTED)
     selected = next(each for each in (positive_label, chosen, 1) if each is not None)
     for place, part in (datasets | {"model": model}).items():
-        if part.get("score_of") is not None and name_key(part["score_of"]) != name_key(selected):
+        if part.get("score_of") is not None and _meaning([part["score_of"]]) != _meaning(as_list(selected)):
             yield Use(f"{place}.score_of", "score_of", part["score_of"], _SELECTED)
     for place, dataset in datasets.items():
         yield from _uses_in_dataset(place, dataset)
@@ -135,6 +140,8 @@ def _uses(document: dict[str, Any], positive_label: Label | None) -> Iterator[Us
         yield Use("model.offset", "offset", model["offset"], _SELECTED)
     if document.get("group_probabilities"):
         yield Use("group_probabilities", "group_probabilities", document["group_probabilities"], _GROUPED)
+    for name, merged in part_of(document, "group_map").items():
+        yield Use("group_map", "group_map", {name: merged}, _GROUPED)
     if document.get("bisg"):
         yield Use("bisg", "bisg", True, _GROUPED)
     if groups := part_of(document, "situation").get("groups"):
@@ -162,6 +169,8 @@ def _uses_in_dataset(place: str, dataset: dict[str, Any]) -> Iterator[Use]:
 
 
 def _is_unusual_outcome(label: object) -> bool:
+    if isinstance(label, list):
+        return len(label) > 1 or any(map(_is_unusual_outcome, label))
     return name_key(label) != "1" if is_number(label) else _MEANS_NO.fullmatch(name_key(label)) is not None
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from evenhand_schemas.base import Label, Name, Spec, as_list, folded
+from evenhand_schemas.base import Label, Name, PositiveLabel, Spec, as_list, folded
 from evenhand_schemas.features.comparison import AUDITED, Candidate
 from evenhand_schemas.features.explanation import ExplainSpec
 from evenhand_schemas.features.situations import SituationSpec
@@ -12,7 +12,7 @@ from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.amplification import AmplificationSpec
 from evenhand_schemas.specs.bisg import BisgSpec
 from evenhand_schemas.specs.conflicts import refuse_conflicts
-from evenhand_schemas.specs.dataset import Bins, DatasetSpec, Quantiles
+from evenhand_schemas.specs.dataset import Bins, DatasetSpec, GroupMap, Quantiles
 from evenhand_schemas.specs.job import JobSpec
 from evenhand_schemas.specs.policy import PolicyReference
 from evenhand_schemas.specs.targets import FairnessTarget, lacking_a_reference, usual_breakdowns
@@ -62,14 +62,25 @@ class MeasurementSpec(JobSpec):
     bins: dict[Name, Bins] = Field(default_factory=dict, max_length=50, examples=[{"age": [25, 45]}])
     """Turns a numeric attribute or control into groups, by cut points or quantiles."""
 
+    group_map: dict[Name, GroupMap] = Field(
+        default_factory=dict, max_length=50, examples=[{"race": {"Other": ["Pacific", "Native"]}}]
+    )
+    """Merges some of an attribute's groups under a new name. The others stay as they are."""
+
     task: TaskName = "classification"
-    """Whether a row's answer is a class, a quantity, a yes or a no for each label, a situation or a transcript."""
+    """Whether a row's answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
+
+    `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.
+    """
 
     situation: SituationSpec | None = None
     """For the task `situation`: its verbs, roles and nouns, and the role whose nouns make groups."""
 
-    positive_label: Label | None = None
-    """The selected outcome. Default: 1 or true where the labels are such. It is never guessed from words."""
+    positive_label: PositiveLabel | None = None
+    """The selected outcome. Default: 1 or true where the labels are such. It is never guessed from words.
+
+    A list makes two classes: any of these, and the others.
+    """
 
     adverse: bool = False
     """Whether `positive_label` is the outcome that people do not want. It changes who is said to be worse off."""
@@ -162,6 +173,7 @@ class MeasurementSpec(JobSpec):
             "an endpoint": model and model.is_endpoint,
             "prompt": model and model.prompt,
             "adapter": model and model.adapter,
+            "several positive labels": len(as_list(self.positive_label)) > 1,
             "quantiles": any(isinstance(bins, Quantiles) for bins in self.bins.values()),
         }
         given = [name for part in (self, *self.datasets) for name, value in part if value]
@@ -174,8 +186,11 @@ class MeasurementSpec(JobSpec):
 
     @model_validator(mode="after")
     def _has_a_source_of_predictions(self) -> Self:
-        if self.model is None and self.dataset.prediction is None and self.dataset.score is None:
-            raise ValueError("give a model, or name the table's answers in dataset.prediction or dataset.score")
+        if self.task != "labels" and not (self.model or self.dataset.prediction or self.dataset.score):
+            raise ValueError(
+                "give a model, or name the table's answers in dataset.prediction or dataset.score; "
+                'to audit the labels alone, set task to "labels"'
+            )
         if self.model is not None and self.dataset.input is None and not self.model.names_its_inputs:
             raise ValueError("a model needs dataset.input: the column or columns that it reads")
         return self
@@ -245,6 +260,40 @@ class MeasurementSpec(JobSpec):
                 raise ValueError(f'{min(given)} cannot go with the task "transcription"')
         if self.dataset.label is None:
             raise ValueError('the task "transcription" needs dataset.label: the column of what was really said')
+        return self
+
+    @model_validator(mode="after")
+    def _labels_stand_alone(self) -> Self:
+        if self.task != "labels":
+            return self
+        if not (self.dataset.label or self.dataset.label_from_folder):
+            raise ValueError('the task "labels" needs dataset.label: the column that stands for the decision')
+        for target in self.targets:
+            is_of_decisions = set(target.info.group_metrics) <= {"selection_rate"} or target.info.standardized
+            if not is_of_decisions or target.info.figure == "drop" or target.shares == "labels":
+                raise ValueError(
+                    f'{target.measure} needs predictions. The task "labels" takes each label as the decision, so its '
+                    "targets are on selection_rate, as impact_ratio is"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _positive_labels_are_classes(self) -> Self:
+        dataset, model = self.dataset, self.model
+        of_two = (dataset.label_threshold, dataset.score_of, model and model.score_of, model and model.threshold)
+        if "several positive labels" in self.features and any(each is not None for each in of_two):
+            raise ValueError("label_threshold, score_of and model.threshold need a single positive_label")
+        return self
+
+    @model_validator(mode="after")
+    def _merged_groups_exist(self) -> Self:
+        for name in self.group_map:
+            if name.casefold() not in folded(self.grouping_columns):
+                raise ValueError(
+                    f'group_map names "{name}", but rows are grouped by {", ".join(self.grouping_columns)}'
+                )
+            if name.casefold() in folded(as_list(self.estimated_attribute)):
+                raise ValueError(f'"{name}" is estimated, so group_map cannot merge it; add up its probabilities')
         return self
 
     @model_validator(mode="after")

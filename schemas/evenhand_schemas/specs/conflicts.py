@@ -31,12 +31,15 @@ TASK_LIMITS = [
         ("classification",),
         "A quota chooses between two classes. To select by a quantity, name it in dataset.score.",
     ),
+    TaskLimit("several positive labels", ("classification", "labels"), "They merge the classes of one column."),
     TaskLimit("prompt", ("classification",), "A prompt asks for one of model.classes."),
     TaskLimit("amplification", ("classification",), "It trains classifiers, and compares their accuracies."),
     TaskLimit("explain", _ONE_ANSWER, "It splits the gap in one number a row. Audit one label alone to explain it."),
-    TaskLimit("local_law_144", _ONE_ANSWER, "Its tables are about one decision or score. Audit one label alone."),
+    TaskLimit(
+        "local_law_144", (*_ONE_ANSWER, "labels"), "Its tables are about one decision or score. Audit one label alone."
+    ),
     TaskLimit("an endpoint", _NUMERIC_ANSWERS, "No protocol carries other answers. Put the predictions in the table."),
-    TaskLimit("pair_by", _NUMERIC_ANSWERS, "Rows are compared on a class or a number."),
+    TaskLimit("pair_by", (*_NUMERIC_ANSWERS, "labels"), "Rows are compared on a class or a number."),
     TaskLimit("swap", _NUMERIC_ANSWERS, "Rows are compared on a class or a number."),
 ]
 
@@ -60,6 +63,16 @@ CONFLICTS = [
         "transcription",
         ("group_probabilities", "bisg"),
         "An utterance can hold any number of errors, so nothing bounds the effect of a wrong probability.",
+    ),
+    Conflict(
+        "labels",
+        ("model", "prediction", "score", "compare", "labels_pending"),
+        "That task takes each label as the decision, and reads nothing else.",
+    ),
+    Conflict(
+        "several positive labels",
+        ("a repair", "explain", "amplification"),
+        "Those work on one of the model's own outputs. Name one positive label.",
     ),
     Conflict("labels_pending", ("amplification", "situation"), "Those read the labels before anything is measured."),
     Conflict("a monitor", _UNSURE_GROUPS, "An alarm's error rate holds only for groups that share no rows."),

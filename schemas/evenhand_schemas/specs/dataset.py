@@ -2,10 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from evenhand_schemas.base import MOST_LABELS, Label, Name, Spec, Uri, as_list
 from evenhand_schemas.features.pairs import Swap
+from evenhand_schemas.names import name_key
 
 USUAL_THRESHOLD = 0.5
 ColumnOfEachLabel = Annotated[list[Name], Field(min_length=1, max_length=MOST_LABELS)]
@@ -185,3 +186,20 @@ class Quantiles(Spec):
 
 # Cut points. Each bin holds its lower edge: [25, 45] gives "< 25", "25 to < 45" and "≥ 45".
 Bins = Annotated[list[float], Field(min_length=1, max_length=100)] | Quantiles
+
+
+def _merges_once(merged: dict[str, list[Label]]) -> dict[str, list[Label]]:
+    new_names: dict[str, str] = {}
+    for new, members in merged.items():
+        for old in members:
+            if new_names.setdefault(name_key(old), name_key(new)) != name_key(new):
+                raise ValueError(f'"{old}" is merged into two groups')
+    return merged
+
+
+# Each new group, with the groups that it takes in.
+GroupMap = Annotated[
+    dict[Name, Annotated[list[Label], Field(min_length=1, max_length=10_000)]],
+    Field(min_length=1, max_length=1_000),
+    AfterValidator(_merges_once),
+]

@@ -6,15 +6,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from evenhand_schemas.base import Document, Label, Name, Spec, as_list, folded
+from evenhand_schemas.base import Document, Label, Name, PositiveLabel, Spec, as_list, folded
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.names import name_key
 from evenhand_schemas.specs.allowances import Allowances, datasets_of, first_not_allowed, part_of
-from evenhand_schemas.specs.dataset import Bins
+from evenhand_schemas.specs.dataset import Bins, GroupMap
 from evenhand_schemas.specs.targets import FairnessTarget, lacking_a_reference, usual_breakdowns
 
 _NAME = "[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
-_GROUPINGS = ("bins", "memberships")
+_GROUPINGS = ("bins", "memberships", "group_map")
 _LONGEST_SHOWN = 300
 PolicyName = Annotated[str, StringConstraints(pattern=f"^{_NAME}$")]
 PolicyReference = Annotated[str, StringConstraints(pattern=f"^{_NAME}(@[1-9][0-9]{{0,8}})?$")]
@@ -43,7 +43,10 @@ class PolicyTerms(Spec):
     )
     """The columns of attributes whose groups overlap. A spec cannot change them, or redefine a named attribute."""
 
-    positive_label: Label | None = None
+    group_map: dict[Name, GroupMap] = Field(default_factory=dict, max_length=50)
+    """The groups to merge. A spec cannot change these, and merges others only as `allow` lets it."""
+
+    positive_label: PositiveLabel | None = None
     """The selected outcome, where every job must use the same one."""
 
     adverse: bool = False
@@ -217,7 +220,8 @@ def _with_prohibited_inputs(document: dict[str, Any], policy: PolicySpec, named:
 
 
 def _refuse_unlisted(document: dict[str, Any], policy: PolicySpec, named: str) -> None:
-    if (use := first_not_allowed(document, policy.allow, policy.positive_label)) is None:
+    own = {name: each for name, each in part_of(document, "group_map").items() if each != policy.group_map.get(name)}
+    if (use := first_not_allowed(document | {"group_map": own}, policy.allow, policy.positive_label)) is None:
         return
     listed = json.dumps([use.value], ensure_ascii=False)
     is_flag = Allowances.model_fields[use.allowance].annotation is bool
@@ -266,7 +270,8 @@ def _refuse_weakening(asked: PolicyTerms, policy: PolicySpec, named: str) -> Non
         for name, grouping in getattr(asked, field).items():
             if name.casefold() in decided and grouping != fixed.get(name.casefold()):
                 raise WeakensPolicyError(field, f'{named} decides how "{name}" is grouped')
-    if len({name_key(each) for each in (asked.positive_label, policy.positive_label) if each is not None}) > 1:
+    selected = {frozenset(map(name_key, as_list(each.positive_label))) for each in (asked, policy)}
+    if len(selected - {frozenset()}) > 1:
         raise WeakensPolicyError("positive_label", f'{named} sets it to "{policy.positive_label}"')
 
 

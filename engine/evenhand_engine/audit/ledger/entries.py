@@ -22,6 +22,7 @@ from evenhand_engine.data.attributes import binned
 from evenhand_engine.data.cells import categories, texts
 from evenhand_engine.data.joins import Unmatched
 from evenhand_engine.data.memberships import Memberships, unmatched_memberships
+from evenhand_engine.data.merged_groups import merge_groups
 from evenhand_engine.data.names import listed
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.outcomes.predictions import Predictions
@@ -215,6 +216,7 @@ def _unmatched(audit: TableAudit) -> Iterator[Entry]:
     # People whom only a lookup lists matter only if they may be those whom the main table cannot find there.
     for rows in sides if not all(each.is_lookup for each in sides) else []:
         groups = {name: found for name in audit.plan.attributes if (found := _groups_of(rows, name, audit)) is not None}
+        groups = {name: merge_groups(each, audit.plan.group_map.get(name.casefold())) for name, each in groups.items()}
         shares, lost = _by_group(audit, groups, None, sample)
         if rows.is_lookup and not lost:
             continue

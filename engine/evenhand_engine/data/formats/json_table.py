@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 import pyarrow as pa
 
+from evenhand_engine.data.boxes import HOLDS_BOXES, looks_like_boxes
 from evenhand_engine.data.formats.layout import open_text
 from evenhand_engine.data.formats.stored_table import StoredTable, column_key
 from evenhand_schemas.errors import InputError
@@ -19,6 +20,7 @@ def read_json(path: Path, name: str, spec: TableFile, wanted: list[str]) -> Stor
     keys = {column_key(column) for column in wanted}
     # Every key is listed, for messages, but only the wanted ones hold cells.
     columns: dict[str, dict[int, Cell] | None] = {}
+    plain: set[str] = set()
     lines: list[int] = []
     malformed = []
     with open_text(path, spec) as text:
@@ -29,15 +31,19 @@ def read_json(path: Path, name: str, spec: TableFile, wanted: list[str]) -> Stor
             if not isinstance(record, dict):
                 malformed.append(f"{unit} {number} is not a JSON object; give an array of objects, or one on each line")
                 continue
-            for key, value in record.items():
+            for key, value in _fields(record, keys).items():
                 if key not in columns:
                     columns[key] = {} if column_key(key) in keys else None
+                if value is not None:
+                    plain.add(key)
                 if (cells := columns[key]) is not None:
                     cells[len(lines)] = _as_cell(value, f'{name}, {unit} {number}, column "{key}"')
             lines.append(number)
     if not columns:
         raise InputError(f"{name}: {malformed[0]}." if malformed else f"{name} is empty.")
-    header = list(columns)
+    # An object that is null in some rows is no column of its own.
+    objects = {key[:at] for key in columns for at, letter in enumerate(key) if letter == "."}
+    header = [key for key in columns if key not in objects or key in plain or columns[key] is not None]
 
     def read(position: int) -> pa.ChunkedArray:
         cells = columns[header[position]] or {}
@@ -57,6 +63,19 @@ def read_json(path: Path, name: str, spec: TableFile, wanted: list[str]) -> Stor
         first_fault=malformed[0] if malformed else "",
         decimal=spec.decimal,
     )
+
+
+def _fields(record: dict[str, Any], wanted: set[str]) -> dict[str, Any]:
+    """Give the fields of nested objects dotted names. A key that is itself spelled so comes first."""
+    fields: dict[str, Any] = {}
+    pending = [("", record)]
+    for prefix, part in pending:
+        for key, value in part.items():
+            if isinstance(value, dict):
+                pending.append((f"{prefix}{key}.", value))
+            if not isinstance(value, dict) or "path" in value or column_key(prefix + key) in wanted:
+                fields.setdefault(prefix + key, value)
+    return fields
 
 
 def _parse(text: str) -> Any:
@@ -96,4 +115,9 @@ def _as_cell(value: object, place: str) -> Cell:
         return value
     if isinstance(value, list) and all(isinstance(item, str | bool | None) for item in value):
         return [str(item).lower() if isinstance(item, bool) else item for item in value]
-    raise InputError(f"{place} holds several values in an object or in nested lists. Give one value, or a plain list.")
+    if looks_like_boxes(json.dumps(value)):
+        raise InputError(f"{place} {HOLDS_BOXES}")
+    raise InputError(
+        f"{place} holds several values in an object or in nested lists. Give one value, or a plain list. "
+        'Name a field of an object with a dot, as in "person.age".'
+    )

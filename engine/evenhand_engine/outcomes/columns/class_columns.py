@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from evenhand_engine.data.arrays import BLANK, Categories, Codes, Counts, count_rows, recode
+from evenhand_engine.data.boxes import HOLDS_BOXES, looks_like_boxes
 from evenhand_engine.data.cells import name_order
 from evenhand_engine.data.image_references import labels_from_folders
 from evenhand_engine.data.names import as_text, is_fraction, listed
@@ -18,7 +19,7 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.names import is_number, name_key
 
 _BINARY = {"0", "1"}
-_FEW_CLASSES = 100
+_FEW_CLASSES, _CELLS_SEEN = 100, 200
 
 
 def class_key(name: Label) -> str:
@@ -176,6 +177,20 @@ def find_class(table: Table, classes: Sequence[str], wanted: Label, field: str) 
         if class_key(name) in keys:
             return keys.index(class_key(name))
     raise InputError(f'{field} "{as_text(wanted)}" is not among the labels found: {listed(classes)}.')
+
+
+def refuse_boxes(table: Table) -> None:
+    """A column of lists, or of too many values to be names, is judged by its first cells."""
+    for name, is_prediction in ((table.spec.label_column, False), (table.spec.prediction_column, True)):
+        if name is None:
+            continue
+        try:
+            cells = table.categories(name, prefer_joined=is_prediction).names
+        except InputError:
+            first = table.column(name, prefer_joined=is_prediction).cells[:_CELLS_SEEN].to_pylist()
+            cells = tuple({str(cell) for cell in first if cell})
+        if len(cells) > 2 and sum(map(looks_like_boxes, cells[:_CELLS_SEEN])) > min(len(cells), _CELLS_SEEN) / 2:
+            raise InputError(f'The column "{name}" {HOLDS_BOXES}')
 
 
 def prediction_column(table: Table) -> ClassColumn | None:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import special
 
-from evenhand_engine.data.arrays import BLANK, Codes, Floats, Mask, Numbers, blocks
+from evenhand_engine.data.arrays import BLANK, Codes, Floats, Mask, Numbers, blocks, recode
 from evenhand_engine.data.names import as_text, listed
 from evenhand_engine.data.table import Table
 from evenhand_engine.outcomes.columns.class_columns import (
@@ -19,6 +19,7 @@ from evenhand_engine.outcomes.columns.class_columns import (
     find_positive,
     label_column,
     prediction_column,
+    refuse_boxes,
 )
 from evenhand_engine.outcomes.columns.class_doubts import review_classes, review_scores
 from evenhand_engine.outcomes.predictions import Outputs, Predictions
@@ -41,7 +42,14 @@ class Classification(Task):
     """The class that the spec says the scores are for."""
 
     @classmethod
-    def read(cls, plan: Plan, table: Table, model_classes: Sequence[str] | None) -> Self:
+    def read(cls, plan: Plan, table: Table, model_classes: Sequence[str] | None) -> "Classification":
+        task = cls._read_classes(plan, table, model_classes)
+        return MergedClasses.of(task, table, plan.positive_labels) if len(plan.positive_labels) > 1 else task
+
+    @classmethod
+    def _read_classes(cls, plan: Plan, table: Table, model_classes: Sequence[str] | None) -> Self:
+        if table.spec.label_threshold is None:
+            refuse_boxes(table)
         predictions = prediction_column(table)
         named = model_classes or (list(table.spec.score) if isinstance(table.spec.score, dict) else None)
         labels = label_column(table, named or (predictions.values.names if predictions else ()), plan.positive_label)
@@ -66,6 +74,10 @@ class Classification(Task):
         return task
 
     @property
+    def name(self) -> str:
+        return "classification"
+
+    @property
     def labelled(self) -> Mask:
         return np.asarray(self.labels != BLANK)
 
@@ -79,12 +91,8 @@ class Classification(Task):
     def read_predictions(self, table: Table) -> Predictions:
         column, score = prediction_column(table), table.spec.score
         assert not isinstance(score, list)
-        if isinstance(score, dict) and tuple(score) != self.classes:
-            # Beside a model, the classes are in the model's order.
-            places = {find_class(table, self.classes, name, "dataset.score"): name for name in score}
-            if len(places) < len(self.classes):
-                raise InputError(f"dataset.score must name a column for each of {listed(self.classes)}.")
-            score = {places[at]: score[places[at]] for at in sorted(places)}
+        if isinstance(score, dict):
+            score = _in_class_order(table, score, self.classes)
         if column is None and isinstance(score, dict):
             return self._from_score_columns(table, list(score.values()))
         if column is None:
@@ -236,7 +244,79 @@ class Classification(Task):
         return Predictions(likeliest(scores), scores[:, self.scored_class].copy())
 
 
+@dataclass(frozen=True, kw_only=True)
+class MergedClasses(Classification):
+    """Several positive labels as one class, and all the others as another. A row's score is the sum of theirs."""
+
+    original: tuple[str, ...]
+    sides: tuple[int, ...]
+    """For each original class: 1 if it is positive, and otherwise 0."""
+
+    @classmethod
+    def of(cls, task: Classification, table: Table, positive_labels: list[Label]) -> Classification:
+        chosen = {find_class(table, task.classes, each, "positive_label") for each in positive_labels}
+        if len(chosen) == 1:
+            return replace(task, positive=min(chosen))
+        if len(chosen) == len(task.classes):
+            raise InputError(f"positive_label names every class ({listed(task.classes)}), so every row is selected.")
+        sides = tuple(int(code in chosen) for code in range(len(task.classes)))
+        name = " or ".join(task.classes[code] for code in sorted(chosen))
+        return cls(
+            labels=recode(task.labels, list(sides)),
+            has_labels=task.has_labels,
+            classes=(f"not {name}", name),
+            positive=1,
+            threshold=task.threshold,
+            original=task.classes,
+            sides=sides,
+        )
+
+    def read_predictions(self, table: Table) -> Predictions:
+        column, score = prediction_column(table), table.spec.score
+        if column is None and isinstance(score, str):
+            return self._from_scores(table, score)
+        scores = read_scores(table, score) if isinstance(score, str) else None
+        if isinstance(score, dict):
+            columns = _in_class_order(table, score, self.original).values()
+            each = np.column_stack([read_scores(table, name) for name in columns])
+            found = self._merged(likeliest(each), each)
+            if column is None:
+                return self.with_threshold(found)
+            scores = found.scores
+        assert column is not None
+        answers = recode(class_codes(table, column, self.original, "the table's"), list(self.sides))
+        table.leave_out_unpredicted(column.values.codes == BLANK, column.name)
+        if scores is not None:
+            review_scores(Predictions(answers, scores), 1, self.classes, table.notes)
+        return Predictions(answers, scores)
+
+    def predictions_from(self, outputs: Outputs) -> Predictions:
+        classes = likeliest(outputs.values) if outputs.own_classes is None else outputs.own_classes
+        if outputs.kind == "classes":
+            return self._merged(classes, None)
+        values = outputs.values.astype(np.float64)
+        with np.errstate(invalid="ignore"):
+            return self._merged(classes, special.softmax(values, 1) if outputs.kind == "logits" else values.clip(0, 1))
+
+    def _merged(self, classes: Codes, scores: Floats | None) -> Predictions:
+        if scores is None:
+            return Predictions(recode(classes, list(self.sides)))
+        total = scores @ np.array(self.sides)
+        # Rounding can carry a sum of probabilities just past 1.
+        return Predictions(recode(classes, list(self.sides)), np.where(np.isclose(total, 1), total.clip(max=1), total))
+
+
 TASK = Classification
+
+
+def _in_class_order(table: Table, score: dict[str, str], classes: tuple[str, ...]) -> dict[str, str]:
+    """Beside a model, the classes are in the model's order."""
+    if tuple(score) == classes:
+        return score
+    places = {find_class(table, classes, name, "dataset.score"): name for name in score}
+    if len(places) < len(classes):
+        raise InputError(f"dataset.score must name a column for each of {listed(classes)}.")
+    return {places[at]: score[places[at]] for at in sorted(places)}
 
 
 def likeliest(values: Numbers) -> Codes:
