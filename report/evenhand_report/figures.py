@@ -1,5 +1,7 @@
 """Writes figures, intervals and bounds as text."""
 
+import math
+
 from evenhand_report.glossary import Unit, term
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 from evenhand_schemas.results.estimate import Estimate
@@ -10,7 +12,9 @@ _SUFFIXES: dict[Unit, str] = {"share": "%", "points": " points", "number": ""}
 
 def _digits(value: float, unit: Unit, extra: int) -> str:
     if unit != "number":
-        return f"{100 * value:z.{1 + extra}f}"
+        # A false-match rate of 1 in 10,000 must not read as 0.
+        is_tiny = unit == "share" and 1e-9 < abs(value) < 0.001
+        return f"{100 * value:z.{(-1 - math.floor(math.log10(abs(value))) if is_tiny else 1) + extra}f}"
     if 0 < abs(value) < 0.01:
         return f"{value:.{2 + extra}g}"
     return f"{value:z,.{(3 if abs(value) < 10 else 1) + extra}f}"

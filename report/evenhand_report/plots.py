@@ -21,6 +21,8 @@ class Scale:
     low: float
     high: float
     ticks: list[tuple[float, str]]
+    is_log: bool = False
+    """Whether `low` and `high` are powers of ten."""
 
     @classmethod
     def over(cls, values: Iterable[float | None], unit: Unit, *, whole: bool = False) -> "Scale":
@@ -36,11 +38,21 @@ class Scale:
         return cls(first * step, last * step, ticks)
 
     @classmethod
+    def logarithmic(cls, values: Iterable[float | None], unit: Unit) -> "Scale":
+        powers = [math.log10(value) for value in values if value] or [0.0]
+        last = math.ceil(max(powers) - 1e-9)
+        first = min(math.floor(min(powers) + 1e-9), last - 1)
+        # The labels of small shares are long, so a phone has room for only a few.
+        shown = range(last, first - 1, -math.ceil((last - first) / 5))
+        return cls(first, last, [(10.0**power, bare(10.0**power, unit)) for power in reversed(shown)], is_log=True)
+
+    @classmethod
     def of_names(cls, names: Sequence[str]) -> "Scale":
         return cls(-0.5, len(names) - 0.5, list(enumerate(names)))
 
     def at(self, value: float) -> float:
         """The place of a value along the axis, from 0 to 100."""
+        value = math.log10(value) if self.is_log else value
         return round(min(max(100 * (value - self.low) / (self.high - self.low), 0), 100), 2)
 
 
@@ -145,6 +157,8 @@ class Axis:
     names: Sequence[str] = ()
     """The names on an axis of categories. They lie at 0, 1, 2 and so on."""
 
+    is_log: bool = False
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -173,5 +187,7 @@ class Chart:
         ys = [*self.y.include, *self.reference_lines, *(end for point in points for end in (point.y, *point.y_range))]
         if self.diagonal:
             xs = ys = xs + ys
+        if self.x.is_log and self.y.is_log:
+            return Scale.logarithmic(xs, self.x.unit), Scale.logarithmic(ys, self.y.unit)
         across = Scale.of_names(self.x.names) if self.x.names else Scale.over(xs, self.x.unit, whole=self.x.whole)
         return across, Scale.over(ys, self.y.unit)

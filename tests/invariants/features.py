@@ -24,12 +24,12 @@ FEATURES = (
     *("threshold", "select_top", "label_map", "adverse", "weights", "clusters", "filter", "join", "blanks"),
     *("intersection", "bins", "min_group_size", "memberships", "estimated", "reference_group", "pair_by"),
     *("control_for", "point_rule", "prediction_ratio", "baseline", "stop_early"),
-    *("against", "standardized", "calibration", "group_map"),
+    *("against", "standardized", "calibration", "operating_point", "two_people"),
     *("slices", "local_law_144", "compare", "explain"),
 )
 # Options that mean nothing for a task, as a threshold means nothing for a quantity.
 _MEANINGLESS = {
-    "multiclass": {"raw_scores", "threshold", "select_top", "label_map"},
+    "multiclass": {"raw_scores", "threshold", "select_top", "operating_point", "label_map"},
     "regression": {"raw_scores", "threshold", "label_map", "prediction_ratio", "calibration"},
     "multilabel": {"raw_scores", "label_map"},
     "situation": {
@@ -50,11 +50,11 @@ _REFERENCES = {"sex": "man", "race": "north", "age": "< 40"}
 _ALTERNATIVES = (
     TASKS,
     SOURCES,
-    ("threshold", "select_top"),
+    ("threshold", "select_top", "operating_point"),
     ("memberships", "estimated"),
     ("scores", "raw_scores", "explain"),
     ("raw_scores", "calibration"),
-    ("group_map", "estimated"),
+    ("clusters", "two_people"),
     # The compared model is a column of predictions.
     ("compare", "calibration"),
 )
@@ -94,6 +94,7 @@ def people(seed, features=()):
             "everywhere": "here",
             "weight": random.integers(1, 4, ROWS),
             "family": row // 4,
+            "other_family": row * 7 % 120,
             "couple": row // 2,
             "split": random.choice(["test", "train"], ROWS, p=[0.9, 0.1]),
             "man": is_man.astype(int),
@@ -167,7 +168,7 @@ def _source(features, folder):
         return {"model": model | threshold}, {"input": INPUTS}
     if "raw_scores" in features:
         return {}, {"score": "merit"} | threshold
-    if not features & {"scores", "threshold", "select_top", "calibration"} or task == "situation":
+    if not features & {"scores", "threshold", "select_top", "operating_point", "calibration"} or task == "situation":
         return {}, {"prediction": answers(features, "given_")}
     score = {"multiclass": {str(grade): f"score_{grade}" for grade in range(3)}, "regression": "merit"}
     return {}, {"score": score.get(task) or answers(features, "score_")} | threshold
@@ -208,6 +209,8 @@ def spec_of(features, folder, table):
         "label_map": {"label_map": {"approved": 1, "declined": 0}},
         "weights": {"weight": "weight"},
         "clusters": {"cluster": "family"},
+        "two_people": {"cluster": ["family", "other_family"]},
+        "operating_point": {"operating_point": {"false_positive_rate": 0.2}},
         "filter": {"filter": "split == test"},
         "pair_by": {"pair_by": "couple"},
         "join": {"join": {"uri": str(table.with_suffix(".keys.parquet")), "on": "id"}},
@@ -229,7 +232,6 @@ def spec_of(features, folder, table):
             "situation": {"space": {"uri": str(folder / "space.json")}, "groups": {"men": "n1", "women": "n2"}},
         },
         "adverse": {"adverse": True},
-        "group_map": {"group_map": {"sex": {"women": ["woman"]}}},
         "bins": {"bins": {"age": [40]}},
         "min_group_size": {"min_group_size": 25},
         "memberships": {"memberships": {"sex": ["man", "woman"]}},

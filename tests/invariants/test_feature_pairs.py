@@ -181,7 +181,9 @@ def more_targets_attributes_and_sections_never_turn_a_fail_into_a_pass(case):
         assert_same(after, before, lambda key: key in before and "target" in key and "prediction_ratio" not in key)
 
 
-@invariant(given="adverse", unless=["multiclass", "regression", "multilabel", "select_top", "stop_early"])
+@invariant(
+    given="adverse", unless=["multiclass", "regression", "multilabel", "select_top", "operating_point", "stop_early"]
+)
 def the_worst_slices_are_the_same_whichever_outcome_is_named(case):
     found = []
     for fields in ({"positive_label": 1, "adverse": True}, {"positive_label": 0, "adverse": False}):

@@ -19,6 +19,7 @@ _PAIR = re.compile(r"(.+?)(?<![<>])=(.+)")
 # For these fields, one value is sent alone and not as a list of one.
 _ONE_OR_MANY = (
     "dataset.input",
+    "dataset.cluster",
     "dataset.label",
     "dataset.prediction",
     "dataset.score",
@@ -45,6 +46,7 @@ _PAIR_FLAGS = {
     "--group-probability": "GROUP=COLUMN, once for each group",
     "--reference": "one group, or COLUMN=GROUP once for each attribute",
     "--membership": "NAME=COLUMN,COLUMN, once for each attribute",
+    "--operating-point": "RATE=VALUE, such as false_positive_rate=0.001",
     "--merge": "NEW=GROUP,GROUP, once for each new group",
     "--terms": "GROUP=TERM,TERM once for each group, or one term for each",
     "--max-drop": "METRIC=AMOUNT, once for each metric",

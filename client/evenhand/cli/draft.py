@@ -28,6 +28,7 @@ _PREDICTION = re.compile(r"y_?hat|decision|(.*_)?pred(s|iction|icted)?(_.*)?")
 _SCORE = re.compile(r"(.*_)?(score|prob|proba|probability)(_.*)?")
 _REFERENCE = re.compile(r"ref|(.*_)?(reference|truth|gold|label|sentence)(_.*)?")
 _TRANSCRIPT = re.compile(r"hyp|(.*_)?(transcript|transcription|hypothesis|asr|pred|prediction)(_.*)?")
+_PERSON = re.compile(r"(.*_)?(speaker|subject|person|identity)(_?id)?(_?[12ab])?")
 # Some tables have a 0/1 column for each group, and no column for the attribute.
 _MEMBERS = {
     "race": re.compile(r"(is_|race_)?(white|black|asian|hispanic|latino|amind|aian|hipac|nhpi)"),
@@ -200,6 +201,9 @@ def _dataset(path: Path, columns: list[ColumnFacts], facts: "CheckpointFacts | N
         yield _choice("  prediction", answers, few)
     if facts is None and scores:
         yield _choice("  score", scores, columns)
+        yield "  # operating_point: {false_positive_rate: 0.001}  # cut the scores where all rows have this rate"
+    if len(people := _named(columns, _PERSON)) == 2:
+        yield f"  cluster: {_value([each.name for each in people])}  # guessed: each row involves these two people"
     if facts is None and not (answers or scores):
         yield "# task: labels  # with no predictions, this audits the labels themselves"
     yield from _groups(few)

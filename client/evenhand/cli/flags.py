@@ -64,6 +64,9 @@ FLAGS = {
         Flag("--threshold-of LABEL=NUMBER", None, Texts, JUDGED, "For multilabel: one label's threshold. Repeatable."),
         Flag("--select-top NUMBER", "dataset.select_top", float, AUDIT, "Select this many top scores, or this share."),
         Flag(
+            "--operating-point RATE=VALUE", "dataset.operating_point", Texts, AUDIT, "Cut at false_positive_rate=0.001."
+        ),
+        Flag(
             "--task",
             "task",
             Literal["classification", "regression", "multilabel", "situation", "transcription", "labels"],
@@ -79,7 +82,7 @@ FLAGS = {
         Flag("--input COLUMN", "dataset.input", Texts, ALL, "What the model reads. Repeat it for several."),
         Flag("--count COLUMN", "dataset.count", str, JUDGED, "How many people each row stands for."),
         Flag("--id COLUMN", "dataset.id", str, JUDGED, "Identifies people. Rows with one id are one person."),
-        Flag("--cluster COLUMN", "dataset.cluster", str, JUDGED, "Links related rows, such as a person's id."),
+        Flag("--cluster COLUMN", "dataset.cluster", Texts, JUDGED, "A person's id. Give two for trials of two people."),
         Flag(
             "--pair-by COLUMN", "dataset.pair_by", Texts, JUDGED, "Rows that share it differ only in group. Repeatable."
         ),

@@ -12,10 +12,11 @@ from evenhand_engine.models.predictor import Predictor
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import find_groupings
+from evenhand_engine.sample.operating_point import cut_at
 from evenhand_engine.sample.sample import Sample
 from evenhand_engine.sample.top_selection import select_top
 from evenhand_schemas.results.audit import RowCounts
-from evenhand_schemas.results.findings import TopSelection
+from evenhand_schemas.results.findings import FoundOperatingPoint, TopSelection
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,11 @@ class Audit:
     notes: Notes
 
     @cached_property
-    def decided(self) -> tuple[Predictions, TopSelection | None]:
-        """A quota is filled from the rows that are measured, so it is applied here and nowhere else."""
-        top = self.plan.decision.top
+    def decided(self) -> tuple[Predictions, TopSelection | FoundOperatingPoint | None]:
+        """A quota and an operating point depend on the rows that are measured, so they apply here and nowhere else."""
+        top, point = self.plan.decision.top, self.plan.decision.operating_point
+        if point is not None:
+            return cut_at(point, self.sample, self.before_quota)
         return (self.before_quota, None) if top is None else select_top(top, self.sample, self.before_quota)
 
     @property

@@ -57,7 +57,7 @@ class Table:
         self.spec, self._group_columns, self._context = spec, group_columns, context
         conditions = [parse_filter(text) for text in as_list(spec.filter)]
         answers = [*as_list(spec.label), *as_list(spec.prediction), *spec.score_columns]
-        named = [*answers, spec.weight, spec.count, spec.cluster, spec.id, *as_list(spec.pair_by)]
+        named = [*answers, spec.weight, spec.count, *as_list(spec.cluster), spec.id, *as_list(spec.pair_by)]
         # With terms to swap, the first attribute is no column of the file.
         is_made = spec.swap is not None and spec.swap.terms is not None
         wanted = [*group_columns[is_made:], *as_list(spec.input), *filter(None, named), *(c.column for c in conditions)]

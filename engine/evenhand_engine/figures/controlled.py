@@ -58,6 +58,13 @@ class ControlledDisparity(Described):
                 raise InputError(f"{target.measure} needs scores, and the model gives none.")
             rates[name] = Standardised(group_metrics()[name], by_cell, by_stratum, measured.grouping.judged)
         estimates = {name: rate.estimates() for name, rate in rates.items()}
+        for name, found in estimates.items():
+            ends = [
+                Standardised(rates[name].metric, by_cell.sums[0], by_stratum.sums[0], measured.grouping.judged).values
+                for by_cell, by_stratum in zip(cells.at_other_thresholds, pooled.at_other_thresholds, strict=True)
+                if rates[name].metric.can_read(by_cell.sums[0])
+            ]
+            estimates[name] = found.widened(ends) if ends and isinstance(found, Proportions) else found
         adjusted = disparity_of(target, estimates, measured)
         return cls(adjusted, estimates, measured.grouping, target, plain, cells, pooled, rates)
 

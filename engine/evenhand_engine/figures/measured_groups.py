@@ -11,7 +11,7 @@ from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.paired_sets import Sets
 from evenhand_engine.sample.sample import Sample
 from evenhand_engine.statistics.estimated_groups import estimate_with_shares
-from evenhand_engine.statistics.estimates import GroupEstimates, unmeasured
+from evenhand_engine.statistics.estimates import GroupEstimates, Proportions, unmeasured
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.rescaled import Spread
@@ -51,8 +51,20 @@ class MeasuredGroups:
             metric = group_metrics()[name]
             found = self.sums_for(name)
             missing = unmeasured(self.grouping.count, "the model gives no scores")
-            self._estimates[name] = missing if found is None else self._estimate(metric, found)
+            estimates = missing if found is None else self._estimate(metric, found)
+            if isinstance(found, ClassCounts) and isinstance(estimates, Proportions) and self.at_other_thresholds:
+                estimates = estimates.widened([each.estimates(name).value for each in self.at_other_thresholds])
+            self._estimates[name] = estimates
         return self._estimates[name]
+
+    @cached_property
+    def at_other_thresholds(self) -> list["MeasuredGroups"]:
+        """Where the threshold was chosen on these rows, count them again at the two ends of its interval."""
+        if (near := self.predictions.near_threshold) is None:
+            return []
+        sample = replace(self.sample, clusters=None, partners=None)
+        ends = (Predictions(np.where(near, np.int32(each), self.predictions.answers)) for each in (0, 1))
+        return [MeasuredGroups(self.grouping, sample, each) for each in ends]
 
     def estimates_for_class(self, name: str, positive: int) -> GroupEstimates:
         """Estimate a rate as if this class were the positive one."""
@@ -77,7 +89,7 @@ class MeasuredGroups:
     @cached_property
     def _by_row(self) -> list[GroupedRows]:
         """The sums with each row as a group of its own."""
-        sample = replace(self.sample, clusters=None)
+        sample = replace(self.sample, clusters=None, partners=None)
         alone = sample.grouped(np.arange(sample.size, dtype=np.int32), sample.size)
         return sample.task.sums(alone, self.predictions)
 

@@ -163,7 +163,7 @@ class PredictionRatio(Figure):
 
     def _by_unit(self, classes: Counts) -> Matrix:
         """Independent units × classes, scaled so that its cross products are those of the rows' weights."""
-        counts = self.counts
-        unit = np.arange(len(classes)) if counts.cluster is None else counts.cluster
-        weight = np.sqrt(counts.squares) if counts.cluster is None else counts.weight
-        return by_unit(unit, np.append(self.balance.of_class, BLANK)[classes], weight, len(self.balance.names))
+        counts, figures, width = self.counts, np.append(self.balance.of_class, BLANK)[classes], len(self.balance.names)
+        if counts.cluster is None:
+            return by_unit(np.arange(len(classes)), figures, np.sqrt(counts.squares), width)
+        return counts.by_cluster(figures, counts.weight, width)

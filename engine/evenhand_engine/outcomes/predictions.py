@@ -22,6 +22,9 @@ class Predictions(RowArrays):
     tied_share: float = 1.0
     """The fraction of each tied row that is selected."""
 
+    near_threshold: Mask | None = None
+    """Where the threshold was chosen on these rows: marks those whose scores lie within its 95% interval."""
+
 
 @dataclass(frozen=True)
 class Outputs:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from evenhand_schemas.base import Label
 from evenhand_schemas.model_spec import ModelSpec
-from evenhand_schemas.specs.dataset import DatasetSpec
+from evenhand_schemas.specs.dataset import DatasetSpec, OperatingPoint
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,16 @@ class Decision:
     top: float | None = None
     """The number or share of rows to select, which then decides in place of any threshold."""
 
+    operating_point: OperatingPoint | None = None
+
     @classmethod
     def of(cls, model: ModelSpec | None, source: DatasetSpec) -> Self:
         if model is not None:
-            return cls("model", model.score_of, model.threshold, model.thresholds, source.select_top)
+            return cls(
+                "model", model.score_of, model.threshold, model.thresholds, source.select_top, source.operating_point
+            )
         if source.prediction is not None or source.score is None:
             return cls("predictions", source.score_of)
-        return cls("scores", source.score_of, source.threshold, source.thresholds, source.select_top)
+        return cls(
+            "scores", source.score_of, source.threshold, source.thresholds, source.select_top, source.operating_point
+        )

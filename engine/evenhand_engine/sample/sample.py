@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Generic, Self
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 from typing_extensions import TypeVar
 
@@ -46,6 +47,9 @@ class Sample(Generic[TaskT]):
     sets: Codes | None = None
     """Rows that differ only in the group share a number, and a cluster too. A row in no set is `BLANK`."""
 
+    partners: Codes | None = field(default=None, kw_only=True)
+    """Where each row involves two people: the second one's number among the `clusters`. It may be the first's."""
+
     repeats: Counts | None = field(default=None, kw_only=True)
     """Where a table's equal rows have been merged: how many rows each entry stands for. There are then no weights."""
 
@@ -61,6 +65,7 @@ class Sample(Generic[TaskT]):
             task=self.task.take(rows),
             weights=None if self.weights is None else self.weights[rows],
             clusters=None if self.clusters is None else self.clusters[rows],
+            partners=None if self.partners is None else self.partners[rows],
             sets=None if self.sets is None else self.sets[rows],
             repeats=None if self.repeats is None else self.repeats[rows],
         )
@@ -69,11 +74,11 @@ class Sample(Generic[TaskT]):
         """Put each row, with its weight and its cluster, in the given group."""
         if self.weights is None:
             rows = np.broadcast_to(1.0, self.size) if self.repeats is None else self.repeats.astype(np.float64)
-            return GroupedRows(group, group_count, rows, None, self.clusters)
+            return GroupedRows(group, group_count, rows, None, self.clusters, partner=self.partners)
         # Weights are rescaled where their squares would overflow or vanish.
         largest = float(self.weights.max(initial=0))
         weights = self.weights if largest == 0 or 1e-50 < largest < 1e50 else self.weights / largest
-        return GroupedRows(group, group_count, weights, weights**2, self.clusters)
+        return GroupedRows(group, group_count, weights, weights**2, self.clusters, partner=self.partners)
 
 
 def read_sample(plan: Plan, table: Table, model_classes: Sequence[str] | None) -> Sample:
@@ -84,16 +89,18 @@ def read_sample(plan: Plan, table: Table, model_classes: Sequence[str] | None) -
     columns = [name for name in plan.grouping_columns if name not in plan.grouped_by_labels]
     attributes = {name: _attribute(plan, table, name, bins.get(column_key(name))) for name in columns}
     weights = _weights(table, table.spec.weight) if table.spec.weight else None
-    clusters = _clusters(table, table.spec.cluster) if table.spec.cluster else None
+    clusters, partners = [*_clusters(table, as_list(table.spec.cluster)), None, None][:2]
     sets = _sets(table) if table.spec.has_sets else None
     for shared in (sets, _repeated_ids(table, table.spec.id) if table.spec.id else None):
+        if shared is not None and partners is not None:
+            raise InputError(f'With two columns in dataset.cluster, "{table.spec.id}" must identify single trials.')
         clusters = clusters if shared is None else _linked(shared, clusters)
     _check_prediction_columns(plan, table, has_model=model_classes is not None)
     task = find_task(plan.task).read(plan, table, model_classes)
     attributes |= {name: task.groups_in_labels() for name in plan.grouped_by_labels}
     attributes = {name: _merged(plan, table, name, groups) for name, groups in attributes.items()}
     release_freed_cells()
-    return Sample(table.size, attributes, task, weights, clusters, sets, repeats=table.repeats)
+    return Sample(table.size, attributes, task, weights, clusters, sets, partners=partners, repeats=table.repeats)
 
 
 def _attribute(plan: Plan, table: Table, name: str, bins: Bins | None) -> Categories:
@@ -120,15 +127,26 @@ def _weights(table: Table, name: str) -> Floats:
     return weights
 
 
-def _clusters(table: Table, name: str) -> Codes:
-    distinct, codes = encode(keys(table.column(name)))
-    blank = codes == BLANK
-    detail = f'{int(blank.sum()):,} rows have a blank "{name}". Each counts as a cluster of its own.'
-    if blank.mean() > _MOST_BLANK_CLUSTERS:
-        table.notes.doubt("blank_clusters", detail, "Fill in the column, or the intervals may be too narrow.")
-    elif blank.any():
-        table.notes.warn(detail)
-    return np.where(blank, len(distinct) + np.cumsum(blank), codes).astype(np.int32)
+def _clusters(table: Table, names: list[str]) -> list[Codes]:
+    """Number the values of each column. One value has the same number in all of them."""
+    if not names:
+        return []
+    columns = [table.column(name) for name in names]
+    encoded = [encode(column.cells) for column in columns]
+    own = [keys(replace(column, cells=values)) for column, (values, _) in zip(columns, encoded, strict=True)]
+    distinct, numbers = encode(pa.concat_arrays(own))
+    found, used = [], len(distinct)
+    for name, (values, places) in zip(names, encoded, strict=True):
+        codes, numbers = np.append(numbers[: len(values)], np.int32(BLANK))[places], numbers[len(values) :]
+        blank = np.flatnonzero(codes == BLANK)
+        detail = f'{len(blank):,} rows have a blank "{name}". Each counts as a cluster of its own.'
+        if len(blank) > _MOST_BLANK_CLUSTERS * len(codes):
+            table.notes.doubt("blank_clusters", detail, "Fill in the column, or the intervals may be too narrow.")
+        elif len(blank):
+            table.notes.warn(detail)
+        codes[blank], used = used + 1 + np.arange(len(blank)), used + len(blank)
+        found.append(codes)
+    return found
 
 
 def _repeated_ids(table: Table, name: str) -> Codes | None:

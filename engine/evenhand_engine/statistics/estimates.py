@@ -151,6 +151,20 @@ class Proportions(GroupEstimates):
         estimated = safe if self.estimated_size is self.safe_size else self.estimated_size * factor
         return replace(self, safe_size=safe, estimated_size=estimated, freedom=(self.freedom + 1) * factor - 1)
 
+    def widened(self, ends: Sequence[Floats]) -> Self:
+        """Add the variance of another estimate, given the values at the two ends of that one's 95% interval."""
+        first, second = (np.where(np.isnan(end), self.value, end) for end in ends)
+        middle = (first + second) / 2
+        added = divide(((first - second) / (2 * special.ndtri(TAIL))) ** 2, middle * (1 - middle), 0)
+        safe, estimated = (size / (1 + size * added) for size in (self.safe_size, self.estimated_size))
+        kept = np.sqrt(divide(estimated, self.estimated_size, 0))
+        return replace(
+            self,
+            safe_size=safe,
+            estimated_size=safe if self.estimated_size is self.safe_size else estimated,
+            correlation=None if self.correlation is None else self.correlation * np.outer(kept, kept),
+        )
+
     def with_one_value(self, value: float) -> Self:
         return replace(super().with_one_value(value), hits=None)
 
@@ -238,7 +252,7 @@ def estimate_rates(rows: GroupedRows, hit: Numbers, reason: str) -> Proportions:
         correlation=correlation,
         safe_size=safe,
         estimated_size=estimated,
-        freedom=clusters - 1,
+        freedom=rows.freedom(clusters),
         hits=hits,
         totals=totals,
     )

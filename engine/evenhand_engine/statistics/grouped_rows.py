@@ -1,11 +1,11 @@
 """Sums by group and their sampling variance, allowing for weights and clusters."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
-from evenhand_engine.data.arrays import Codes, Floats, Numbers, RowArrays, blocks, divide, totals
+from evenhand_engine.data.arrays import Codes, Floats, Mask, Matrix, Numbers, RowArrays, blocks, divide, totals
 from evenhand_engine.statistics.variance import by_unit, correlations, covariance, variances
 
 _MOST_GROUPS_TO_CORRELATE = 1_000
@@ -33,6 +33,11 @@ class GroupedRows(RowArrays):
     """The sum of the squares of their weights, or None where every row's weight is 1."""
 
     cluster: Codes | None
+    partner: Codes | None = field(default=None, kw_only=True)
+    """Where each row involves two people: the second one's cluster, which may be the first's."""
+
+    is_half: Mask | None = field(default=None, kw_only=True)
+    """Where such rows have been summed by person: marks the entries that hold one of two people's halves of them."""
 
     @property
     def is_plain(self) -> bool:
@@ -81,13 +86,40 @@ class GroupedRows(RowArrays):
         """Kish's effective size over whole clusters, which is the sample's size if the rows of each cluster agree."""
         if self.cluster is None:
             return self.effective_rows()
-        weights = by_unit(self.cluster, self.group, self.weight, self.group_count)
+        weights = self.by_cluster(self.group, self.weight, self.group_count)
         return divide(self.sum(self.weight) ** 2, variances(weights), 0)
+
+    def freedom(self, clusters: Floats) -> Floats:
+        """Give the degrees of freedom of a variance, from the `effective_clusters`.
+
+        People who meet in pairs make only a quarter as many of those, but each adds a term to the variance.
+        """
+        if self.partner is None and self.is_half is None:
+            return clusters - 1
+        weights = self.by_cluster(self.group, self.weight, self.group_count)
+        satterthwaite = divide(variances(weights) ** 2, variances(weights.power(2)), 0)
+        return np.where(clusters >= 2, np.maximum(clusters, satterthwaite), clusters) - 1
 
     def variance(self, influence: Floats) -> tuple[Floats, Floats | None]:
         """The variance of each group's weighted sum of `influence`, and the correlations where clusters span groups."""
         if self.cluster is None:
             return self.sum(self.squares * influence**2), None
-        units = by_unit(self.cluster, self.group, self.weight * influence, self.group_count)
+        units = self.by_cluster(self.group, self.weight * influence, self.group_count)
+        variance = variances(units)
+        if (shared := self.is_half if self.partner is None else self.partner != self.cluster) is not None:
+            # A row of two people has been counted with each, so its own square is in the sum once too often.
+            alone = self.squares * influence**2
+            variance = np.maximum(variance - self.sum(alone * shared), self.sum(alone))
         is_few = 1 < self.group_count <= _MOST_GROUPS_TO_CORRELATE
-        return variances(units), correlations(covariance(units)) if is_few else None
+        return variance, correlations(covariance(units)) if is_few else None
+
+    def by_cluster(self, figures: Numbers, amounts: Floats, count: int) -> Matrix:
+        """Give clusters × figures. A row that involves two people counts in full for each."""
+        assert self.cluster is not None
+        if self.partner is None:
+            return by_unit(
+                self.cluster, figures, amounts if self.is_half is None else amounts * (1 + self.is_half), count
+            )
+        people = int(max(self.cluster.max(initial=0), self.partner.max(initial=0))) + 1
+        second = by_unit(self.partner, figures, amounts * (self.partner != self.cluster), count, people)
+        return by_unit(self.cluster, figures, amounts, count, people) + second

@@ -1,6 +1,6 @@
 """The statistics that tasks reduce their rows to. Every metric reads one of these types."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -98,6 +98,13 @@ class Edits(GroupedRows):
 def count_classes(
     rows: GroupedRows, labels: Codes, predicted: Codes, classes: int, positive: int | None
 ) -> ClassCounts:
+    if rows.cluster is not None and rows.partner is not None:
+        # Each person gets half of a row, so the table grows with the people, and not with their pairs.
+        shared = rows.partner != rows.cluster
+        sides = (replace(rows, cluster=2 * each + shared, partner=None) for each in (rows.cluster, rows.partner))
+        return ClassCounts.merged(
+            [_halved(count_classes(each, labels, predicted, classes, positive)) for each in sides]
+        )
     keys = ((rows.group + np.int64(1)) * (classes + 1) + labels + 1) * classes + predicted
     cells, counts = distinct_keys(keys, (rows.group_count + 1) * (classes + 1) * classes)
     present, cluster = cells, None
@@ -122,4 +129,17 @@ def count_classes(
         prediction=cells % classes,
         rows=counts,
         positive=positive,
+    )
+
+
+def _halved(counts: ClassCounts) -> ClassCounts:
+    """The last bit of each cluster's number says whether the cell's rows involve another person too."""
+    assert counts.cluster is not None
+    return replace(
+        counts,
+        cluster=counts.cluster // 2,
+        is_half=counts.cluster % 2 == 1,
+        weight=counts.weight / 2,
+        squared_weight=None if counts.squared_weight is None else counts.squared_weight / 2,
+        rows=counts.rows / 2,
     )

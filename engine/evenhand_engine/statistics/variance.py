@@ -6,13 +6,21 @@ A unit is a row, or a cluster of rows. An entry's influence is how far it moves 
 import numpy as np
 from scipy import sparse
 
-from evenhand_engine.data.arrays import Floats, Matrix, Numbers, divide
+from evenhand_engine.data.arrays import Floats, Matrix, Numbers, blocks, divide
+
+_MOST_DENSE_CELLS = 2**21
 
 
-def by_unit(units: Numbers, figures: Numbers, influence: Floats, count: int) -> Matrix:
+def by_unit(units: Numbers, figures: Numbers, influence: Floats, count: int, unit_count: int = 0) -> Matrix:
     """Give units × figures. Each entry belongs to one unit, and moves one of `count` figures, or none if `BLANK`."""
+    shape = (unit_count or int(units.max(initial=0)) + 1, count)
+    if (cells := shape[0] * (count + 1)) <= min(len(units), _MOST_DENSE_CELLS):
+        # Counting is several times quicker than the sort that a sparse matrix needs.
+        sums = np.zeros(cells)
+        for at in blocks(len(units)):
+            sums += np.bincount(units[at] * np.intp(count + 1) + figures[at] + 1, influence[at], cells)
+        return sparse.csr_array(sums.reshape(-1, count + 1)[:, 1:])
     kept = (figures >= 0) & (influence != 0)
-    shape = (int(units.max(initial=0)) + 1, count)
     return sparse.csr_array((influence[kept], (units[kept], figures[kept])), shape=shape)
 
 

@@ -16,6 +16,7 @@ from evenhand_report.sections.explanation import explanation_section, explanatio
 from evenhand_report.sections.group_sources import estimated_sentence, overlap_sentence
 from evenhand_report.sections.groups import breakdown_section, classes_section, groups_table
 from evenhand_report.sections.headline import deciding_target, target_details, target_sentence, widest_gap_sentence
+from evenhand_report.sections.operating_point import operating_point_section
 from evenhand_report.sections.optional import optional_sections
 from evenhand_report.sections.pairs import pair_sections
 from evenhand_report.sections.situations import balance_sections, balance_sentences
@@ -141,6 +142,7 @@ def asked_sections(result: AuditResult) -> list[Section]:
     explained = [explanation_section(result.explanation)] if result.explanation else []
     return [
         Section("Against the reference group", [*reference_tables(result)]),
+        operating_point_section(result),
         *comparison_sections(result),
         *pair_sections(result),
         *unanswered_sections(result),

@@ -19,6 +19,7 @@ from evenhand_schemas.results.estimate import Estimate as Estimate
 from evenhand_schemas.results.findings import (
     BaselineComparison,
     EstimatedGroups,
+    FoundOperatingPoint,
     LocalLaw144Tables,
     StandardisedGroup,
     Strata,
@@ -416,6 +417,9 @@ class AuditResult(Document):
 
     top_selection: TopSelection | None = None
     """Present where the spec has `select_top`."""
+
+    operating_point: FoundOperatingPoint | None = None
+    """Present where the spec has `operating_point`. It gives the threshold."""
 
     estimated_groups: EstimatedGroups | None = None
     """Present where the spec has `group_probabilities` or `bisg`."""

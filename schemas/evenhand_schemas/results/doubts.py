@@ -24,6 +24,7 @@ DoubtCode = Literal[
     "scores_contradict_predictions",
     "default_threshold",
     "threshold_unused",
+    "operating_point_missed",
     "labels_are_predictions",
     "labels_out_of_order",
     "labels_exclusive",

@@ -215,6 +215,50 @@ class TopSelection(Document):
     """The fraction of each tied row that counts as selected."""
 
 
+class ErrorCurve(Document):
+    """One group's two error rates, at each of the operating point's `curve_thresholds`."""
+
+    attributes: list[str]
+    """The one attribute that the group belongs to."""
+
+    values: list[str]
+    """The group."""
+
+    false_positive_rate: list[float]
+    """Its false-match rate at each threshold."""
+
+    false_negative_rate: list[float]
+    """Its false non-match rate at each threshold."""
+
+
+class FoundOperatingPoint(Document):
+    """Where `operating_point` cut the scores."""
+
+    metric: str
+    """The rate that was fixed."""
+
+    wanted: float
+    """The value that the spec asked for."""
+
+    achieved: float
+    """The value that all rows together have at the threshold."""
+
+    threshold: float
+    """A row is selected from this score up or, where the score is for the other class, from this score down."""
+
+    threshold_low: float
+    """The lower end of a 95% interval for the threshold that gives the same rate on new rows."""
+
+    threshold_high: float
+    """The upper end of that interval."""
+
+    curve_thresholds: list[float] = Field(default_factory=list)
+    """Thresholds from the most lenient to the strictest, spread evenly over the logarithms of the two error rates."""
+
+    curves: list[ErrorCurve] = Field(default_factory=list)
+    """The error trade-off of each group that has rows of both labels."""
+
+
 class TargetCurve(Document):
     """One target's value on one breakdown, at each threshold."""
 

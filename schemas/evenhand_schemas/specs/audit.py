@@ -173,6 +173,8 @@ class MeasurementSpec(JobSpec):
             "an endpoint": model and model.is_endpoint,
             "prompt": model and model.prompt,
             "adapter": model and model.adapter,
+            "prediction_ratio": any(target.info.figure == "class_balance" for target in self.targets),
+            "two columns in cluster": any(len(as_list(dataset.cluster)) > 1 for dataset in self.datasets),
             "several positive labels": len(as_list(self.positive_label)) > 1,
             "quantiles": any(isinstance(bins, Quantiles) for bins in self.bins.values()),
         }
@@ -207,6 +209,8 @@ class MeasurementSpec(JobSpec):
             raise ValueError("dataset.score_of is for a column of scores; with a model, give model.score_of")
         if dataset.select_top is not None and self.model is not None and self.model.threshold is not None:
             raise ValueError("select_top decides who is selected, so it cannot go with model.threshold")
+        if dataset.operating_point is not None and self.model is not None and self.model.threshold is not None:
+            raise ValueError("operating_point sets the threshold, so it cannot go with model.threshold")
         return self
 
     @model_validator(mode="after")

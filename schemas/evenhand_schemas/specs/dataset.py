@@ -44,6 +44,29 @@ class Join(TableFile):
     """The key column. It must be unique in the joined table."""
 
 
+class OperatingPoint(Spec):
+    """One rate, which all rows together are to have."""
+
+    false_positive_rate: float | None = Field(default=None, gt=0, lt=1, examples=[0.001])
+    """The false-match rate. Where no threshold gives it exactly, the rate is the nearest below."""
+
+    true_positive_rate: float | None = Field(default=None, gt=0, lt=1)
+    """Where no threshold gives it exactly, the rate is the nearest above."""
+
+    selection_rate: float | None = Field(default=None, gt=0, lt=1)
+    """Where no threshold gives it exactly, the rate is the nearest below."""
+
+    @property
+    def wanted(self) -> tuple[str, float]:
+        return next((name, rate) for name, rate in self if rate is not None)
+
+    @model_validator(mode="after")
+    def _names_one_rate(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) != 1:
+            raise ValueError("give one of false_positive_rate, true_positive_rate and selection_rate")
+        return self
+
+
 class DatasetSpec(TableFile):
     """A table and the meaning of its columns. Column names match whatever their letter case."""
 
@@ -94,14 +117,20 @@ class DatasetSpec(TableFile):
     select_top: float | None = Field(default=None, gt=0, examples=[100, 0.1])
     """Select the highest scores, a table's or a model's: a number of rows, or a share below 1. Ties are shared out."""
 
+    operating_point: OperatingPoint | None = None
+    """Cut the scores, a table's or a model's, at the threshold where all rows together have this rate."""
+
     weight: Name | None = None
     """A column of sample weights, zero or more."""
 
     count: Name | None = None
     """A column that says how many people each row stands for. Every figure is that of the rows repeated."""
 
-    cluster: Name | None = None
-    """A column shared by rows that are not independent, such as a person's id. Intervals widen to match."""
+    cluster: Name | Annotated[list[Name], Field(min_length=1, max_length=2)] | None = None
+    """A column shared by rows that are not independent, such as a person's id. Intervals widen to match.
+
+    For trials that each involve two people, name both columns. An id means the same person in either.
+    """
 
     pair_by: Name | Annotated[list[Name], Field(min_length=1, max_length=20)] | None = None
     """Rows that agree in these columns differ only in the group. Paired metrics compare within such a set."""
@@ -164,6 +193,15 @@ class DatasetSpec(TableFile):
         for name in ("label", "prediction", "score"):
             if isinstance(columns := getattr(self, name), list) and len(set(columns)) < len(columns):
                 raise ValueError(f"{name} names a column twice")
+        return self
+
+    @model_validator(mode="after")
+    def _operating_point_decides_alone(self) -> Self:
+        others = (self.prediction, self.threshold, self.select_top)
+        if self.operating_point is not None and any(each is not None for each in others):
+            raise ValueError(
+                "operating_point sets the threshold, so it cannot go with prediction, threshold or select_top"
+            )
         return self
 
     @model_validator(mode="after")

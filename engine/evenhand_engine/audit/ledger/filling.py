@@ -143,7 +143,7 @@ class _Filler:
     def _terms(self, metric: GroupMetric[Any], ways: Rows) -> Floats:
         """Give each row's weight in the metric's mean, and its weighted value."""
         sample, predictions = self._answered(ways)
-        sample = replace(sample, attributes={}, clusters=None).take(self._rows)
+        sample = replace(sample, attributes={}, clusters=None, partners=None).take(self._rows)
         alone = sample.grouped(np.arange(sample.size, dtype=np.int32), sample.size)
         return _sums_of(metric, sample.task.sums(alone, predictions.take(self._rows)))
 
@@ -223,6 +223,9 @@ def _joined(sample: Sample, outside: Sample, padded: Rows) -> Sample:
         both.weights[new] = np.where(np.greater_equal(own, 0), own, sample.weights.mean())
     if both.clusters is not None:
         own_clusters = both.clusters.max() + 1 + np.arange(outside.size)
+        if both.partners is not None:
+            own_clusters += both.partners.max()
+            both.partners[new] = own_clusters if outside.partners is None else outside.partners
         both.clusters[new] = own_clusters if outside.clusters is None else outside.clusters
     if both.sets is not None:
         both.sets[new] = BLANK if outside.sets is None else outside.sets

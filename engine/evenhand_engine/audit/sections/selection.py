@@ -8,14 +8,23 @@ from evenhand_engine.outcomes.task import Task
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.metrics import metric_words
 from evenhand_schemas.results.audit import AuditResult
-from evenhand_schemas.results.findings import TopSelection
+from evenhand_schemas.results.findings import FoundOperatingPoint, TopSelection
 
 
 def _selection(audit: Audit, result: AuditResult) -> str | None:
     decision, task, (_, found) = audit.plan.decision, audit.sample.task, audit.decided
-    if decision.top is not None and found is not None:
+    if decision.top is not None and isinstance(found, TopSelection):
         return _describe_top(decision.top, found, task)
+    if isinstance(found, FoundOperatingPoint):
+        assert task.scored_class is not None
+        return (
+            f'A row counts as selected ("{task.positive_label}") where its score for '
+            f'"{task.classes[task.scored_class]}" is {found.threshold:g} or '
+            f"{'more' if task.scored_class == task.positive else 'less'}. That gives all rows together a "
+            f"{metric_words(found.metric)} of {100 * found.achieved:.4g}%."
+        )
     return task.describe_selection(decision, audit.plan.source)
 
 

@@ -160,7 +160,7 @@ def _depends_on_threshold(target: FairnessTarget) -> bool:
 def _threshold_used(decision: Decision, scores: Floats, chosen: Mask) -> float | None:
     """Find the threshold that gives the audit's predictions. A column of decisions, or a model's own rule, has none."""
     lowest_chosen, highest_other = scores.min(where=chosen, initial=np.inf), scores.max(where=~chosen, initial=-np.inf)
-    if decision.top is not None:
+    if decision.top is not None or decision.operating_point is not None:
         return finite(lowest_chosen)
     if decision.made_by == "predictions":
         return None

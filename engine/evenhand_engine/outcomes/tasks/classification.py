@@ -187,6 +187,9 @@ class Classification(Task):
         return None
 
     def count(self, rows: GroupedRows, predicted: Codes) -> ClassCounts:
+        if rows.partner is not None:
+            # Each block would repeat most of the people.
+            return count_classes(rows, self.labels, predicted, len(self.classes), self.positive)
         return ClassCounts.merged(
             [
                 count_classes(rows.take(block), self.labels[block], predicted[block], len(self.classes), self.positive)
@@ -227,7 +230,8 @@ class Classification(Task):
                 "dataset.unknown."
             )
         low, high = np.nanmin(scores), np.nanmax(scores)
-        if self.threshold is None and table.spec.select_top is None and (low < 0 or high > 1):
+        is_cut_later = table.spec.select_top or table.spec.operating_point
+        if self.threshold is None and not is_cut_later and (low < 0 or high > 1):
             detail = f"Scores run from {low:g} to {high:g}, and were cut at the default of 0.5."
             table.notes.doubt("default_threshold", detail, "Set dataset.threshold.")
         cut = USUAL_THRESHOLD if self.threshold is None else self.threshold

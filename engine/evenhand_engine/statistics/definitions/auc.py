@@ -36,7 +36,9 @@ class _Side:
     """This is None for independent rows of equal weight, because scores alone sort much faster."""
 
     shares: Floats | None = None
-    """Each row's share of the weight."""
+    """Each row's share of the `weight`, where rows have weights."""
+
+    weight: float | None = None
 
     @classmethod
     def of(cls, scored: ScoredRows, rows: Rows | Mask) -> "_Side":
@@ -46,8 +48,14 @@ class _Side:
             scores.sort()
             return cls(scores)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        order: Rows = rows[np.argsort(scores[rows])].astype(np.intp)
-        return cls(scores[order], order, scored.weight[order] / scored.weight[order].sum())
+        scores = scores[rows]
+        order: Rows = rows[np.argsort(scores)].astype(np.intp, copy=False)
+        # A second sort is quicker than fetching the scores in that order.
+        scores.sort()
+        if scored.squared_weight is None:
+            return cls(scores, order)
+        weights = scored.weight[order]
+        return cls(scores, order, weights / weights.sum(), float(weights.sum()))
 
     def mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.shares))
@@ -94,7 +102,7 @@ def _roc_auc(scored: ScoredRows) -> Proportions:
         beats, beaten = negatives.outranked_by(positives.scores), 1 - positives.outranked_by(negatives.scores)
         auc[group] = min(positives.mean(beats), 1)
         for side, placements in ((positives, beats), (negatives, beaten)):
-            influence[side.rows] = (placements - auc[group]) / scored.weight[side.rows].sum()
+            influence[side.rows] = (placements - auc[group]) / (side.weight or len(side.scores))
     correlation = None
     if not scored.is_plain:
         size = np.minimum(scored.scaled(positive).effective_clusters(), scored.scaled(~positive).effective_clusters())
