@@ -21,18 +21,20 @@ from evenhand_engine.sample.operating_point import cut_at
 from evenhand_schemas.specs.dataset import OperatingPoint
 from tests.engine.audit.tables import Outcomes, measured, outcomes_of
 
-RUNS = 500
+RUNS = 400
 # How far each group's scores lie above the first's, and how far a true match's lie above those.
 SHIFTS, MATCH = np.array([0, 0.3]), 4.5
 
 
 def trials(random, size, people, likeness):
-    """Scores have a variance of 1. Each person's own share of that is `likeness`. A tenth of the trials match."""
+    """Scores have a variance of 1. Each person has `likeness` of that, as has each pair. A tenth of the trials match."""
     first, same = random.integers(people, size=size), random.random(size) < 0.1
     second = np.where(same, first, (first + 2 * random.integers(1, people // 2, size)) % people)
     own, group = random.normal(0, likeness**0.5, people), first % 2
     shared = np.where(same, -(2**0.5) * own[first], own[first] + own[second])
-    score = SHIFTS[group] + MATCH * same + shared + random.normal(0, (1 - 2 * likeness) ** 0.5, size)
+    pair = np.unique_inverse(np.minimum(first, second) * people + np.maximum(first, second))[1]
+    shared += random.normal(0, likeness**0.5, pair.max() + 1)[pair]
+    score = SHIFTS[group] + MATCH * same + shared + random.normal(0, (1 - 3 * likeness) ** 0.5, size)
     return pd.DataFrame({"person_a": first, "person_b": second, "group": group, "same": 1 * same, "score": score})
 
 
@@ -64,7 +66,7 @@ def miss_rates(size, people, likeness, rate, runs, *, plain=False):
 
 def coverage():
     print(" trials people likeness  rate | threshold, false matches, false non-matches | false pass, false fail")
-    sizes = [(50_000, 1e-4), (200_000, 1e-4), (50_000, 1e-2)]
+    sizes = [(50_000, 1e-4), (20_000, 1e-2)]
     cases = [(size, *each, rate) for size, rate in sizes for each in itertools.product((60, 1000), (0, 0.15))]
     for case, plain in [*((case, False) for case in cases), (cases[-3], True)]:
         found = (f"{each:6.1%}" for each in miss_rates(*case, RUNS, plain=plain))

@@ -41,6 +41,7 @@ _MEANINGLESS = {
         "label_map",
         "adverse",
         "explain",
+        "operating_point",
         "standardized",
         "calibration",
     },

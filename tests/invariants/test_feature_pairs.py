@@ -64,7 +64,7 @@ def the_recorded_spec_gives_the_same_result(case):
 @invariant(given="weights", unless=["standardized", "stop_early", "pair_by", "estimated", "min_group_size"])
 def repeated_rows_equal_a_count(case):
     repeated = case.table.loc[case.table.index.repeat(case.table.weight)]
-    found = case.run(case.spec(repeated, without=["weights", "local_law_144"]))
+    found = case.run(case.spec(repeated, without=["weights", "local_law_144", "two_people"]))
     assert_same(figures(found, VALUES), figures(case.result, VALUES))
 
 

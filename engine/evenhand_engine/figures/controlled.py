@@ -64,7 +64,7 @@ class ControlledDisparity(Described):
                 for by_cell, by_stratum in zip(cells.at_other_thresholds, pooled.at_other_thresholds, strict=True)
                 if rates[name].metric.can_read(by_cell.sums[0])
             ]
-            estimates[name] = found.widened(ends) if ends and isinstance(found, Proportions) else found
+            estimates[name] = measured.widened(name, found, ends) if ends and isinstance(found, Proportions) else found
         adjusted = disparity_of(target, estimates, measured)
         return cls(adjusted, estimates, measured.grouping, target, plain, cells, pooled, rates)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from evenhand_engine.data.arrays import Floats
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.paired_sets import Sets
@@ -53,9 +54,19 @@ class MeasuredGroups:
             missing = unmeasured(self.grouping.count, "the model gives no scores")
             estimates = missing if found is None else self._estimate(metric, found)
             if isinstance(found, ClassCounts) and isinstance(estimates, Proportions) and self.at_other_thresholds:
-                estimates = estimates.widened([each.estimates(name).value for each in self.at_other_thresholds])
+                estimates = self.widened(
+                    name, estimates, [each.estimates(name).value for each in self.at_other_thresholds]
+                )
             self._estimates[name] = estimates
         return self._estimates[name]
+
+    def widened(self, name: str, rates: Proportions, ends: list[Floats]) -> Proportions:
+        """Allow for the threshold's error, given the rates `at_other_thresholds`.
+
+        That error offsets a group's own in the rate that was fixed. In another rate, it can add to it where the same
+        people are behind both, as when those who are falsely matched are falsely rejected too.
+        """
+        return rates.widened(ends, may_add_up=self.sample.clusters is not None and name != self.predictions.fixed_rate)
 
     @cached_property
     def at_other_thresholds(self) -> list["MeasuredGroups"]:

@@ -25,6 +25,9 @@ class Predictions(RowArrays):
     near_threshold: Mask | None = None
     """Where the threshold was chosen on these rows: marks those whose scores lie within its 95% interval."""
 
+    fixed_rate: str | None = None
+    """The rate that it was chosen to fix."""
+
 
 @dataclass(frozen=True)
 class Outputs:

@@ -36,8 +36,9 @@ class _Ranked:
             rows = np.flatnonzero(among & (weights > 0))
             rows = rows[np.argsort(-scores[rows])]
             ranked, so_far = scores[rows], np.cumsum(weights[rows])
+        so_far /= so_far[-1:].copy()
         is_last = np.append(ranked[1:] < ranked[:-1], True)[: len(ranked)]
-        return cls(ranked[is_last], so_far[is_last] / so_far[-1:])
+        return cls(ranked, so_far) if is_last.all() else cls(ranked[is_last], so_far[is_last])
 
     def at_most(self, share: float) -> int:
         """Find the last place with no more than this share. It is -1 where even the first has more."""
@@ -86,4 +87,5 @@ def cut_at(point: OperatingPoint, sample: Sample, predictions: Predictions) -> t
         threshold_low=least,
         threshold_high=most,
     )
-    return Predictions(answers, predictions.scores, near_threshold=(merit >= loosest) & (merit < strictest)), found
+    near = (merit >= loosest) & (merit < strictest)
+    return Predictions(answers, predictions.scores, near_threshold=near, fixed_rate=name), found

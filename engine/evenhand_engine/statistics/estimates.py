@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import Floats, Numbers, Rows, divide
-from evenhand_engine.statistics.grouped_rows import GroupedRows
+from evenhand_engine.statistics.grouped_rows import MOST_GROUPS_TO_CORRELATE, GroupedRows
 from evenhand_engine.statistics.variance import bessel_correction
 from evenhand_schemas.results.audit import Group
 from evenhand_schemas.results.estimate import Estimate
@@ -151,19 +151,26 @@ class Proportions(GroupEstimates):
         estimated = safe if self.estimated_size is self.safe_size else self.estimated_size * factor
         return replace(self, safe_size=safe, estimated_size=estimated, freedom=(self.freedom + 1) * factor - 1)
 
-    def widened(self, ends: Sequence[Floats]) -> Self:
-        """Add the variance of another estimate, given the values at the two ends of that one's 95% interval."""
+    def widened(self, ends: Sequence[Floats], *, may_add_up: bool) -> Self:
+        """Add the error of an estimate that all groups share, given their values at the two ends of its 95% interval.
+
+        With `may_add_up`, it may go the same way as each group's own error, so the two are added outright.
+        """
         first, second = (np.where(np.isnan(end), self.value, end) for end in ends)
         middle = (first + second) / 2
-        added = divide(((first - second) / (2 * special.ndtri(TAIL))) ** 2, middle * (1 - middle), 0)
-        safe, estimated = (size / (1 + size * added) for size in (self.safe_size, self.estimated_size))
-        kept = np.sqrt(divide(estimated, self.estimated_size, 0))
-        return replace(
-            self,
-            safe_size=safe,
-            estimated_size=safe if self.estimated_size is self.safe_size else estimated,
-            correlation=None if self.correlation is None else self.correlation * np.outer(kept, kept),
+        # This is in standard deviations of one row, in which a group's own error is one over the root of its size.
+        shared = divide((first - second) / (2 * special.ndtri(TAIL)), np.sqrt(middle * (1 - middle)), 0)
+        safe, estimated = (
+            size / (1 + size * shared**2 + may_add_up * 2 * np.sqrt(size) * np.abs(shared))
+            for size in (self.safe_size, self.estimated_size)
         )
+        correlation = self.correlation
+        if len(middle) <= MOST_GROUPS_TO_CORRELATE:
+            own, common = np.sqrt(divide(estimated, self.estimated_size, 0)), shared * np.sqrt(estimated)
+            correlation = (0 if correlation is None else correlation) * np.outer(own, own) + np.outer(common, common)
+            np.fill_diagonal(correlation, 1)
+        estimated = safe if self.estimated_size is self.safe_size else estimated
+        return replace(self, safe_size=safe, estimated_size=estimated, correlation=correlation)
 
     def with_one_value(self, value: float) -> Self:
         return replace(super().with_one_value(value), hits=None)

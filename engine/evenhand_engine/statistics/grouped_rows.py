@@ -8,7 +8,7 @@ import numpy as np
 from evenhand_engine.data.arrays import Codes, Floats, Mask, Matrix, Numbers, RowArrays, blocks, divide, totals
 from evenhand_engine.statistics.variance import by_unit, correlations, covariance, variances
 
-_MOST_GROUPS_TO_CORRELATE = 1_000
+MOST_GROUPS_TO_CORRELATE = 1_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,9 @@ class GroupedRows(RowArrays):
     cluster: Codes | None
     partner: Codes | None = field(default=None, kw_only=True)
     """Where each row involves two people: the second one's cluster, which may be the first's."""
+
+    pair: Codes | None = field(default=None, kw_only=True)
+    """Where such rows have been summed by pair of people: that pair's number."""
 
     is_half: Mask | None = field(default=None, kw_only=True)
     """Where such rows have been summed by person: marks the entries that hold one of two people's halves of them."""
@@ -107,11 +110,24 @@ class GroupedRows(RowArrays):
         units = self.by_cluster(self.group, self.weight * influence, self.group_count)
         variance = variances(units)
         if (shared := self.is_half if self.partner is None else self.partner != self.cluster) is not None:
-            # A row of two people has been counted with each, so its own square is in the sum once too often.
-            alone = self.squares * influence**2
-            variance = np.maximum(variance - self.sum(alone * shared), self.sum(alone))
-        is_few = 1 < self.group_count <= _MOST_GROUPS_TO_CORRELATE
+            # What two people share has been counted with each, so its square is in the sum once too often.
+            apart, twice = self._variances_by_pair(influence, shared)
+            variance = np.maximum(variance - twice, apart)
+        is_few = 1 < self.group_count <= MOST_GROUPS_TO_CORRELATE
         return variance, correlations(covariance(units)) if is_few else None
+
+    def _variances_by_pair(self, influence: Floats, shared: Mask) -> list[Floats]:
+        """Give the variance if pairs were independent: of all entries, and of the `shared` ones.
+
+        Where pairs are not numbered, each row stands in for one, which errs toward wider intervals.
+        """
+        if self.pair is None:
+            squares = self.squares * influence**2
+            return [self.sum(squares), self.sum(squares * shared)]
+        amounts = self.weight * influence
+        return [
+            variances(by_unit(self.pair, self.group, each, self.group_count)) for each in (amounts, amounts * shared)
+        ]
 
     def by_cluster(self, figures: Numbers, amounts: Floats, count: int) -> Matrix:
         """Give clusters × figures. A row that involves two people counts in full for each."""

@@ -1,5 +1,6 @@
 """The statistics that tasks reduce their rows to. Every metric reads one of these types."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,8 @@ from evenhand_engine.data.arrays import (
     totals,
 )
 from evenhand_engine.statistics.grouped_rows import GroupedRows
+
+_MOST_PAIRS = 250_000
 
 
 @dataclass(frozen=True)
@@ -98,13 +101,8 @@ class Edits(GroupedRows):
 def count_classes(
     rows: GroupedRows, labels: Codes, predicted: Codes, classes: int, positive: int | None
 ) -> ClassCounts:
-    if rows.cluster is not None and rows.partner is not None:
-        # Each person gets half of a row, so the table grows with the people, and not with their pairs.
-        shared = rows.partner != rows.cluster
-        sides = (replace(rows, cluster=2 * each + shared, partner=None) for each in (rows.cluster, rows.partner))
-        return ClassCounts.merged(
-            [_halved(count_classes(each, labels, predicted, classes, positive)) for each in sides]
-        )
+    if rows.partner is not None:
+        return _count_by_people(rows, lambda own: count_classes(own, labels, predicted, classes, positive))
     keys = ((rows.group + np.int64(1)) * (classes + 1) + labels + 1) * classes + predicted
     cells, counts = distinct_keys(keys, (rows.group_count + 1) * (classes + 1) * classes)
     present, cluster = cells, None
@@ -130,6 +128,23 @@ def count_classes(
         rows=counts,
         positive=positive,
     )
+
+
+def _count_by_people(rows: GroupedRows, count: Callable[[GroupedRows], ClassCounts]) -> ClassCounts:
+    """Count by pair of people or, where those are too many, give each person half of each of their rows."""
+    first, second = rows.cluster, rows.partner
+    assert first is not None
+    assert second is not None
+    people = np.int64(max(first.max(initial=0), second.max(initial=0))) + 1
+    # The first rows alone may show that there are too many.
+    for part in (slice(2 * _MOST_PAIRS), slice(None)):
+        keys = np.minimum(first[part], second[part]) * people + np.maximum(first[part], second[part])
+        if len(pairs := distinct_keys(keys, int(people**2))[0]) > _MOST_PAIRS:
+            sides = (replace(rows, cluster=2 * each + (first != second), partner=None) for each in (first, second))
+            return ClassCounts.merged([_halved(count(each)) for each in sides])
+    counts = count(replace(rows, cluster=key_positions(keys, pairs), partner=None))
+    lower, higher = (each.astype(np.int32) for each in np.divmod(pairs[counts.cluster], people))
+    return replace(counts, cluster=lower, partner=higher, pair=counts.cluster)
 
 
 def _halved(counts: ClassCounts) -> ClassCounts:

@@ -38,6 +38,14 @@ def _measured_dataset(spec: dict[str, Any]) -> dict[str, Any]:
     return spec.get("evaluation_dataset") or spec.get("dataset") or {}
 
 
+def _merges(spec: dict[str, Any]) -> list[str]:
+    return [
+        f"By {attribute}, “{new}” takes in {in_words(list(map(str, old)))}."
+        for attribute, merged in spec.get("group_map", {}).items()
+        for new, old in merged.items()
+    ]
+
+
 def selection_sentence(result: AuditResult) -> str:
     """Says who counts as selected, and whether that is good for them."""
     fallback = (
@@ -60,10 +68,7 @@ def scope_of(result: AuditResult, provenance: Provenance) -> str:
         sentences.append(f"Each row counts by its weight in “{weight}”.")
     if count := _measured_dataset(provenance.spec).get("count"):
         sentences.append(f"Each row of the file stands for as many as “{count}” says.")
-    for attribute, merged in (provenance.spec.get("group_map") or {}).items():
-        sentences += [
-            f"By {attribute}, “{new}” takes in {in_words(list(map(str, old)))}." for new, old in merged.items()
-        ]
+    sentences += _merges(provenance.spec)
     if policy := provenance.spec.get("policy"):
         name, _, version = str(policy).partition("@")
         sentences.insert(0, f"Policy: {name}, {f'version {version}' if version else 'from a file'}.")

@@ -40,8 +40,9 @@ def count_edits(references: Numbers, transcripts: Numbers) -> Floats:
     for start in range(0, len(differing), _TEXTS_A_CALL):
         rows = differing[start : start + _TEXTS_A_CALL]
         both = references[rows].tolist(), transcripts[rows].tolist()
-        for column, found in enumerate((jiwer.process_words(*both), jiwer.process_characters(*both))):
-            edits[rows, column] = [sum(map(_edits_in, chunks)) for chunks in found.alignments]
+        aligned = jiwer.process_words(*both).alignments, jiwer.process_characters(*both).alignments
+        for column, alignments in enumerate(aligned):
+            edits[rows, column] = [sum(map(_edits_in, chunks)) for chunks in alignments]
     return edits
 
 
