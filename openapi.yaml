@@ -3480,6 +3480,12 @@ components:
           - 100
           - 0.1
           title: Select Top
+        operating_point:
+          anyOf:
+          - $ref: '#/components/schemas/OperatingPoint'
+          - type: 'null'
+          default: null
+          description: Cut the scores, a table's or a model's, at the threshold where all rows together have this rate.
         weight:
           anyOf:
           - maxLength: 500
@@ -3506,9 +3512,20 @@ components:
             minLength: 1
             pattern: ^[^\x00]*$
             type: string
+          - items:
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+              type: string
+            maxItems: 2
+            minItems: 1
+            type: array
           - type: 'null'
           default: null
-          description: A column shared by rows that are not independent, such as a person's id. Intervals widen to match.
+          description: 'A column shared by rows that are not independent, such as a person''s id. Intervals widen to match.
+
+
+            For trials that each involve two people, name both columns. An id means the same person in either.'
           title: Cluster
         pair_by:
           anyOf:
@@ -3778,6 +3795,8 @@ components:
           - verb_accuracy_gap
           - value_accuracy_gap
           - value_all_accuracy_gap
+          - word_error_rate_gap
+          - character_error_rate_gap
           - flip_rate
           - counterfactual_gap
           - group_accuracy_drop
@@ -3811,6 +3830,8 @@ components:
             - verb_accuracy
             - value_accuracy
             - value_all_accuracy
+            - word_error_rate
+            - character_error_rate
           - type: 'null'
           title: Of
           description: 'For `gap`, `ratio` and `worst`: the group metric to compare.'
@@ -4581,15 +4602,54 @@ components:
             minLength: 1
           title: Bins
           type: object
+        group_map:
+          description: Merges some of an attribute's groups under a new name. The others stay as they are.
+          examples:
+          - race:
+              Other:
+              - Pacific
+              - Native
+          maxProperties: 50
+          patternProperties:
+            ^[^\x00]*$:
+              maxProperties: 1000
+              minProperties: 1
+              patternProperties:
+                ^[^\x00]*$:
+                  items:
+                    anyOf:
+                    - type: boolean
+                    - type: integer
+                    - type: number
+                    - maxLength: 500
+                      minLength: 1
+                      pattern: ^[^\x00]*$
+                      type: string
+                  maxItems: 10000
+                  minItems: 1
+                  type: array
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          title: Group Map
+          type: object
         task:
           default: classification
-          description: Whether a row's answer is one class, one quantity, a yes or a no for each label, or a verb with its
-            nouns.
+          description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
+
+
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
           enum:
           - classification
           - regression
           - multilabel
           - situation
+          - transcription
+          - labels
           title: Task
           type: string
         situation:
@@ -4607,9 +4667,24 @@ components:
             minLength: 1
             pattern: ^[^\x00]*$
             type: string
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+                type: string
+            maxItems: 1000
+            minItems: 1
+            type: array
           - type: 'null'
           default: null
-          description: 'The selected outcome. Default: 1 or true where the labels are such. It is never guessed from words.'
+          description: 'The selected outcome. Default: 1 or true where the labels are such. It is never guessed from words.
+
+
+            A list makes two classes: any of these, and the others.'
           title: Positive Label
         adverse:
           default: false
@@ -4788,6 +4863,38 @@ components:
       - name
       title: MonitorSpec
       type: object
+    OperatingPoint:
+      properties:
+        false_positive_rate:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: False Positive Rate
+          description: The false-match rate. Where no threshold gives it exactly, the rate is the nearest below.
+          examples:
+          - 0.001
+        true_positive_rate:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: True Positive Rate
+          description: Where no threshold gives it exactly, the rate is the nearest above.
+        selection_rate:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Selection Rate
+          description: Where no threshold gives it exactly, the rate is the nearest below.
+      additionalProperties: false
+      type: object
+      title: OperatingPoint
+      description: One rate, which all rows together are to have.
     Preprocess:
       properties:
         size:
@@ -5606,11 +5713,23 @@ components:
                 maxLength: 500
                 minLength: 1
                 pattern: ^[^\x00]*$
+              - items:
+                  anyOf:
+                  - type: boolean
+                  - type: integer
+                  - type: number
+                  - type: string
+                    maxLength: 500
+                    minLength: 1
+                    pattern: ^[^\x00]*$
+                type: array
+                maxItems: 1000
+                minItems: 1
             type: array
             maxItems: 200
           - type: boolean
           title: Positive Label
-          description: 'Where the policy sets none: numbers other than 1, and words that mean no.'
+          description: 'Where the policy sets none: numbers other than 1, words that mean no, and whole lists.'
           default: false
         classes:
           anyOf:
@@ -5672,6 +5791,37 @@ components:
           - type: boolean
           title: Group Probabilities
           description: Whole maps from each group to its column of probabilities.
+          default: false
+        group_map:
+          anyOf:
+          - items:
+              patternProperties:
+                ^[^\x00]*$:
+                  patternProperties:
+                    ^[^\x00]*$:
+                      items:
+                        anyOf:
+                        - type: boolean
+                        - type: integer
+                        - type: number
+                        - type: string
+                          maxLength: 500
+                          minLength: 1
+                          pattern: ^[^\x00]*$
+                      type: array
+                  propertyNames:
+                    maxLength: 500
+                    minLength: 1
+                  type: object
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+            type: array
+            maxItems: 200
+          - type: boolean
+          title: Group Map
+          description: Merged groups, with each entry for one attribute that the policy does not name.
           default: false
         bisg:
           type: boolean
@@ -6128,6 +6278,11 @@ components:
           - $ref: '#/components/schemas/TopSelection'
           - type: 'null'
           description: Present where the spec has `select_top`.
+        operating_point:
+          anyOf:
+          - $ref: '#/components/schemas/FoundOperatingPoint'
+          - type: 'null'
+          description: Present where the spec has `operating_point`. It gives the threshold.
         estimated_groups:
           anyOf:
           - $ref: '#/components/schemas/EstimatedGroups'
@@ -6418,6 +6573,41 @@ components:
           - age:
             - 25
             - 45
+        group_map:
+          patternProperties:
+            ^[^\x00]*$:
+              patternProperties:
+                ^[^\x00]*$:
+                  items:
+                    anyOf:
+                    - type: boolean
+                    - type: integer
+                    - type: number
+                    - type: string
+                      maxLength: 500
+                      minLength: 1
+                      pattern: ^[^\x00]*$
+                  type: array
+                  maxItems: 10000
+                  minItems: 1
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+              maxProperties: 1000
+              minProperties: 1
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 50
+          title: Group Map
+          description: Merges some of an attribute's groups under a new name. The others stay as they are.
+          examples:
+          - race:
+              Other:
+              - Pacific
+              - Native
         task:
           type: string
           enum:
@@ -6425,9 +6615,13 @@ components:
           - regression
           - multilabel
           - situation
+          - transcription
+          - labels
           title: Task
-          description: Whether a row's answer is one class, one quantity, a yes or a no for each label, or a verb with its
-            nouns.
+          description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
+
+
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
           default: classification
         situation:
           anyOf:
@@ -6443,9 +6637,24 @@ components:
             maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
           - type: 'null'
           title: Positive Label
-          description: 'The selected outcome. Default: 1 or true where the labels are such. It is never guessed from words.'
+          description: 'The selected outcome. Default: 1 or true where the labels are such. It is never guessed from words.
+
+
+            A list makes two classes: any of these, and the others.'
         adverse:
           type: boolean
           title: Adverse
@@ -7462,6 +7671,11 @@ components:
           examples:
           - 100
           - 0.1
+        operating_point:
+          anyOf:
+          - $ref: '#/components/schemas/OperatingPoint'
+          - type: 'null'
+          description: Cut the scores, a table's or a model's, at the threshold where all rows together have this rate.
         weight:
           anyOf:
           - type: string
@@ -7486,9 +7700,20 @@ components:
             maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 2
+            minItems: 1
           - type: 'null'
           title: Cluster
-          description: A column shared by rows that are not independent, such as a person's id. Intervals widen to match.
+          description: 'A column shared by rows that are not independent, such as a person''s id. Intervals widen to match.
+
+
+            For trials that each involve two people, name both columns. An id means the same person in either.'
         pair_by:
           anyOf:
           - type: string
@@ -7825,6 +8050,40 @@ components:
       type: object
       title: EndpointUsage
       description: What the whole job asked of its endpoint, over all of its attempts.
+    ErrorCurve:
+      properties:
+        attributes:
+          items:
+            type: string
+          type: array
+          title: Attributes
+          description: The one attribute that the group belongs to.
+        values:
+          items:
+            type: string
+          type: array
+          title: Values
+          description: The group.
+        false_positive_rate:
+          items:
+            type: number
+          type: array
+          title: False Positive Rate
+          description: Its false-match rate at each threshold.
+        false_negative_rate:
+          items:
+            type: number
+          type: array
+          title: False Negative Rate
+          description: Its false non-match rate at each threshold.
+      type: object
+      required:
+      - attributes
+      - values
+      - false_positive_rate
+      - false_negative_rate
+      title: ErrorCurve
+      description: One group's two error rates, at each of the operating point's `curve_thresholds`.
     Estimate:
       properties:
         value:
@@ -7991,6 +8250,55 @@ components:
       - proxy_strength
       title: FeatureContribution
       description: One input's part in the gap.
+    FoundOperatingPoint:
+      properties:
+        metric:
+          type: string
+          title: Metric
+          description: The rate that was fixed.
+        wanted:
+          type: number
+          title: Wanted
+          description: The value that the spec asked for.
+        achieved:
+          type: number
+          title: Achieved
+          description: The value that all rows together have at the threshold.
+        threshold:
+          type: number
+          title: Threshold
+          description: A row is selected from this score up or, where the score is for the other class, from this score down.
+        threshold_low:
+          type: number
+          title: Threshold Low
+          description: The lower end of a 95% interval for the threshold that gives the same rate on new rows.
+        threshold_high:
+          type: number
+          title: Threshold High
+          description: The upper end of that interval.
+        curve_thresholds:
+          items:
+            type: number
+          type: array
+          title: Curve Thresholds
+          description: Thresholds from the most lenient to the strictest, spread evenly over the logarithms of the two error
+            rates.
+        curves:
+          items:
+            $ref: '#/components/schemas/ErrorCurve'
+          type: array
+          title: Curves
+          description: The error trade-off of each group that has rows of both labels.
+      type: object
+      required:
+      - metric
+      - wanted
+      - achieved
+      - threshold
+      - threshold_low
+      - threshold_high
+      title: FoundOperatingPoint
+      description: Where `operating_point` cut the scores.
     Group:
       properties:
         n:
@@ -9161,6 +9469,36 @@ components:
           maxProperties: 20
           title: Memberships
           description: The columns of attributes whose groups overlap. A spec cannot change them, or redefine a named attribute.
+        group_map:
+          patternProperties:
+            ^[^\x00]*$:
+              patternProperties:
+                ^[^\x00]*$:
+                  items:
+                    anyOf:
+                    - type: boolean
+                    - type: integer
+                    - type: number
+                    - type: string
+                      maxLength: 500
+                      minLength: 1
+                      pattern: ^[^\x00]*$
+                  type: array
+                  maxItems: 10000
+                  minItems: 1
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+              maxProperties: 1000
+              minProperties: 1
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 50
+          title: Group Map
+          description: The groups to merge. A spec cannot change these, and merges others only as `allow` lets it.
         positive_label:
           anyOf:
           - type: boolean
@@ -9170,6 +9508,18 @@ components:
             maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
           - type: 'null'
           title: Positive Label
           description: The selected outcome, where every job must use the same one.
@@ -9931,6 +10281,41 @@ components:
           - age:
             - 25
             - 45
+        group_map:
+          patternProperties:
+            ^[^\x00]*$:
+              patternProperties:
+                ^[^\x00]*$:
+                  items:
+                    anyOf:
+                    - type: boolean
+                    - type: integer
+                    - type: number
+                    - type: string
+                      maxLength: 500
+                      minLength: 1
+                      pattern: ^[^\x00]*$
+                  type: array
+                  maxItems: 10000
+                  minItems: 1
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+              maxProperties: 1000
+              minProperties: 1
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 50
+          title: Group Map
+          description: Merges some of an attribute's groups under a new name. The others stay as they are.
+          examples:
+          - race:
+              Other:
+              - Pacific
+              - Native
         task:
           type: string
           enum:
@@ -9938,9 +10323,13 @@ components:
           - regression
           - multilabel
           - situation
+          - transcription
+          - labels
           title: Task
-          description: Whether a row's answer is one class, one quantity, a yes or a no for each label, or a verb with its
-            nouns.
+          description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
+
+
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
           default: classification
         situation:
           anyOf:
@@ -9956,9 +10345,24 @@ components:
             maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
           - type: 'null'
           title: Positive Label
-          description: 'The selected outcome. Default: 1 or true where the labels are such. It is never guessed from words.'
+          description: 'The selected outcome. Default: 1 or true where the labels are such. It is never guessed from words.
+
+
+            A list makes two classes: any of these, and the others.'
         adverse:
           type: boolean
           title: Adverse

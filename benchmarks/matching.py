@@ -27,7 +27,7 @@ SHIFTS, MATCH = np.array([0, 0.3]), 4.5
 
 
 def trials(random, size, people, likeness):
-    """Scores have a variance of 1. Each person has `likeness` of that, as has each pair. A tenth of the trials match."""
+    """Scores have a variance of 1. Each person and each pair has `likeness` of it. A tenth of trials match."""
     first, same = random.integers(people, size=size), random.random(size) < 0.1
     second = np.where(same, first, (first + 2 * random.integers(1, people // 2, size)) % people)
     own, group = random.normal(0, likeness**0.5, people), first % 2

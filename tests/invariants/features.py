@@ -24,7 +24,7 @@ FEATURES = (
     *("threshold", "select_top", "label_map", "adverse", "weights", "clusters", "filter", "join", "blanks"),
     *("intersection", "bins", "min_group_size", "memberships", "estimated", "reference_group", "pair_by"),
     *("control_for", "point_rule", "prediction_ratio", "baseline", "stop_early"),
-    *("against", "standardized", "calibration", "operating_point", "two_people"),
+    *("against", "standardized", "calibration", "operating_point", "two_people", "group_map"),
     *("slices", "local_law_144", "compare", "explain"),
 )
 # Options that mean nothing for a task, as a threshold means nothing for a quantity.
@@ -53,6 +53,7 @@ _ALTERNATIVES = (
     SOURCES,
     ("threshold", "select_top", "operating_point"),
     ("memberships", "estimated"),
+    ("group_map", "estimated"),
     ("scores", "raw_scores", "explain"),
     ("raw_scores", "calibration"),
     ("clusters", "two_people"),
@@ -233,6 +234,7 @@ def spec_of(features, folder, table):
             "situation": {"space": {"uri": str(folder / "space.json")}, "groups": {"men": "n1", "women": "n2"}},
         },
         "adverse": {"adverse": True},
+        "group_map": {"group_map": {"sex": {"women": ["woman"]}}},
         "bins": {"bins": {"age": [40]}},
         "min_group_size": {"min_group_size": 25},
         "memberships": {"memberships": {"sex": ["man", "woman"]}},
