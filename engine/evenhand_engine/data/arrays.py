@@ -80,6 +80,26 @@ def divide(numerator: Numbers, denominator: Numbers, otherwise: float = np.nan) 
     return result
 
 
+def in_order(values: Floats, rows: Rows) -> tuple[Rows, Floats]:
+    """Sort these rows by their values, and give those too.
+
+    NumPy sorts plain numbers several times faster than it finds their order. So each row's number replaces the last
+    bits of its value, and a second sort mends the few places where those bits mattered.
+    """
+    last_bits = (1 << len(values).bit_length()) - 1
+    tagged = values[rows].astype(np.float64, copy=False)
+    bits = tagged.view(np.int64)
+    bits &= ~last_bits
+    bits |= rows
+    tagged.sort()
+    rows = (bits & last_bits).astype(np.intp, copy=False)
+    found = values[rows]
+    if (found[1:] < found[:-1]).any():
+        order = np.argsort(found, kind="stable")
+        return rows[order], found[order]
+    return rows, found
+
+
 def apportion(shares: Numbers, total: int) -> Rows:
     """Split a total into whole numbers in these shares, by largest remainder."""
     whole, remainder = np.divmod(shares * total, shares.sum())

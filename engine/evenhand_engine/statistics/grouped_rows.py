@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from evenhand_engine.data.arrays import Codes, Floats, Mask, Matrix, Numbers, RowArrays, blocks, divide, totals
+from evenhand_engine.data.arrays import BLANK, Codes, Floats, Mask, Matrix, Numbers, RowArrays, blocks, divide, totals
 from evenhand_engine.statistics.variance import by_unit, correlations, covariance, variances
 
 MOST_GROUPS_TO_CORRELATE = 1_000
@@ -137,5 +137,5 @@ class GroupedRows(RowArrays):
                 self.cluster, figures, amounts if self.is_half is None else amounts * (1 + self.is_half), count
             )
         people = int(max(self.cluster.max(initial=0), self.partner.max(initial=0))) + 1
-        second = by_unit(self.partner, figures, amounts * (self.partner != self.cluster), count, people)
+        second = by_unit(self.partner, np.where(self.partner == self.cluster, BLANK, figures), amounts, count, people)
         return by_unit(self.cluster, figures, amounts, count, people) + second

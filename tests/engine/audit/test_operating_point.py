@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 
@@ -11,6 +13,7 @@ from benchmarks.matching import miss_rates, trials
 from evenhand.cli.build_spec import build_spec
 from evenhand.cli.draft import draft_spec
 from evenhand.errors import EvenhandError
+from evenhand_engine.data.arrays import in_order
 from evenhand_engine.statistics import sums
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.sums import count_classes
@@ -132,3 +135,12 @@ def test_the_flags_the_draft_and_the_example_of_the_docs(table, tmp_path):
     assert yaml.safe_load(draft_spec([tmp_path / "trials.parquet"]))["dataset"]["cluster"] == PEOPLE
     exec(*blocks("docs/matching.md", "python"), names := {"trials": table.assign(nationality=table.group)})
     assert names["result"].operating_point.wanted == 0.001
+
+
+@given(st.lists(st.floats(allow_nan=False, allow_infinity=False) | st.floats(1, 1 + 1e-14), min_size=1))
+@settings(derandomize=True, deadline=None)
+def test_the_quick_sort_of_scores_is_exact(values):
+    values, rows = np.array(values), np.arange(0, len(values), 2)
+    order, found = in_order(values, rows)
+    assert sorted(order) == list(rows)
+    assert list(found) == list(values[order]) == sorted(values[rows])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenhand_engine.data.arrays import Floats, Mask, Rows, blocks, count_rows
+from evenhand_engine.data.arrays import Floats, Mask, Rows, blocks, count_rows, in_order
 from evenhand_engine.statistics.estimates import Proportions, bounded_means, unmeasured
 from evenhand_engine.statistics.group_metric import NO_LABELS, GroupMetric
 from evenhand_engine.statistics.grouped_rows import GroupedRows
@@ -48,10 +48,7 @@ class _Side:
             scores.sort()
             return cls(scores)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        scores = scores[rows]
-        order: Rows = rows[np.argsort(scores)].astype(np.intp, copy=False)
-        # A second sort is quicker than fetching the scores in that order.
-        scores.sort()
+        order, scores = in_order(scores, rows.astype(np.intp, copy=False))
         if scored.squared_weight is None:
             return cls(scores, order)
         weights = scored.weight[order]
@@ -64,8 +61,13 @@ class _Side:
         return self._share_of_first(np.searchsorted(self.scores, thresholds))
 
     def outranked_by(self, scores: Floats) -> Floats:
-        """DeLong's placements: the share of this side that each score beats, a tie counting half."""
-        return (self.share_below(scores) + self._share_of_first(np.searchsorted(self.scores, scores, "right"))) / 2
+        """DeLong's placements: the share of this side that each of these rising scores beats, a tie counting half."""
+        if len(scores) <= len(self.scores):
+            return (self.share_below(scores) + self._share_of_first(np.searchsorted(self.scores, scores, "right"))) / 2
+        # It is quicker to look up the shorter side in the longer.
+        places = np.concatenate([np.searchsorted(scores, self.scores, side) for side in ("left", "right")])
+        steps = np.bincount(places, None if self.shares is None else np.tile(self.shares, 2), len(scores) + 1).cumsum()
+        return np.asarray(steps[:-1] / steps[-1])
 
     def placed_among(self, other: "_Side") -> tuple[float, float]:
         """For plain rows: the mean of this side's placements, and that mean's variance, taken a block at a time."""
