@@ -103,6 +103,9 @@ def test_figures_that_may_mean_nothing_are_in_doubt():
     table = speech()
     assert codes(audit(table, target=GAP, cluster=None)) == ["speakers_ignored"]
     assert codes(audit(table.assign(transcript=""), target=GAP)) == ["unrelated_transcripts"]
+    looping = audit(table.assign(transcript=table.transcript.mask(table.index < 5, "so " * 500)), target=GAP)
+    assert codes(looping) == []
+    assert any("repeats itself" in text for text in looping.warnings)
     unspaced = table.assign(reference="今天的天气非常好啊", transcript="今天的天气非常好吗")
     assert codes(audit(unspaced, target=GAP)) == ["words_not_spaced"]
     assert codes(audit(unspaced, target="gap(character_error_rate)<=0.1")) == []

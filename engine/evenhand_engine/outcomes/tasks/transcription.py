@@ -23,6 +23,7 @@ SPEAKER = re.compile(r"(speaker|spk|spkr|talker|client|participant)(_?id)?")
 # The rates of words and of characters that two unrelated texts of one language reach.
 _UNRELATED = (0.9, 0.6)
 _FEW_UNSPACED = 0.01
+_RUNAWAY, _MANY_EDITS = 3, 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +57,10 @@ class Transcription(Task):
     def labelled(self) -> Mask:
         return ~np.isnan(self.labels)
 
+    @property
+    def _lengths(self) -> Floats:
+        return np.column_stack([np.nan_to_num(self.labels), self.characters * self.labelled])
+
     def read_predictions(self, table: Table) -> Predictions:
         name = str(table.spec.prediction_column)
         transcripts, _, unknown = read_words(table, table.column(name, prefer_joined=True))
@@ -68,8 +73,7 @@ class Transcription(Task):
         raise InputError("No model gives transcripts. Name their column in dataset.prediction.")
 
     def sums(self, rows: GroupedRows, predictions: Predictions) -> list[GroupedRows]:
-        lengths = np.column_stack([np.nan_to_num(self.labels), self.characters])
-        return [Edits(**vars(rows.scaled(self.labelled)), edits=predictions.answers, lengths=lengths)]
+        return [Edits(**vars(rows.scaled(self.labelled)), edits=predictions.answers, lengths=self._lengths)]
 
     def residuals(self, predictions: Predictions) -> Floats:
         return np.asarray(predictions.answers[:, 0] / np.maximum(self.labels, 1))
@@ -78,11 +82,18 @@ class Transcription(Task):
         """Equal numbers of edits are no sign of equal transcripts, so `review` looks for useless ones."""
 
     def review(self, predictions: Predictions, notes: Notes) -> None:
-        lengths = np.array([np.nansum(self.labels), self.characters[self.labelled].sum()])
-        if lengths.all() and ((rates := predictions.answers.sum(axis=0) / lengths) >= _UNRELATED).all():
+        edits, lengths = predictions.answers, self._lengths
+        runaway = edits[:, 0] > _RUNAWAY * (lengths[:, 0] + 1)
+        if (share := edits[runaway, 0].sum() / (edits[:, 0].sum() or 1)) > _MANY_EDITS:
+            notes.warn(
+                f"Transcripts over {_RUNAWAY} times as long as their references: {runaway.sum():,}. They hold "
+                f"{share:.0%} of the word errors, as when a model repeats itself."
+            )
+        # Those few must not make all the others look useless.
+        if lengths.any() and (np.minimum(edits, lengths).sum(axis=0) / lengths.sum(axis=0) >= _UNRELATED).all():
             notes.doubt(
                 "unrelated_transcripts",
-                f"The word error rate is {rates[0]:.0%}, as if the transcripts were blank or of other recordings. "
+                "Nearly every word is wrong, as if the transcripts were blank or of other recordings. "
                 "That treats all groups alike.",
                 "Check that each row's transcript belongs to its reference, and is in the same language.",
             )
