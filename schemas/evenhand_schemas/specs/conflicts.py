@@ -95,6 +95,9 @@ CONFLICTS = [
         ),
         "Those split the rows into independent parts, and trials that share people have none.",
     ),
+    Conflict(
+        "two columns in cluster", ("select_top",), "A quota splits tied rows. Give operating_point a selection_rate."
+    ),
     Conflict("labels_pending", ("amplification", "situation"), "Those read the labels before anything is measured."),
     Conflict("a monitor", _UNSURE_GROUPS, "An alarm's error rate holds only for groups that share no rows."),
     Conflict(
