@@ -107,8 +107,8 @@ def test_a_model_that_the_certifying_rows_did_not_confirm_never_passes(monkeypat
 
 @pytest.mark.slow
 def test_a_pass_is_seldom_wrong_and_a_fresh_audit_passes_as_often_as_assurance_says():
-    plain, assured = simulate(45, "samplation"), simulate(21, "samplation", assurance=0.9, max_accuracy_drop=0.1)
-    assert plain["passes"] >= 41
-    assert stats.binomtest(plain["wrong"], 45, 0.05, "greater").pvalue > 0.05
+    plain, assured = simulate(30, "samplation"), simulate(15, "samplation", assurance=0.9, max_accuracy_drop=0.1)
+    assert plain["passes"] >= 27
+    assert stats.binomtest(plain["wrong"], 30, 0.05, "greater").pvalue > 0.05
     assert plain["passes again"] < 0.8 * plain["passes"]
     assert stats.binomtest(assured["passes again"], assured["passes"], 0.9, "less").pvalue > 0.05

@@ -13,6 +13,7 @@ from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
 
 # Lengths along a line are in standard errors: how far the line must be followed to move the margin by one.
 _STEP, _CLIMB, _ENOUGH_MARGIN, _RETRIES = 0.15, 0.5, 4.5, (-1.2, 1.2, -2.4, 2.4)
+_NEEDS_NO_RETRY = 3.5
 _FURTHEST, _MOST_CLIMBS, _MOST_POINTS = 3.0, 40, 500
 
 
@@ -59,8 +60,12 @@ def lay_out(evaluator: CandidateEvaluator, measured_at: Callable[[float], Measur
     if not evaluator.wants_better_predictions:
         start = _fairest(margin, max(_CLIMB * error, 1 / _MOST_CLIMBS / 4))
         start = start if evaluator.assess(measured_at(start)).within_targets else 1.0
-    step = max(_STEP * error, start / _MOST_POINTS)
-    offsets = [round(each * error / step) for each in _RETRIES] if len(evaluator.rows.held_out) else []
+    step = max(_STEP * min(error, 1), start / _MOST_POINTS)
+    offsets = (
+        [round(each * error / step) for each in _RETRIES]
+        if evaluator.rows.search_may_mislead and margin(start) < _NEEDS_NO_RETRY
+        else []
+    )
     beyond = -min(offsets, default=0)
     shares = [*(start + step * np.arange(beyond, 0.5 - start / step, -1)).tolist(), 0.0]
     retries = tuple(beyond + each for each in offsets if each and beyond + each < len(shares) - 1)
@@ -69,6 +74,8 @@ def lay_out(evaluator: CandidateEvaluator, measured_at: Callable[[float], Measur
 
 def _standard_error(margin: Callable[[float], float]) -> float:
     """Bisect for where four standard errors of the candidate's margin have been given up."""
+    if (gained := margin(1.0) - margin(0.0)) < 4:
+        return 1 / max(gained, 0.5)
     low, high = 0.0, 1.0
     for _ in range(8):
         middle = (low + high) / 2
@@ -80,7 +87,7 @@ def _fairest(margin: Callable[[float], float], step: float) -> float:
     """Go on past the candidate while the margin grows, until it is ample. A few steps may fall, by noise."""
     best, falls = 1.0, 0
     for share in (1 + step * np.arange(1, _MOST_CLIMBS)).tolist():
-        if margin(best) >= _ENOUGH_MARGIN or falls > 2 or share > _FURTHEST:
+        if margin(best) >= _ENOUGH_MARGIN or falls > 2 or share > max(_FURTHEST, 1 + 6 * step):
             break
         best, falls = (share, 0) if margin(share) > margin(best) else (best, falls + 1)
     return best

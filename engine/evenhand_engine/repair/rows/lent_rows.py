@@ -25,6 +25,8 @@ _FEWEST_ROWS, _MOST_ROWS = 1_000, 100_000
 _ROWS_TO_LEARN_TWO_GROUPS = 30_000
 # This many held-out rows show how far the model is overfitted, and whether the two tables are alike.
 _ENOUGH_HELD_OUT = 20_000
+# Lent rows say less about new ones than held-out rows do, so there must be more of them.
+_TIMES_THE_SET_ASIDE = 1.4
 # A model that must be moved further than this has memorised its rows, and the move no longer mends that.
 _MOST_OVERFIT = 1.5
 _FALSE_ALARMS = 0.002
@@ -35,7 +37,9 @@ def lend_training_rows(settings: Settings, model: Model, split: DataSplit, conte
     size, attributes = len(split.training.rows), split.search.sample.attributes
     has_two_groups = math.prod(len(attributes[name].names) for name in settings.plan.grouping_columns) <= 2
     count = min(max(size // 2, has_two_groups * (size - _ROWS_TO_LEARN_TWO_GROUPS)), _MOST_ROWS)
-    if not _may_borrow(settings, model, split) or count < max(_FEWEST_ROWS, 0.7 * len(split.search.rows)):
+    if not _may_borrow(settings, model, split) or count < max(
+        _FEWEST_ROWS, _TIMES_THE_SET_ASIDE * len(split.search.rows)
+    ):
         return split
     evaluation = replace(split.search, rows=split.evaluation_rows)
     positions = np.sort(np.random.default_rng(settings.plan.seed).permutation(len(split.training.rows))[:count])

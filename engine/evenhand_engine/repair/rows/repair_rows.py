@@ -57,6 +57,11 @@ class RepairRows:
         return np.concatenate([self.lent, self.held_out])
 
     @property
+    def search_may_mislead(self) -> bool:
+        """Whether the search rows are fewer than those that certify, so that their noise is the larger."""
+        return len(self.search) < 0.9 * len(self.verification)
+
+    @property
     def evaluation_size(self) -> int:
         return len(self.held_out) + len(self.verification)
 
