@@ -45,17 +45,18 @@ def main():
     for model in (MODELS[name](census) for name in options.models):
         for name in options.targets:
             target, population = TARGETS[name], Population(census, TARGETS[name])
-            oracle, original = (
-                oracle_accuracy(census, model, target, population),
-                population.score(model.population_chances > 0.5)[0],
-            )
-            print(f"{model.name}, {name}: original {original:.2f}, oracle {oracle:.2f}", flush=True)
+            original = population.score(model.population_chances > 0.5)[0]
+            print(f"{model.name}, {name}: original {original:.2f}", flush=True)
             for method in options.methods:
+                # The rivals may move the overall selection rate as they like, so their oracle may too.
+                oracle = oracle_accuracy(
+                    census, model, target, population, 1 if method in RIVALS else target.most_change
+                )
                 runs = [run(census, model, target, population, method, seed) for seed in range(options.seeds)]
                 accuracy, holds, met, seconds = np.transpose(runs)
                 print(
                     f"  {method}{' (needs the group)' * (method in NEED_THE_GROUP)}:",
-                    f"regret {oracle - accuracy.mean():.2f};",
+                    f"regret {oracle - accuracy.mean():.2f} from {oracle:.2f};",
                     f"holds on the population in {holds.sum():.0f} of {len(runs)};",
                     *[f"passes in {met.sum():.0f};"] * (method not in RIVALS),
                     f"{np.median(seconds):.1f} s",

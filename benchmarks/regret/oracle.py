@@ -5,15 +5,15 @@ import numpy as np
 from scipy import optimize, special
 
 
-def oracle_accuracy(census, model, target, population):
+def oracle_accuracy(census, model, target, population, most_change):
     """It is the same in every run, so it is kept beside the models."""
-    kept = census.folder / f"oracle-{model.name}-{target.metric}-{target.bound}.txt"
+    kept = census.folder / f"oracle-{model.name}-{target.metric}-{target.bound}-{most_change}.txt"
     if not kept.exists():
-        kept.write_text(str(_tune_oracle(census, model, target, population)))
+        kept.write_text(str(_tune_oracle(census, model, target, population, most_change)))
     return float(kept.read_text())
 
 
-def _tune_oracle(census, model, target, population):
+def _tune_oracle(census, model, target, population, most_change):
     """The rule is the model's score, a constant, and each cell's chance times one multiplier for each constraint."""
     cells = 2 * census.groups(target.attribute) + census.labels * (target.metric == "equalized_odds_difference")
     learner = lightgbm.LGBMClassifier(num_leaves=15, min_child_weight=5, n_jobs=0, verbose=-1)
@@ -28,7 +28,7 @@ def _tune_oracle(census, model, target, population):
     gains = np.vstack([(2 * population.labels - 1) * everyone, population.slacks, everyone, -everyone]).astype(
         np.float32
     )
-    room = np.append(np.full(len(population.slacks), population.room), target.most_change + np.array([-rate, rate]))
+    room = np.append(np.full(len(population.slacks), population.room), most_change + np.array([-rate, rate]))
     terms, weights = terms.astype(np.float32), np.zeros(terms.shape[1])
     for softness in (0.05, 0.02, 0.008, 0.003):
         weights = _tuned(score, terms, gains, room - 1e-4, weights, softness)

@@ -1,4 +1,4 @@
-"""The three targets, measured with plain masks and no help from the engine."""
+"""The targets, measured with plain masks and no help from the engine."""
 
 from dataclasses import dataclass
 from itertools import permutations
@@ -39,6 +39,7 @@ class Target:
 TARGETS = {
     "ratio": Target("impact_ratio", 0.85, "SEX", 20_000),
     "odds": Target("equalized_odds_difference", 0.05, "SEX", 20_000),
+    "tight_odds": Target("equalized_odds_difference", 0.03, "SEX", 20_000),
     "race": Target("demographic_parity_difference", 0.10, "race", 100_000),
 }
 

@@ -102,7 +102,7 @@ def test_a_model_that_the_certifying_rows_did_not_confirm_never_passes(monkeypat
     target = result.after.targets[0]
     assert (result.target_met, result.after.verdict) == (True, "inconclusive")
     assert target.low < 0.8 < target.value
-    assert "the others alone do not confirm" in result.reason
+    assert "they do not confirm it" in result.reason
 
 
 @pytest.mark.slow

@@ -32,7 +32,7 @@ class GroupSizes:
         enough = f" About {amounts} would be enough." * bool(self.rows_needed)
         if not self.allow_a_pass:
             return f"The groups are too small for any model to pass, however fair it is.{enough}"
-        return (enough and f"The groups are so small that even a perfectly fair model may not pass.{enough}") or None
+        return f"The groups are so small that even a perfectly fair model may not pass.{enough}" if enough else None
 
 
 def check_group_sizes(judge: Judge) -> GroupSizes:

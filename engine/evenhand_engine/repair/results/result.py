@@ -136,7 +136,8 @@ def _describe_outcome(
     standing = [doubt for doubt in notes.doubts if doubt.code not in settings.plan.accept]
     misses, unsure = misses_of(job, after, judged), only_inconclusive(job, before)
     is_withheld = any(target.advice == UNCERTIFIED for target in after.targets)
-    falls_short = bool(misses) or (job.judge.settings.aims_to_pass and (is_withheld or not judged.passes))
+    passes = (judged.passes or after.verdict == "pass") and not is_withheld
+    falls_short = bool(misses) or (job.judge.settings.aims_to_pass and not passes)
     reasons = [f"On the verification rows, {'; '.join(misses)}."] if misses else [in_doubt(standing)]
     if falls_short:
         reasons += [

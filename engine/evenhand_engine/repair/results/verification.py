@@ -17,8 +17,7 @@ from evenhand_schemas.results.audit import AuditResult, TargetResult
 from evenhand_schemas.results.doubts import Doubt
 
 UNCERTIFIED = (
-    "Some evaluation rows helped to choose this model, and the others alone do not confirm that it meets the target. "
-    "Audit it on new rows."
+    "These rows helped to choose this model, and once that is allowed for they do not confirm it. Audit it on new rows."
 )
 
 
@@ -76,7 +75,7 @@ def why_not(job: Job, log: SearchLog, certificate: Certificate, *, meets: bool) 
 
 def only_inconclusive(job: Job, before: AuditResult) -> str | None:
     """An original that no target fails has not been shown to be unfair."""
-    if job.judge.original.passes or any(each.verdict == "fail" and not each.advisory for each in before.targets):
+    if job.judge.original.passes or before.verdict != "inconclusive":
         return None
     if not job.judge.original.meets:
         return "The original model was inconclusive, and did not fail. More rows would show whether it needs a repair."
