@@ -112,7 +112,7 @@ def test_lists_of_label_names_are_refused_at_once(serve):
 
 def test_a_repair_gives_a_decision_rule(serve):
     model = serving(serve, float).model("mlflow", classes=["no", "yes"])
-    options = {"target": "impact_ratio>=0.8", "max_accuracy_drop": 0.2}
+    options = {"target": "impact_ratio>=0.8", "max_accuracy_drop": 0.2, "max_selection_rate_change": 1}
     repair = evenhand.remediate(PEOPLE, model=model, input="x", **options, **FIELDS)
     expected = evenhand.remediate(PEOPLE, score="score", method="threshold", **options, **FIELDS)
     assert repair.method == "threshold"

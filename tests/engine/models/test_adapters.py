@@ -137,7 +137,9 @@ def test_a_repair_returns_an_adapter_that_peft_loads(base, tmp_path, has_adapter
         peft.get_peft_model(classifier(folder), peft.LoraConfig(target_modules=["value"])).save_pretrained(tmp_path)
     options = {"adapter": tmp_path, "method": method} if has_adapter else {"method": method | {"adapter": {"rank": 4}}}
     fields = {"label": "label", "pair_by": "set", "target": "flip_rate<=0.1", "architecture": "transformers"}
-    repair = evenhand.remediate(SENTENCES, model=folder, **fields, **options, **FIELDS)
+    repair = evenhand.remediate(
+        SENTENCES, model=folder, accept=["no_evaluation_dataset"], **fields, **options, **FIELDS
+    )
     assert (repair.target_met, repair.model.file_name) == (True, "adapter.zip")
     assert (repair.samples.text.str[-6:][::2].to_numpy() == repair.samples.text.str[-6:][1::2].to_numpy()).all()
     shutil.unpack_archive(repair.save_model(tmp_path / "adapter.zip"), tmp_path / "repaired")

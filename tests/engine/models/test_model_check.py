@@ -144,7 +144,7 @@ def test_a_model_with_an_offset_can_be_explained_and_repaired(audit, run_repair,
     )
     assert audit(model, rows, options={"offset": "bureau"}, explain={}).explanation.features[0].name == "bureau"
     spec = {"dataset": {"uri": str(tmp_path / "rows.parquet"), "label": "label"}, "group_attribute": "group"}
-    spec |= {"fairness_target": RATIO | {"min": 0.65}, "max_accuracy_drop": 0.2}
+    spec |= {"fairness_target": RATIO | {"min": 0.65}, "max_accuracy_drop": 0.2, "accept": ["no_evaluation_dataset"]}
     result, path = run_repair(model=save(model, tmp_path) | {"offset": "bureau"}, **spec)
     margins = lightgbm.Booster(model_file=path).predict(rows[["income", "zone"]], raw_score=True) + rows.bureau
     assert ratio(rows, margins > 0).expected > 0.6 > result.before.targets[0].value

@@ -16,6 +16,8 @@ from evenhand_schemas.results.audit import RowsNeeded
 
 # With this many standard errors to spare on each side, a fair model passes about nine times in ten.
 _SPARE = 1.645
+# A larger evaluation table may have a third of its rows set aside for the search.
+_LEAST_CERTIFYING = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,10 @@ def check_group_sizes(judge: Judge) -> GroupSizes:
         found = {name: groups.estimates(name) for name in compared_metrics(target, groups)}
         found = figure.estimates if isinstance(figure, ControlledDisparity) else found
         equal = {name: each.with_one_value(original.overall(name)) for name, each in found.items()}
-        fair = disparity_of(target, equal, groups).grown(np.full(groups.grouping.count, judge.certified_share))
-        possible &= gate.judge(fair, []).verdict == "pass"
+        whole = disparity_of(target, equal, groups)
+        shares = judge.certified_share, min(judge.certified_share, _LEAST_CERTIFYING)
+        now, fair = (whole.grown(np.full(groups.grouping.count, share)) for share in shares)
+        possible &= gate.judge(now, []).verdict == "pass"
         confidence = special.ndtr(special.ndtri(gate.target.confidence) + _SPARE)
         likely = replace(gate, target=gate.target.model_copy(update={"confidence": confidence}))
         if likely.judge(fair, []).verdict == "inconclusive":
