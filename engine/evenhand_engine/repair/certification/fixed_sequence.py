@@ -36,6 +36,10 @@ class Certificate:
 
     lacks_margin: bool = False
 
+    def error_share_of(self, place: int) -> float:
+        """A model that did not pass in order gets an interval as wide as a later start would have had."""
+        return self.error_share if place in self.certified else _SHARE_OF_RETRIES / 4
+
 
 def certify(path: ModelPath, judge: Judge, objective: Objective) -> Certificate:
     @lru_cache(_MODELS_KEPT)

@@ -50,7 +50,11 @@ def save_certified(
 
     def misses(saved: Saved, at: int) -> bool:
         judged, share = saved.judged[at], certificates[at].error_share
-        return not judged.succeeds or (judged.judge.settings.aims_to_pass and not judged.is_certified(share))
+        return (
+            not judged.succeeds
+            or bool(judged.exceeded)
+            or (judged.judge.settings.aims_to_pass and not judged.is_certified(share))
+        )
 
     steps, saved = step_back([0] * len(jobs), misses, save([0] * len(jobs)))
     furthest = [len(each.choices) - 1 for each in certificates]

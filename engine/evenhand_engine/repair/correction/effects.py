@@ -80,7 +80,7 @@ class Cells:
         """Give values × cells × classes: what raising that logit by 1, on one unit of weight, adds to each value."""
 
         def values(logits: Logits) -> list[Floats]:
-            measured = self._problem.measured(logits)
+            measured = self._problem.measured(logits, as_they_are=True)
             return [figure(measured) for figure in figures]
 
         nudge, classes = 10 * _NUDGE * logit_spread(logits), np.eye(logits.shape[1])

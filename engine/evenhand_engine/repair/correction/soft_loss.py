@@ -40,8 +40,13 @@ class _Watched:
 
 class SoftLoss:
     def __init__(self, problem: RepairProblem, cells: Cells) -> None:
-        self._problem, self._cells, self._limits = problem, cells, further_limits(problem.settings)
-        evaluator, logits = problem.evaluator, problem.original.logits
+        self._problem, self._cells, evaluator, logits = problem, cells, problem.evaluator, problem.original.logits
+        # The bias will hold the selection rate in any case, but the best correction for that rate is another one.
+        self._limits = [
+            each
+            for each in further_limits(problem.settings)
+            if each in evaluator.limits or each.metric == "selection_rate"
+        ]
         self.spread = logit_spread(logits)
         # A model that is sure of nearly every row, as a single tree is, needs more softening to show any slope.
         margins = np.diff(np.sort(problem.from_boundary(logits), axis=1)[:, -2:])
@@ -59,11 +64,13 @@ class SoftLoss:
     def around(self, base: Logits, start: Logits, price: float) -> Loss:
         """Make the loss of changes to `base`. Its figures equal the exact ones at the change `start`."""
         problem, cells = self._problem, self._cells
-        measured, unseen = problem.measured(base + start), problem.as_if_unseen(base).astype(np.float32)
+        measured, unseen = (
+            problem.measured(base + start, as_they_are=True),
+            problem.as_if_unseen(base).astype(np.float32),
+        )
         centred = problem.from_boundary(unseen).astype(np.float32)
         exact = [each.figure(measured) for each in self._watched]
         found = [constraint.measure(measured) for constraint in problem.evaluator.constraints]
-        noises = [problem.evaluator.noise_of(limit, measured) for limit in self._limits]
         first_choices = cells.totals(self._choices(centred + start))
         reads_scores = not all(each.reads_choices for each in self._watched)
 
@@ -75,7 +82,7 @@ class SoftLoss:
                 value + np.tensordot(each.effects, moved_choices if each.reads_choices else moved_scores, 2)
                 for value, each in zip(exact, self._watched, strict=True)
             ]
-            risks, slopes = zip(*self._risks(values, found, noises, price), strict=True)
+            risks, slopes = zip(*self._risks(values, found, price), strict=True)
             by_choice, by_score = np.zeros((2, *first_choices.shape))
             for slope, each in zip(slopes, self._watched, strict=True):
                 total = by_choice if each.reads_choices else by_score
@@ -116,9 +123,7 @@ class SoftLoss:
         slopes = objective.costs * (high - low) / (2 * step)
         return float(objective.costs @ (low + high)) / 2, np.outer(slopes, [0, 1])
 
-    def _risks(
-        self, values: list[Floats], measured: list[GroupValues], noises: list[float], price: float
-    ) -> Iterator[tuple[float, Floats]]:
+    def _risks(self, values: list[Floats], measured: list[GroupValues], price: float) -> Iterator[tuple[float, Floats]]:
         """Yield the priced risk of each constraint and then of each limit, with its slope in each value."""
         evaluator = self._problem.evaluator
         for constraint, now, found in zip(evaluator.constraints, values, measured, strict=False):
@@ -126,14 +131,11 @@ class SoftLoss:
             yield price * risk, price * slopes
         # A limit must hold however little the targets are priced.
         price += 1e-3
-        for limit, now, noise in zip(self._limits, values[len(measured) :], noises, strict=True):
-            before = float(evaluator.before[limit.metric].value[0])
+        for limit, now in zip(self._limits, values[len(measured) :], strict=True):
+            before = evaluator.overall(evaluator.original, limit.metric)
             allowed = limit.allowed(before)
-            slack = (
-                allowed
-                - min(limit.most_margin * allowed, 2 * noise)
-                - limit.direction * (np.nan_to_num(now, nan=before) - before)
-            )
+            margin = limit.most_margin if limit in evaluator.limits else 0
+            slack = (1 - margin) * allowed - limit.direction * (np.nan_to_num(now, nan=before) - before)
             risks, slopes = chance_to_miss(slack, np.array(0.1 * allowed + 1e-4 * evaluator.objective.unit))
             yield price * float(risks[0]), -limit.direction * price * slopes
 

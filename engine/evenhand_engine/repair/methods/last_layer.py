@@ -9,7 +9,7 @@ from evenhand_engine.data.arrays import Rows
 from evenhand_engine.models.abilities import HasLinearHead, Head, Logits
 from evenhand_engine.models.head_regression import HeadRegression
 from evenhand_engine.repair.search.candidates import Candidate, Origin, best
-from evenhand_engine.repair.search.held_rate import search_line_at_rate
+from evenhand_engine.repair.search.line_search import search_line
 from evenhand_engine.repair.search.multipliers import Multipliers
 from evenhand_engine.repair.search.problem import RepairProblem
 
@@ -30,7 +30,7 @@ def _search(problem: RepairProblem, heads: list[Head], logits: list[Logits]) -> 
     for number, (head, end_logits) in enumerate(zip(heads, logits, strict=True), start=1):
         end = problem.tuner_that(HasLinearHead).with_head(head)
         origin, reach = Origin("last_layer", round=number), 4 if number == len(heads) else 1
-        leader = best(leader, search_line_at_rate(problem, start, end, origin, reach=reach, end_logits=end_logits))
+        leader = best(leader, search_line(problem, start, end, origin, reach=reach, end_logits=end_logits))
         start = problem.measure(end, origin, 1.0, logits=end_logits)
     return leader
 

@@ -10,7 +10,7 @@ from evenhand_engine.models.abilities import Inapplicable, Logits, Retraining, R
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.repair.search.candidates import Candidate, Origin
 from evenhand_engine.repair.search.constraints import DropConstraint, GroupConstraint
-from evenhand_engine.repair.search.held_rate import search_line_at_rate
+from evenhand_engine.repair.search.line_search import search_line
 from evenhand_engine.repair.search.multipliers import Multipliers
 from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_engine.sample.groups import group_name
@@ -57,7 +57,7 @@ def _retrain(
     plan = Retraining(origin.method, sample, weights, steps, problem.random(origin.method), **options)
     update, spent = problem.tuner_that(Retrains).retrain(plan)
     problem.log.training_steps += spent
-    return search_line_at_rate(problem, problem.original, update, origin, reach=reach)
+    return search_line(problem, problem.original, update, origin, reach=reach)
 
 
 def _worst_group(problem: RepairProblem, available: Rows) -> tuple[Mask, str]:

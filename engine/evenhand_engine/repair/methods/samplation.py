@@ -11,7 +11,7 @@ from evenhand_engine.repair.methods.reserves import Reserves
 from evenhand_engine.repair.methods.swapped_copies import on_swapped_copies
 from evenhand_engine.repair.search.candidates import Candidate, Origin, best
 from evenhand_engine.repair.search.constraints import BalanceConstraint
-from evenhand_engine.repair.search.held_rate import search_line_at_rate
+from evenhand_engine.repair.search.line_search import search_line
 from evenhand_engine.repair.search.problem import RepairProblem
 
 # The first round does most of the work. Later ones correct what it missed.
@@ -84,7 +84,7 @@ def _in_rounds(problem: RepairProblem, allowance: int, steps: int) -> Candidate:
         sample = reserves.draw(shares, size, problem.random("samplation", number).generator)
         for way in tuner.fine_tunings(by_class=by_class):
             origin = Origin("samplation", way, number, (*start.origin.samples, sample))
-            leader = best(leader, search_line_at_rate(problem, start, _fine_tune(problem, start, sample, way), origin))
+            leader = best(leader, search_line(problem, start, _fine_tune(problem, start, sample, way), origin))
     return leader
 
 

@@ -65,7 +65,7 @@ def why_not(job: Job, log: SearchLog, certificate: Certificate, *, meets: bool) 
         yield "sample_size is fixed, so there was no search; leave it out to have the strength found for you."
     elif certificate.beyond_limits is not None:
         goal = "Passing" if job.judge.settings.aims_to_pass else "Meeting the targets"
-        yield from _cost(job, goal, job.judge.original.overall, certificate.beyond_limits.overall)
+        yield from _cost(job, goal, job.judge.limits, job.judge.original.overall, certificate.beyond_limits.overall)
     elif not meets:
         yield from _out_of_reach(job, log)
     elif job.sizes.advice is None:
@@ -98,7 +98,7 @@ def _out_of_reach(job: Job, log: SearchLog) -> Iterator[str]:
         yield "None that was tried met them at any cost."
     else:
         values = (partial(evaluator.overall, each) for each in (evaluator.original, log.cheapest_to_meet[1]))
-        yield from _cost(job, "Meeting them", *values)
+        yield from _cost(job, "Meeting them", evaluator.limits, *values)
     if method.gives_a_rule and not settings.method.per_group:
         yield "One threshold can do little but select more rows or fewer. method.per_group allows one for each group."
     has_others = any(
@@ -110,7 +110,9 @@ def _out_of_reach(job: Job, log: SearchLog) -> Iterator[str]:
         yield f'The method "{AUTO_METHOD}" tries others too.'
 
 
-def _cost(job: Job, goal: str, was: Callable[[str], float], now: Callable[[str], float]) -> Iterator[str]:
+def _cost(
+    job: Job, goal: str, limits: list[Limit], was: Callable[[str], float], now: Callable[[str], float]
+) -> Iterator[str]:
     """`was` and `now` give an overall metric of the original, and of a model that reaches the goal."""
     accuracy = accuracy_limit(job.settings)
     loss = accuracy.direction * (now(accuracy.metric) - was(accuracy.metric))
@@ -118,7 +120,7 @@ def _cost(job: Job, goal: str, was: Callable[[str], float], now: Callable[[str],
         cost = f"a rise of about {max(loss, 0) / was(accuracy.metric):.1%} in error"
     else:
         cost = f"about {max(100 * loss, 0):.1f} points of accuracy"
-    exceeded = [each for each in job.judge.limits if each.room(was(each.metric), now(each.metric)) < 0]
+    exceeded = [each for each in limits if each.room(was(each.metric), now(each.metric)) < 0]
     moves = [
         f"the {metric_words(each.metric)} from {was(each.metric):.3f} to {now(each.metric):.3f}"
         for each in exceeded

@@ -5,23 +5,27 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.names import listed
+from evenhand_engine.models.abilities import ShiftsBias
 from evenhand_engine.models.inputs.readers import Batch, hold
 from evenhand_engine.models.loading import load_model
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import files_of, local_model_files
+from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.repair.certification.path import AS_IT_STANDS, UNCHANGED, lay_out
 from evenhand_engine.repair.job import Extras, Job, Repair
 from evenhand_engine.repair.methods.auto import find_repair
 from evenhand_engine.repair.rows.splitting import DataSplit
 from evenhand_engine.repair.saving.exports import export_tables, write_exports
+from evenhand_engine.repair.search.held_rate import HeldRate
 from evenhand_engine.repair.search.line_logits import logits_along
 from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
 from evenhand_engine.repair.search.problem import RepairProblem
@@ -49,12 +53,30 @@ class _OutcomeLine:
             self.line = UNCHANGED
         else:
             self.line = AS_IT_STANDS if job.settings.method.sample_size else lay_out(problem.evaluator, self.measured)
-        logits = logits_along(
+        self._logits = logits_along(
             lambda share: problem.tuner.logits(self.update(share), evaluation_inputs()),
             self.line.shares[self.line.start],
             None if is_linear else _BETWEEN_RUNS * self.line.standard_error,
         )
-        self.path = self.line.path(lambda share: problem.predict(logits(share)))
+        self.path = self.line.path(self._predict)
+
+    def update_to_save(self, share: float) -> Any:
+        if not share or self._held is None:
+            return self.update(share)
+        shift = self._held.shift(self._logits(share))
+        return self.problem.tuner.as_saved(self.problem.tuner_that(ShiftsBias).shift_bias(self.update(share), shift))
+
+    def _predict(self, share: float) -> Predictions:
+        logits = self._logits(share)
+        return self.problem.predict(
+            logits if self._held is None else logits + self._held.shift(logits), with_scores=True
+        )
+
+    @cached_property
+    def _held(self) -> HeldRate | None:
+        sample, rows = self.problem.split.verification.sample, self.problem.split.evaluation_rows
+        weights = np.ones(len(rows)) if sample.weights is None else sample.weights[rows]
+        return self.problem.held_rate(lambda: self._logits(0.0), weights)
 
     def update(self, share: float) -> Any:
         tuner = self.problem.tuner
@@ -76,7 +98,7 @@ class TunedModel:
 
     def save(self, places: list[int]) -> Repair:
         shares = [each.line.shares[place] for each, place in zip(self._outcomes, places, strict=True)]
-        update = reduce(operator.add, map(_OutcomeLine.update, self._outcomes, shares))
+        update = reduce(operator.add, map(_OutcomeLine.update_to_save, self._outcomes, shares))
         write = partial(self._outcomes[-1].problem.tuner.save, update)
         return save_and_load(write, self._model, self._job, self._split, is_changed=any(shares))
 

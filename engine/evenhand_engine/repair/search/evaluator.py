@@ -11,6 +11,7 @@ from evenhand_engine.data.arrays import Floats, Mask
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.repair.rows.repair_rows import RepairRows
 from evenhand_engine.repair.search.constraints import BalanceConstraint, Constraint, GroupValues, constraints_of
+from evenhand_engine.repair.search.held_rate import HELD_METRICS
 from evenhand_engine.repair.search.limits import Limit, all_limits
 from evenhand_engine.repair.search.measured_rows import MeasuredPredictions, MeasuredRows, standard_errors
 from evenhand_engine.repair.search.objective import objective_of
@@ -60,7 +61,9 @@ class Assessment:
 
 
 class CandidateEvaluator:
-    def __init__(self, settings: Settings, rows: RepairRows, original: Predictions) -> None:
+    def __init__(
+        self, settings: Settings, rows: RepairRows, original: Predictions, *, holds_the_rate: bool = False
+    ) -> None:
         """`original` holds the unchanged model's predictions on the search rows."""
         self.rows, self.search = rows, MeasuredRows(rows, rows.search, rows.search_weights)
         self.objective = objective_of(settings, rows, original)
@@ -68,7 +71,9 @@ class CandidateEvaluator:
         targets = settings.plan.counting_targets
         self.by_target = [each for target in targets for each in constraints_of(target, settings, rows, self.original)]
         self.constraints = [constraint for each in self.by_target for constraint in each]
-        self.limits = all_limits(settings, rows.task)
+        self.limits = [
+            each for each in all_limits(settings, rows.task) if not (holds_the_rate and each.metric in HELD_METRICS)
+        ]
         names = [limit.metric for limit in self.limits]
         self.before = {name: self.original.estimates(rows.everyone, group_metrics()[name]) for name in names}
         limits_scores = any(group_metrics()[name].reads is not ClassCounts for name in names)
@@ -129,7 +134,7 @@ class CandidateEvaluator:
     def overall(self, measured: MeasuredPredictions, metric: str) -> float:
         return float(measured.estimates(self.rows.everyone, group_metrics()[metric]).value[0])
 
-    def noise_of(self, limit: Limit, measured: MeasuredPredictions) -> float:
+    def _noise_of(self, limit: Limit, measured: MeasuredPredictions) -> float:
         """Say how far a limited metric's change may differ between the search rows and the verification rows."""
         before, growth = self.before[limit.metric], np.sqrt(1 + len(self.rows.search) / len(self.rows.verification))
         change = measured.noise_of_change(self.original, group_metrics()[limit.metric], before.value)
@@ -144,12 +149,10 @@ class CandidateEvaluator:
 
         A model that misses its targets has no reason to risk a limit as well, so it is held to a margin.
         """
-        noises: dict[str, float] = {}
         for limit in self.limits:
             if np.isnan(was := float(self.before[limit.metric].value[0])):
                 continue
-            noise = noises[limit.metric] = noises.get(limit.metric) or self.noise_of(limit, measured)
-            allowed = limit.allowed(was)
+            noise, allowed = self._noise_of(limit, measured), limit.allowed(was)
             room = float(np.nan_to_num(limit.room(was, self.overall(measured, limit.metric)), nan=-1))
             margin = with_margin * min(1.5 * noise, limit.most_margin * allowed)
             yield (room - margin) / (allowed + 1e-3), float(special.ndtr(room / noise)) if noise else 1.0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evenhand_engine.outcomes.task import Task
+from evenhand_engine.repair.search.held_rate import HELD_METRICS
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_schemas.errors import InputError
@@ -66,7 +67,7 @@ def further_limits(settings: Settings) -> list[Limit]:
     ]
     if (change := settings.max_selection_rate_change) is not None:
         # Scores whose mean has moved are no longer calibrated. A decision rule leaves them as they are.
-        held = ["selection_rate", *["mean_score"] * (not settings.method.info.gives_a_rule)]
+        held = HELD_METRICS[: 1 if settings.method.info.gives_a_rule else None]
         limits += [
             Limit(name, direction, change, "raise max_selection_rate_change", most_margin=0.8)
             for name in held

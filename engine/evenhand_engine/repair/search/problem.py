@@ -8,7 +8,15 @@ import numpy as np
 from scipy import special
 
 from evenhand_engine.data.arrays import Floats, Rows
-from evenhand_engine.models.abilities import Inapplicable, Logits, Randomness, SplitsOutputs, Tuner, are_answers
+from evenhand_engine.models.abilities import (
+    Inapplicable,
+    Logits,
+    Randomness,
+    ShiftsBias,
+    SplitsOutputs,
+    Tuner,
+    are_answers,
+)
 from evenhand_engine.models.inputs.readers import Batch, hold
 from evenhand_engine.models.model import Model
 from evenhand_engine.outcomes.predictions import Outputs, Predictions
@@ -16,6 +24,7 @@ from evenhand_engine.outcomes.tasks.classification import likeliest
 from evenhand_engine.repair.job import Job
 from evenhand_engine.repair.search.candidates import ORIGINAL, Candidate, Origin, SearchLog
 from evenhand_engine.repair.search.evaluator import Assessment, CandidateEvaluator
+from evenhand_engine.repair.search.held_rate import HeldRate
 from evenhand_engine.repair.search.measured_rows import MeasuredPredictions, MeasuredRows
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.methods import RULE_METHOD, method_feature
@@ -44,7 +53,8 @@ class RepairProblem:
         is_quantity = not job.rows.task.classes and not are_answers(logits)
         self._link = _link_of(model, self.search_inputs[:200], logits[:200]) if is_quantity else None
         original = self.predict(self.as_if_unseen(logits), with_scores=True)
-        self.evaluator = CandidateEvaluator(job.settings, job.rows, original)
+        self._held = self.held_rate(lambda: self.as_if_unseen(logits), job.rows.search_weights)
+        self.evaluator = CandidateEvaluator(job.settings, job.rows, original, holds_the_rate=self._held is not None)
         self.log = SearchLog(self.evaluator)
         self.original = self.try_candidate(self.tuner.unchanged, ORIGINAL, logits=logits)
 
@@ -95,10 +105,23 @@ class RepairProblem:
         cut = special.logit(np.clip(task.threshold, 1e-9, 1 - 1e-9))
         return np.asarray(logits - np.eye(2)[task.scored_class] * cut)
 
-    def measured(self, logits: Logits) -> MeasuredPredictions:
-        """`logits` are a candidate's outputs on the search rows."""
-        is_finite = are_answers(logits) or bool(np.isfinite(logits).all())
-        return MeasuredPredictions(self.evaluator.search, self.predict(self.as_if_unseen(logits)), is_finite=is_finite)
+    def held_rate(self, original: Callable[[], Logits], weights: Floats) -> HeldRate | None:
+        """Prepare to hold the selection rate on some rows, where it has a limit and the model's bias can move."""
+        limit, task = self.settings.max_selection_rate_change, self.rows.task
+        if limit is None or limit >= 1 or task.positive is None or self.rows.top or self.settings.method.sample_size:
+            return None
+        try:
+            self.tuner_that(ShiftsBias).shift_bias(self.tuner.unchanged, np.zeros(len(task.classes)))
+        except Inapplicable:
+            return None
+        return HeldRate(limit, task.positive, original(), weights, self.from_boundary)
+
+    def measured(self, logits: Logits, *, as_they_are: bool = False) -> MeasuredPredictions:
+        """`logits` are a candidate's outputs on the search rows. Its selection rate is held, as the saved file's is."""
+        is_finite, logits = are_answers(logits) or bool(np.isfinite(logits).all()), self.as_if_unseen(logits)
+        if self._held is not None and not as_they_are:
+            logits = logits + self._held.shift(logits)
+        return MeasuredPredictions(self.evaluator.search, self.predict(logits), is_finite=is_finite)
 
     def assess(self, logits: Logits) -> Assessment:
         return self.log.assess(self.measured(logits))
