@@ -44,10 +44,9 @@ def test_samplation_repairs_each_library_into_its_own_format(repair, library, se
     trained = library(TRAIN, **settings)
     result, path = repair(trained, {"metric": "impact_ratio", "min": 0.8})
     before, after = (trained.scores(model, FRESH).argmax(1) for model in (trained.model, trained.load(path)))
-    chosen = next(step for step in result.search if step.chosen)
     assert (result.target_met, result.method) == (True, "samplation")
     assert ratio(before) < 0.72 < 0.8 <= ratio(after)
-    assert ratio(after) == pytest.approx(chosen.targets[0].value, abs=0.07)
+    assert ratio(after) == pytest.approx(result.after.targets[0].value, abs=0.07)
     assert (after == FRESH.label).mean() > (before == FRESH.label).mean() - 0.04
 
 
