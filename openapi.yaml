@@ -5928,11 +5928,14 @@ components:
           title: Meets Targets
           description: Whether its estimates meet every target.
           default: false
-        within_limits:
-          type: boolean
-          title: Within Limits
-          description: Whether it costs no more than the spec allows.
-          default: false
+        exceeded_limits:
+          items:
+            type: string
+          type: array
+          title: Exceeded Limits
+          description: The overall metrics that its saved file would move further than the spec allows.
+          examples:
+          - - accuracy
         chosen:
           type: boolean
           title: Chosen

@@ -3,7 +3,8 @@
     python -m benchmarks.certified_repairs [RUNS] [METHOD ...]
 
 The inputs are normal and the model is linear, so each group's true selection rate is known exactly. The runs take turns
-among three designs: training rows that guide the search, too few for that, and training rows from another population.
+among five designs: training rows that guide the search, too few for that, training rows from another population, and
+the first two again with a bound that the evaluation rows can barely confirm.
 """
 
 import sys
@@ -16,9 +17,9 @@ from sklearn.linear_model import LogisticRegression
 
 import evenhand
 
-BOUND, INPUTS = 0.75, ["merit", "district"]
-# The training rows, and how far their second group's district is from that of the evaluation rows.
-DESIGNS = [(3000, 0), (800, 0), (3000, 0.15)]
+INPUTS = ["merit", "district"]
+# The training rows, how far their second group's district is from that of the evaluation rows, and the bound.
+DESIGNS = [(3000, 0, 0.75), (800, 0, 0.75), (3000, 0.15, 0.75), (3000, 0, 0.91), (800, 0, 0.89)]
 
 
 def applicants(count, random, drift=0):
@@ -34,18 +35,18 @@ def true_ratio(model):
     return rates.min() / rates.max()
 
 
-def simulate(runs, method, **options):
+def simulate(runs, method, designs=DESIGNS, **options):
     """Count the passes, the wrong passes, and the fresh audits that a repaired model passes too."""
-    counts = Counter()
+    counts, options = Counter(), {"max_accuracy_drop": 0.1} | options
     for seed in range(runs):
-        random, (rows, drift) = np.random.default_rng(seed), DESIGNS[seed % len(DESIGNS)]
+        random, (rows, drift, bound) = np.random.default_rng(seed), designs[seed % len(designs)]
         train, test, fresh = applicants(rows, random, drift), applicants(3000, random), applicants(3000, random)
-        gate = {"label": "label", "group": "group", "target": f"impact_ratio>={BOUND}"}
+        gate = {"label": "label", "group": "group", "target": f"impact_ratio>={bound}"}
         model = LogisticRegression().fit(train[INPUTS], train.label)
         repair = evenhand.remediate(train, evaluation=test, model=model, method=method, seed=seed, **gate, **options)
         if repair.after.verdict == "pass":
             counts["passes"] += 1
-            counts["wrong"] += int(true_ratio(repair.repaired) < BOUND)
+            counts["wrong"] += int(true_ratio(repair.repaired) < bound)
             answers = fresh.assign(answer=repair.repaired.predict(fresh[INPUTS]))
             counts["passes again"] += evenhand.audit(answers, prediction="answer", **gate).verdict == "pass"
     return counts

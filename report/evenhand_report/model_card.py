@@ -10,7 +10,7 @@ from evenhand_schemas.results.remediation import RemediationResult
 
 
 def model_card(result: RemediationResult) -> str:
-    opening = "# Model card\n\nEvery figure comes from rows that neither the fine-tuning nor the search saw.\n"
+    opening = "# Model card\n\nEvery figure comes from rows that no training saw.\n"
     if not result.labels:
         return opening + _sections(result, "##")
     outcome = f"Targets met for all labels: {'yes' if result.target_met else 'no'}. {escaped(result.reason or '')}"
@@ -65,7 +65,8 @@ def _sections(result: RemediationResult, heading: str) -> str:
         )
         for each in result.decision_changes
     ]
-    notes = [*filter(None, [result.reason]), *result.warnings, *result.after.warnings]
+    warnings = (text for text in (*result.warnings, *result.after.warnings) if text not in (result.reason or ""))
+    notes = [*filter(None, [result.reason]), *warnings]
     sections = {
         "What was done": _table(("", ""), (fact for fact in facts if fact[1])),
         "Before you ship it": "\n".join(f"- {escaped(note)}" for note in notes),

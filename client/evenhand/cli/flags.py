@@ -134,7 +134,7 @@ FLAGS = {
         Flag("--allow-inconclusive", None, bool, JUDGED, "Exit with 0, not 3, when the rows are too few to tell."),
     ],
     "The repair": [
-        Flag("--method NAME", "method.name", str, REPAIR, "Default: samplation. Or correction, auto, threshold."),
+        Flag("--method NAME", "method.name", str, REPAIR, "Default: samplation. Or auto, alternatives, threshold."),
         Flag("--adapter-rank NUMBER", "method.adapter.rank", int, REPAIR, "Train only a LoRA adapter, of this rank."),
         Flag(
             "--assurance SHARE", "method.assurance", float, REPAIR, "More margin: the chance that a fresh audit passes."

@@ -3,7 +3,7 @@
 from evenhand_report.blocks import Cell, Table
 from evenhand_report.figures import figure
 from evenhand_report.glossary import heading, term
-from evenhand_report.names import joined
+from evenhand_report.names import in_words, joined
 from evenhand_schemas.results.alternatives import Alternative
 from evenhand_schemas.results.remediation import RemediationResult
 
@@ -13,7 +13,8 @@ _MOST_TARGETS = 4
 def _outcome(model: Alternative) -> str:
     if model.failure is not None:
         return f"not trained: {model.failure}"
-    return ("meets the targets" if model.meets_targets else "misses") + ", costs too much" * (not model.within_limits)
+    beyond = f", past the limit on {in_words([term(name).title for name in model.exceeded_limits])}"
+    return ("meets the targets" if model.meets_targets else "misses") + beyond * bool(model.exceeded_limits)
 
 
 def alternatives_tables(result: RemediationResult) -> list[Table]:
@@ -37,5 +38,12 @@ def alternatives_tables(result: RemediationResult) -> list[Table]:
         for each, *cells in zip(models, *columns.values(), strict=True)
     ]
     is_cut = any(each.threshold is not None for each in models)
-    notes = [*["Each is cut where it selects as many rows as the audited model."] * is_cut, result.alternatives.assumed]
-    return [Table("Every alternative that was trained", ["Model", *columns, "Outcome"], rows, notes=notes)]
+    notes = [
+        *["Each is cut to select as many rows as the audited model, or as nearly as tied scores allow."] * is_cut,
+        result.alternatives.assumed,
+    ]
+    return [
+        Table(
+            "Every alternative that was trained, with 95% intervals", ["Model", *columns, "Outcome"], rows, notes=notes
+        )
+    ]

@@ -98,11 +98,10 @@ def _advisory(result: RemediationResult) -> list[str]:
 def _was_only_inconclusive(result: RemediationResult) -> list[str]:
     if result.before.verdict != "inconclusive" or result.before.doubts or result.outcome != "pass":
         return []
-    return [
-        " ".join(
-            ["The original was inconclusive, so it may need more rows and no repair.", *rows_needed(result.before)]
-        )
-    ]
+    if any(_misses(each) and not each.advisory for each in result.before.targets):
+        return ["The original was inconclusive, and did not fail. More rows would show whether it needed a repair."]
+    advice = (f"For the original: {text}" for text in rows_needed(result.before))
+    return [" ".join(["The original was inconclusive, so it may need more rows and no repair.", *advice])]
 
 
 def _details(result: RemediationResult) -> list[str]:

@@ -32,8 +32,8 @@ class Alternative(Document):
     meets_targets: bool = False
     """Whether its estimates meet every target."""
 
-    within_limits: bool = False
-    """Whether it costs no more than the spec allows."""
+    exceeded_limits: list[str] = Field(default_factory=list, examples=[["accuracy"]])
+    """The overall metrics that its saved file would move further than the spec allows."""
 
     chosen: bool = False
     """Whether it is the model returned."""

@@ -51,7 +51,7 @@ def test_a_plain_loop_confirms_the_table(search):
     chosen = next(each for each in others if each.chosen)
     assert (result.outcome, result.method, chosen.dropped[0]) == ("pass", "alternatives", "home district")
     assert chosen.targets[0].value == result.after.targets[0].value
-    assert summarise(result).tables[0].title == "Every alternative that was trained"
+    assert summarise(result).tables[0].title.startswith("Every alternative that was trained")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import evenhand
-from benchmarks.certified_repairs import simulate
+from benchmarks.certified_repairs import DESIGNS, simulate
 from evenhand_engine.repair.certification.judge import Judged
 from evenhand_engine.repair.saving import saved_model
 from evenhand_report.outline import summarise
@@ -107,7 +107,7 @@ def test_a_model_that_the_certifying_rows_did_not_confirm_never_passes(monkeypat
 
 @pytest.mark.slow
 def test_a_pass_is_seldom_wrong_and_a_fresh_audit_passes_as_often_as_assurance_says():
-    plain, assured = simulate(30, "samplation"), simulate(15, "samplation", assurance=0.9, max_accuracy_drop=0.1)
+    plain, assured = simulate(30, "samplation", DESIGNS[:3]), simulate(15, "samplation", DESIGNS[:3], assurance=0.9)
     assert plain["passes"] >= 27
     assert stats.binomtest(plain["wrong"], 30, 0.05, "greater").pvalue > 0.05
     assert plain["passes again"] < 0.8 * plain["passes"]

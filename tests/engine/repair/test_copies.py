@@ -1,6 +1,7 @@
 """Copies of training rows are told from rows that are equal by chance."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -38,3 +39,18 @@ def test_copies_among_rows_that_often_match_by_chance_are_counted():
 def test_a_training_table_that_repeats_its_own_rows_hides_no_copies():
     training = columns(np.random.default_rng(0), 2000, 10**6)
     assert find_copies([np.tile(each, 2) for each in training], [each[:1000] for each in training]).certain.all()
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda table: [each.round(1) for each in table],
+        lambda table: [table[0] + 1, *table[1:]],
+        lambda table: [*(np.trunc(each) for each in table[:-1]), table[-1]],
+    ],
+    ids=["rounded", "one column moved", "all but one truncated"],
+)
+def test_copies_that_were_altered_are_counted_and_new_rows_are_not(alter):
+    training, fresh = map(list, np.random.default_rng(0).normal(size=(2, 4, 6000)))
+    assert find_copies(training, alter(training)).unidentified > 4000
+    assert find_copies(training, alter(fresh)).unidentified == 0

@@ -84,3 +84,13 @@ def test_the_samples_and_the_row_weights_serve_a_team_that_retrains(repair):
     assert ratio(trained.scores(trained.model, FRESH).argmax(1)) == pytest.approx(
         result.after.targets[0].value, abs=0.08
     )
+
+
+def test_an_early_stopped_xgboost_model_keeps_its_categories(repair):
+    trained = Xgboost(TRAIN)
+    trained.model.set_params(early_stopping_rounds=2, learning_rate=0.8)
+    trained.model.fit(trained.prepare(TRAIN), TRAIN.label, eval_set=[(trained.prepare(FRESH), FRESH.label)], verbose=0)
+    assert trained.model.best_iteration + 1 < trained.model.get_booster().num_boosted_rounds()
+    result, path = repair(trained, {"metric": "impact_ratio", "min": 0.8})
+    after = trained.scores(trained.load(path), FRESH).argmax(1)
+    assert (result.method, ratio(after)) == ("samplation", pytest.approx(result.after.targets[0].value, abs=0.07))

@@ -214,7 +214,7 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
     if (rounds := int(booster.attr("best_iteration") or 1e9) + 1) < booster.num_boosted_rounds():
         # The estimators stop at the best round, and a bare booster uses every round.
         if is_estimator:
-            attributes, booster = booster.attributes(), booster[:rounds]
+            attributes, booster = booster.attributes(), _first_rounds(booster, rounds)
             booster.set_attr(**attributes)
         else:
             guesses.append(
@@ -326,3 +326,13 @@ def _constant_tree(value: float, example: dict[str, Any]) -> dict[str, Any]:
         "split_type": [0],
     }
     return root | leaf | {"tree_param": example["tree_param"] | {"num_nodes": "1", "num_deleted": "0"}}
+
+
+def _first_rounds(booster: Any, rounds: int) -> Any:
+    """A slice of a booster loses the names of its categories, which a saved repair needs."""
+    whole, part = (json.loads(each.save_raw("json")) for each in (booster, booster[:rounds]))
+    source, target = (
+        (outer := each["learner"]["gradient_booster"]).get("gbtree", outer)["model"] for each in (whole, part)
+    )
+    target |= {"cats": source["cats"]} if "cats" in source else {}
+    return type(booster)(model_file=bytearray(json.dumps(part).encode()))

@@ -13,8 +13,6 @@ from evenhand_engine.repair.certification.judge import Judge, Judged
 from evenhand_engine.repair.certification.path import ModelPath
 from evenhand_engine.repair.search.objective import Objective
 
-# Where a path has other models to start from, they get this share of the chance of a wrong pass between them.
-_SHARE_OF_RETRIES = 0.2
 # A model that changes more is returned only if it is more accurate by this many standard errors.
 _CLEARLY = 2
 _MODELS_KEPT, _STARTS_TRIED, _STEPS_BACK = 64, 12, (1, 2, 4, 8, 16, 1_000)
@@ -29,16 +27,12 @@ class Certificate:
     """The models that passed in order. No other model of the path may be called a pass."""
 
     error_share: float = 1.0
-    """The share of the chance of a wrong pass at which they passed."""
+    """The share of the chance of a wrong pass at which they passed or, if none did, that of the last attempt."""
 
     beyond_limits: Judged | None = None
     """Where no model succeeds within the limits: the one nearest to the original that does so beyond them."""
 
     lacks_margin: bool = False
-
-    def error_share_of(self, place: int) -> float:
-        """A model that did not pass in order gets an interval as wide as a later start would have had."""
-        return self.error_share if place in self.certified else _SHARE_OF_RETRIES / 4
 
 
 def certify(path: ModelPath, judge: Judge, objective: Objective) -> Certificate:
@@ -67,18 +61,15 @@ def certify(path: ModelPath, judge: Judge, objective: Objective) -> Certificate:
 
 def _certified_run(path: ModelPath, judged: Callable[[int], Judged]) -> tuple[list[int], float]:
     """List the models from a start up to the first that does not pass, and give that start's share of the error."""
-    starts = [(path.start, 1 - _SHARE_OF_RETRIES * bool(path.retries))]
-    starts += [(place, _SHARE_OF_RETRIES / len(path.retries)) for place in path.retries]
-    for start, share in starts:
-        end = next((place for place in range(start, path.length) if not judged(place).is_certified(share)), path.length)
-        if end > start:
-            return [*range(start, end)], share
-    return [], starts[0][1]
+    start, share = path.start, path.error_shares[0]
+    if path.others and not judged(start).is_certified(share):
+        start, share = min(path.others, key=lambda place: judged(place).certifying_shortfall), path.error_shares[1]
+    return list(takewhile(lambda place: judged(place).is_certified(share), range(start, path.length))), share
 
 
 def _meeting_run(path: ModelPath, judged: Callable[[int], Judged]) -> list[int]:
     """List some neighbouring models whose estimates meet the targets. That claims nothing, so any start will do."""
-    starts = (path.start, *path.retries, *range(path.start, path.length, path.length // _STARTS_TRIED + 1))
+    starts = (path.start, *path.others, *range(path.start, path.length, path.length // _STARTS_TRIED + 1))
     start = next((place for place in starts if judged(place).meets), path.length)
     return list(takewhile(lambda place: judged(place).meets, range(start, path.length)))
 
@@ -93,7 +84,11 @@ def _fairest_within_limits(path: ModelPath, judged: Callable[[int], Judged]) -> 
         if not judged(path.start).exceeded
         else places[bisect.bisect(places, False, key=lambda place: not judged(place).exceeded)]
     )
-    allowed = [place for place in (path.original, edge, *_meeting_run(path, judged)) if not judged(place).exceeded]
+    allowed = [
+        place
+        for place in (path.original, edge, *path.others, *_meeting_run(path, judged))
+        if not judged(place).exceeded
+    ]
     return min(allowed, key=lambda place: judged(place).shortfall)
 
 

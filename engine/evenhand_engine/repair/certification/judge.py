@@ -90,7 +90,11 @@ class Judged:
     @property
     def shortfall(self) -> float:
         """Say how far the least fair estimate lies outside its target. Below 0, all are inside."""
-        return max(_outside(gate.target, figure.point.partial_value) for gate, _, figure in self.figures)
+        return _shortfall(self.figures)
+
+    @property
+    def certifying_shortfall(self) -> float:
+        return _shortfall(self.certifying_figures)
 
     def certifying_results(self, error_share: float) -> Iterator[TargetResult]:
         """A target that is judged by its bare estimate claims no confidence, so it needs no certifying."""
@@ -133,6 +137,10 @@ class Judged:
 def _results(figures: Figures, error_share: float = 1) -> Iterator[TargetResult]:
     for gate, groups, figure in figures:
         yield replace(gate, error_share=error_share).judge(figure, groups.grouping.attributes)
+
+
+def _shortfall(figures: Figures) -> float:
+    return max(_outside(gate.target, figure.point.partial_value) for gate, _, figure in figures)
 
 
 def _outside(target: Target, value: float | None) -> float:

@@ -12,8 +12,8 @@ from evenhand_engine.repair.search.evaluator import CandidateEvaluator
 from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
 
 # Lengths along a line are in standard errors: how far the line must be followed to move the margin by one.
-_STEP, _CLIMB, _ENOUGH_MARGIN, _RETRIES = 0.15, 0.5, 4.5, (-1.2, 1.2, -2.4, 2.4)
-_NEEDS_NO_RETRY = 3.5
+_STEP, _CLIMB, _ENOUGH_MARGIN, _NEARBY = 0.15, 0.5, 4.5, 4.0
+_NEARBY_MODELS = 12
 _FURTHEST, _MOST_CLIMBS, _MOST_POINTS = 3.0, 40, 500
 
 
@@ -28,8 +28,15 @@ class ModelPath:
     start: int = 0
     """The model that is likeliest to pass."""
 
-    retries: tuple[int, ...] = ()
-    """Other models to start from, in case a few search rows misled."""
+    others: tuple[int, ...] = ()
+    """Where that one does not pass, the fairest of these on the certifying rows is a second start."""
+
+    error_shares: tuple[float, float] = (1.0, 0.5)
+    """The shares of the chance of a wrong pass that the two starts get.
+
+    Neighbours on a line share their noise. The first start errs only where that noise flatters the line, and the second
+    where it is large either way. So the second is tested as two-sided, and the two together err no more than one test.
+    """
 
     @property
     def original(self) -> int:
@@ -41,11 +48,11 @@ class Line(NamedTuple):
 
     shares: list[float]
     start: int
-    retries: tuple[int, ...]
+    others: tuple[int, ...]
     standard_error: float
 
     def path(self, predict: Callable[[float], Predictions]) -> ModelPath:
-        return ModelPath(len(self.shares), lambda place: predict(self.shares[place]), self.start, self.retries)
+        return ModelPath(len(self.shares), lambda place: predict(self.shares[place]), self.start, self.others)
 
 
 UNCHANGED = Line([0.0], 0, (), 1)
@@ -61,15 +68,11 @@ def lay_out(evaluator: CandidateEvaluator, measured_at: Callable[[float], Measur
         start = _fairest(margin, max(_CLIMB * error, 1 / _MOST_CLIMBS / 4))
         start = start if evaluator.assess(measured_at(start)).within_targets else 1.0
     step = max(_STEP * min(error, 1), start / _MOST_POINTS)
-    offsets = (
-        [round(each * error / step) for each in _RETRIES]
-        if evaluator.rows.search_may_mislead and margin(start) < _NEEDS_NO_RETRY
-        else []
-    )
-    beyond = -min(offsets, default=0)
+    spacing = max(1, round(_NEARBY * min(error, 1) / _NEARBY_MODELS / step))
+    beyond = 0 if evaluator.wants_better_predictions else spacing * _NEARBY_MODELS
     shares = [*(start + step * np.arange(beyond, 0.5 - start / step, -1)).tolist(), 0.0]
-    retries = tuple(beyond + each for each in offsets if each and beyond + each < len(shares) - 1)
-    return Line(shares, beyond, retries, error)
+    nearby = range(0, min(beyond + spacing * _NEARBY_MODELS + 1, len(shares) - 1), spacing)
+    return Line(shares, beyond, tuple(sorted(nearby, key=lambda place: abs(place - beyond))), error)
 
 
 def _standard_error(margin: Callable[[float], float]) -> float:

@@ -66,7 +66,7 @@ def describe_repair(
         jobs, proposal.logs, certificates, saved.places, saved.judged, strict=True
     ):
         if log.method and not (place in certificate.certified and judged.is_certified(certificate.error_share)):
-            withhold_pass(after.result, job.outcome, judged, certificate.error_share_of(place))
+            withhold_pass(after.result, job.outcome, judged, certificate.error_share)
         was, now = (audit_of(job.outcome, each.result) for each in (before, after))
         notes = loaded + side_effects.degradation(was, now)
         parts.append(_describe_outcome(job, log, certificate, judged, was, now, notes))

@@ -96,7 +96,7 @@ def _out_of_reach(job: Job, log: SearchLog) -> Iterator[str]:
     yield f"No candidate met the targets for {allowed}{others}, and {kept} came closest."
     if log.cheapest_to_meet is None:
         yield "None that was tried met them at any cost."
-    else:
+    elif job.sizes.allow_a_pass:
         values = (partial(evaluator.overall, each) for each in (evaluator.original, log.cheapest_to_meet[1]))
         yield from _cost(job, "Meeting them", evaluator.limits, *values)
     if method.gives_a_rule and not settings.method.per_group:
@@ -129,6 +129,8 @@ def _cost(
     yield f"{goal} would cost {cost}" + f", and take {' and '.join(moves)}" * bool(moves) + "."
     if exceeded:
         yield f"To allow that, {' and '.join(dict.fromkeys(each.remedy for each in exceeded))}."
+    if any(each.metric == "mean_score" for each in exceeded):
+        yield "That field limits the mean score too, so that the scores stay calibrated."
 
 
 def missed_targets(audit: AuditResult) -> list[str]:

@@ -4,7 +4,7 @@ One equal row proves nothing, since two people may have the same inputs. Each ta
 happens, so far more matches between the tables than that are copies.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ _RARE_BY_CHANCE = 0.02
 _STANDARD_ERRORS, _FEWEST_COPIES, _FEWEST_DISTINCT = 5, 20, 10
 # A text file may round its numbers, so they are also compared to this share of their standard deviation.
 _ROUNDING = 0.01
+# One column is weaker evidence than all of them, so far more of its values must match than chance explains.
+_FAR_MORE, _FEWEST_SINGLE_VALUES, _MOST_COLUMNS = 0.3, 200, 50
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -49,9 +51,29 @@ def find_copies(training: list[Numbers], evaluation: list[Numbers]) -> Copies:
     certain = matches & bool(excess and by_chance < _RARE_BY_CHANCE)
     if excess and not certain.any():
         return Copies(certain, excess)
+    rest = [each[~certain] for each in evaluation]
+    return Copies(certain, 0 if certain.all() else max(_altered_copies(training, rest)))
+
+
+def _altered_copies(training: list[Numbers], evaluation: list[Numbers]) -> Iterator[int]:
+    """Count the copies that were rounded, or of which only some columns are as they were."""
     steps = [_ROUNDING * np.nan_to_num(column).std(dtype=np.float64) for column in training]
-    rounded = (map(_rounded, columns, steps) for columns in (training, [each[~certain] for each in evaluation]))
-    return Copies(certain, 0 if certain.all() else _compare(*map(_hashes, rounded))[1])
+    yield _compare(*(_hashes(map(_in_steps, columns, steps)) for columns in (training, evaluation)))[1]
+    rounded = list(map(_rounded_like, training, evaluation))
+    yield _compare(_hashes(rounded), _hashes(evaluation))[1]
+    for first, second in zip(training[:_MOST_COLUMNS], evaluation, strict=False):
+        known, (values, counts) = _hashes([first]), np.unique(_hashes([second]), return_counts=True)
+        # A value that is common among the evaluation rows identifies none of them.
+        if (counts == 1).sum() >= _FEWEST_SINGLE_VALUES:
+            excess = np.isin(values[counts == 1], known).mean() - (by_chance := _duplicated(known))
+            yield round(len(second) * excess / (1 - by_chance)) if excess > _FAR_MORE else 0
+
+
+def _rounded_like(column: Numbers, example: Numbers) -> Numbers:
+    """Keep as many decimals as the example has."""
+    some = np.nan_to_num(example[:1000]).astype(np.float64)
+    decimals = next((count for count in range(5) if np.allclose(some, some.round(count), 1e-6, 0)), None)
+    return column if decimals is None or column.dtype.kind != "f" else column.astype(np.float64).round(decimals)
 
 
 def _compare(training: Hashes, evaluation: Hashes) -> tuple[Mask, int, float]:
@@ -74,7 +96,7 @@ def _duplicated(hashes: Hashes) -> float:
     return float(counts[counts > 1].sum() / len(hashes))
 
 
-def _rounded(column: Numbers, step: float) -> Numbers:
+def _in_steps(column: Numbers, step: float) -> Numbers:
     # The offset keeps round numbers away from the edges of the steps.
     return np.floor(column / step + 1 / np.pi) if step and column.dtype.kind == "f" else column
 

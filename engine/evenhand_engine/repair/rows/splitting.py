@@ -140,8 +140,7 @@ def split_rows(settings: Settings, model: Model | None, trains: bool, context: C
             "no_evaluation_dataset",
             "With no evaluation_dataset, the repair was verified on rows carved from dataset. "
             "If the model was trained on them, every figure here is too hopeful.",
-            "Give rows that the model never saw as evaluation_dataset. "
-            'If it never saw these, put "no_evaluation_dataset" in accept.',
+            "Unless the model never saw these rows, give others as evaluation_dataset.",
         )
     search, verification = evaluation.where(uses == _SEARCH), evaluation.where(uses == _VERIFY)
     if not len(search.labelled().rows):
@@ -170,8 +169,8 @@ def _unseen(evaluation: Part, marks: list[list[Hashable]], trained_on: list[Part
             notes.doubt(
                 "evaluation_in_training",
                 f"About {copies.unidentified:,} of the {unseen.sum():,} evaluation rows seem to be training rows, "
-                "since far more have the inputs of a training row than chance allows.",
-                "Give rows that the model never saw, or name a column that identifies each row in both tables' id.",
+                "since far more share their inputs with a training row than chance allows.",
+                "Give rows that the model never saw.",
             )
     if not unseen.any():
         raise InputError(

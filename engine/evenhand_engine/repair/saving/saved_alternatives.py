@@ -20,6 +20,7 @@ from evenhand_engine.repair.methods.alternatives import Recipe, train, trained
 from evenhand_engine.repair.saving.saved_model import save_and_load
 from evenhand_engine.repair.search.candidates import ORIGINAL, Origin, SearchLog
 from evenhand_engine.repair.search.evaluator import CandidateEvaluator
+from evenhand_engine.repair.search.held_rate import HeldRate
 from evenhand_engine.repair.search.limits import accuracy_metric
 from evenhand_engine.repair.search.measured_rows import MeasuredPredictions
 from evenhand_engine.sample.selection_rates import are_alike, cut_at_rates, selection_rates
@@ -28,7 +29,8 @@ from evenhand_schemas.features.comparison import AUDITED
 from evenhand_schemas.results.alternatives import Alternative, Alternatives
 from evenhand_schemas.results.remediation import SearchStep
 
-_RETRIES = 3
+# The models share no line, so a second start is one of many tests.
+_SHARE_OF_OTHERS = 0.2
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,9 @@ class RetrainedModel:
         log.candidates = [*log.search]
         self._order = _frontier(found, log.evaluator.margin(log.evaluator.original)) if job.needs_repair else []
         models = [*(each.predictions for each in self._order), self._original]
-        retries = tuple(range(1, min(_RETRIES + 1, len(self._order))))
-        self.logs, self.paths = [log], [ModelPath(len(models), models.__getitem__, 0, retries)]
+        others = tuple(range(1, len(self._order)))
+        shares = 1 - _SHARE_OF_OTHERS * bool(others), _SHARE_OF_OTHERS / (len(others) or 1)
+        self.logs, self.paths = [log], [ModelPath(len(models), models.__getitem__, 0, others, shares)]
 
     def save(self, places: list[int]) -> Repair:
         chosen = self._chosen(places)
@@ -95,12 +98,31 @@ class RetrainedModel:
         )
         saved, shift = own, 0.0
         if entry.threshold is not None and own.scores is not None and not is_kept:
-            shift = self._boundary - _logit(entry.threshold)
-            saved = replace(matched, scores=special.expit(_logit(own.scores) + shift))
+            shift = self._shift(own.scores, entry.threshold)
+            logits = _logit(own.scores) + shift
+            saved = Predictions(thresholded(logits, self._boundary, int(self._sign > 0)), special.expit(logits))
+        entry.exceeded_limits = list(dict.fromkeys(limit.metric for limit in job.judge(saved).exceeded))
         measured = MeasuredPredictions(self._log.evaluator.search, saved.take(self._search))
         assessment, step = self._log.describe(measured, Origin(job.settings.method.name, recipe.name))
         self._log.search.append(step)
         return _Trained(recipe, entry, saved, shift, step, self._log.evaluator.margin(measured), assessment.objective)
+
+    def _shift(self, scores: Floats, cut: float) -> float:
+        """Move the cut to the team's threshold, or as near to it as keeps the mean score within its limit."""
+        shift, limit, weights = (
+            self._boundary - _logit(cut),
+            self._job.settings.max_selection_rate_change,
+            self._sample.weights,
+        )
+        if limit is None or self._original.scores is None:
+            return float(shift)
+
+        def logits(of: Floats, shift: float = 0) -> Floats:
+            return np.column_stack([np.zeros(len(of)), _logit(of) + shift])
+
+        weights = np.ones(len(scores)) if weights is None else weights
+        held = HeldRate(limit, 1, logits(self._original.scores), weights, lambda each: each - [0, self._boundary])
+        return float(shift + held.shift(logits(scores, shift))[1])
 
     def _entry(self, entry: Alternative, judged: Judged) -> Alternative:
         names = ("selection_rate", accuracy_metric(self._job.settings).name, "roc_auc")
@@ -109,7 +131,7 @@ class RetrainedModel:
             finite(judged.overall(name)) if name in known else None for name in names
         )
         entry.targets = [figure.estimate() for _, _, figure in judged.figures]
-        entry.meets_targets, entry.within_limits = judged.meets, not judged.exceeded
+        entry.meets_targets = judged.meets
         return entry
 
     def _write(self, chosen: _Trained | None, folder: Path) -> Path:

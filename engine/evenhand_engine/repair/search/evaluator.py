@@ -22,8 +22,9 @@ from evenhand_engine.statistics.sums import ClassCounts
 # Certification starts further along the line through a candidate, and walks back until a model just passes. So the
 # candidate should lie about where that walk will end, on a line whose fairest point is nearly sure to pass.
 _AT_THE_END, _SURE_ENOUGH, _FURTHER = 0.4, 0.97, (1.0, 1.15, 1.3, 1.6)
-# Certification tries other starts where the search rows are few. And no candidate is surer than a perfect one.
-_SURE_ENOUGH_WITH_RETRIES, _NEARLY_PERFECT = 0.9, 0.35
+# Few search rows cannot be that sure, and certification has a second start.
+# Nor is any candidate surer than a perfectly fair one.
+_SURE_ENOUGH_ON_FEW_ROWS, _NEARLY_PERFECT = 0.9, 0.35
 # Where that cannot be had, a standard error of margin is worth this much accuracy.
 _WORTH_OF_MARGIN = 0.01
 # Beyond that chance, margin only settles near ties. Balance is cheap to move, so it leans further to the centre.
@@ -89,7 +90,7 @@ class CandidateEvaluator:
         self.wants_better_predictions = any(measures_quality(constraint.metric) for constraint in self.constraints)
         perfect = special.ndtr(special.ndtri(self._chance_with_equal_groups()) - _NEARLY_PERFECT)
         self._sure_enough = float(
-            np.clip(perfect, 0.5, _SURE_ENOUGH_WITH_RETRIES if rows.search_may_mislead else _SURE_ENOUGH)
+            np.clip(perfect, 0.5, _SURE_ENOUGH_ON_FEW_ROWS if rows.search_may_mislead else _SURE_ENOUGH)
         )
         self._errors_before = {name: float(standard_errors(each)[0]) for name, each in self.before.items()}
         self.keeps_cut_off = self.objective.is_weighted and settings.costs is None
