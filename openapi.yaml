@@ -10488,7 +10488,8 @@ components:
             minimum: 0.0
           - type: 'null'
           title: Max Selection Rate Change
-          description: 'The most that the overall selection rate, and a model''s mean score, may move either way.
+          description: 'The most that the overall selection rate may move, either way. A model''s mean score may move 1.5
+            times as far.
 
 
             The default is 0.02 where a target compares the groups'' selection rates. Otherwise there is no limit.'

@@ -89,7 +89,7 @@ def certain_probabilities_equal_known_groups(case):
     known = case.run(case.spec(certain.assign(sex=np.where(certain.man, "man", "woman")), without=["estimated"]))
     first = case.spec()["fairness_target"][0]["metric"]
     found = figures(case.run(case.spec(certain)), VALUES)
-    assert_same(found, figures(known, VALUES), lambda key: key[1] == "sex" and first in key)
+    assert_same(found, figures(known, VALUES), lambda key: key[1] == "sex" and first in key and "race" not in key)
 
 
 @invariant(given="model")

@@ -7,6 +7,7 @@ from evenhand_report.glossary import difference_unit, higher_is_worse, term
 from evenhand_report.names import in_words
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.remediation import RemediationResult
+from evenhand_schemas.specs.remediation import MEAN_SCORE_ALLOWANCE
 
 
 class Excess(NamedTuple):
@@ -50,7 +51,9 @@ def excess_of(result: RemediationResult, metric: str) -> Excess | None:
     moved, unit = f"{term(metric).title} {'rose' if now > was else 'fell'}", difference_unit(metric)
     limits = [((spec.get("max_drop") or {}).get(metric), loss, unit, "--max-drop")]
     if metric in ("selection_rate", "mean_score"):
-        limits.append((spec.get("max_selection_rate_change"), abs(loss), unit, "--max-selection-rate-change"))
+        allowed = spec.get("max_selection_rate_change")
+        allowed = allowed and allowed * (MEAN_SCORE_ALLOWANCE if metric == "mean_score" else 1)
+        limits.append((allowed, abs(loss), unit, "--max-selection-rate-change"))
     elif metric in ("accuracy", "value_accuracy"):
         limits.append((spec.get("max_accuracy_drop"), loss, unit, "--max-accuracy-drop"))
     elif metric == quality_metric(result) and was:

@@ -15,6 +15,8 @@ else:
     MethodName = Literal[*METHODS]
 
 _USUAL_SELECTION_RATE_CHANGE = 0.02
+# One bias cannot always hold both the selection rate and the mean score, so the score may move this many times as far.
+MEAN_SCORE_ALLOWANCE = 1.5
 
 SampleSize = Annotated[int, Field(ge=1, le=1_000_000)]
 
@@ -137,7 +139,7 @@ class RemediationSpec(MeasurementSpec):
     """The most that any other overall metric may get worse. For a measure of error, that is how far it may rise."""
 
     max_selection_rate_change: Share | None = None
-    """The most that the overall selection rate, and a model's mean score, may move either way.
+    """The most that the overall selection rate may move, either way. A model's mean score may move 1.5 times as far.
 
     The default is 0.02 where a target compares the groups' selection rates. Otherwise there is no limit.
     """

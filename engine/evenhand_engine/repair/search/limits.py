@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from evenhand_engine.outcomes.task import Task
-from evenhand_engine.repair.search.held_rate import HELD_METRICS
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.specs.remediation import MEAN_SCORE_ALLOWANCE
 from evenhand_schemas.specs.targets import FairnessTarget
 from evenhand_schemas.tasks import TASKS
 
@@ -67,11 +67,12 @@ def further_limits(settings: Settings) -> list[Limit]:
     ]
     if (change := settings.max_selection_rate_change) is not None:
         # Scores whose mean has moved are no longer calibrated. A decision rule leaves them as they are.
-        held = HELD_METRICS[: 1 if settings.method.info.gives_a_rule else None]
+        held = {"selection_rate": change} | (
+            {} if settings.method.info.gives_a_rule else {"mean_score": MEAN_SCORE_ALLOWANCE * change}
+        )
+        remedy = "raise max_selection_rate_change"
         limits += [
-            Limit(name, direction, change, "raise max_selection_rate_change", most_margin=0.8)
-            for name in held
-            for direction in (1, -1)
+            Limit(name, side, amount, remedy, most_margin=0.8) for name, amount in held.items() for side in (1, -1)
         ]
     return limits
 
