@@ -10751,7 +10751,7 @@ components:
         chance_to_hold:
           type: number
           title: Chance To Hold
-          description: Roughly how likely it is to meet the targets on the verification rows too.
+          description: Roughly how likely it is to reach the aim on the evaluation rows, judged from the search rows alone.
         chosen:
           type: boolean
           title: Chosen

@@ -81,7 +81,7 @@ class SearchStep(Document):
     """Whether its estimates meet every target within the accuracy allowed."""
 
     chance_to_hold: float
-    """Roughly how likely it is to meet the targets on the verification rows too."""
+    """Roughly how likely it is to reach the aim on the evaluation rows, judged from the search rows alone."""
 
     chosen: bool = False
     """Whether it is the model returned."""

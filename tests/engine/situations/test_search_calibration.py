@@ -35,6 +35,7 @@ def simulate(folder, women, least_ratio, allowed_drop):
         group_attribute="agent",
         fairness_target={"metric": "prediction_ratio", "min": least_ratio},
         max_accuracy_drop=allowed_drop,
+        method={"aim": "target_met"},
     )
     settings = Settings.of(spec)
     sample = open_sample(settings.plan, ModelInfo(), Context(LocalFiles(), folder, folder, folder.joinpath))[1]

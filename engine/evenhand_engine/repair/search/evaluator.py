@@ -115,7 +115,7 @@ class CandidateEvaluator:
             distance = sum(map(_distance, self.constraints, shortfalls, found, self._original_values))
             merit = _WORTH_OF_ACCURACY * objective - distance / self.objective.unit
         accuracy = self.objective.accuracy(measured) if self.objective.is_weighted else objective
-        return Assessment(accuracy, objective, room >= 0, within, chance, margin >= 0, float(merit))
+        return Assessment(accuracy, objective, room >= 0, within, here, margin >= 0, float(merit))
 
     def margin(self, measured: MeasuredPredictions) -> float:
         """Say by about how many standard errors the verification would succeed. Below 0 it would not."""
