@@ -24,6 +24,6 @@ def test_the_papers_experiment_runs_on_files_laid_out_as_imsitus(server, tmp_pat
     rerun.main([server.url, str(tmp_path / "out"), "--imsitu", str(tmp_path), str(tmp_path), *sizes.split()])
     result = evenhand.Remediation.model_validate_json((tmp_path / "out/men-80-seed-0.json").read_bytes())
     assert [step.samples for step in result.sweep] == [20, 40]
-    assert (result.rows.training, result.rows.verification) == (200, pytest.approx(150, abs=2))
+    assert (result.rows.training, result.rows.verification) == (200, 300)
     assert "woman has 40 training rows, and man has 160" in result.conditions[4].detail
     assert (tmp_path / "out/sweeps.png").exists()
