@@ -94,7 +94,7 @@ def test_a_target_out_of_reach_gives_the_closest_model_and_the_reason(loans, run
     accuracy = result.changes[0]
     assert not result.target_met
     assert "below 0.99" in result.reason
-    assert "raise max_accuracy_drop" in result.reason
+    assert "at most 1 points" in result.reason
     assert result.after.targets[0].value > result.before.targets[0].value + 0.05
     assert accuracy.before - accuracy.after <= 0.015
 
