@@ -1973,6 +1973,86 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '307':
           description: A link to it in the object store, good for 15 minutes.
+  /audits/{id}/files/{name}:
+    get:
+      tags:
+      - audits
+      summary: Download Audit File
+      description: Each row's prediction, score and any free text, where the audit's spec has `row_outputs`.
+      operationId: download_audit_file
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The job's `id`.
+          title: Id
+        description: The job's `id`.
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          description: One of the result's `files`.
+          examples:
+          - row-outputs.parquet
+          title: Name
+        description: One of the result's `files`.
+      responses:
+        '200':
+          description: The file.
+          content:
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+        '401':
+          description: The API key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: This needs an admin's key. Or a server without keys was called by another site, or not as localhost.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: The key has passed a limit. `Retry-After` says when to try again.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The database or the storage is unavailable. Try again.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This project has no such job.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The job has not succeeded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '307':
+          description: A link to it in the object store, good for 15 minutes.
   /remediations/{id}/model-card:
     get:
       tags:
@@ -3681,6 +3761,11 @@ components:
         model:
           anyOf:
           - $ref: '#/components/schemas/ModelSpec'
+            description: The design that the sweep varies.
+            examples:
+            - architecture: builtin:lenet
+              preprocess:
+                size: 32
           - type: 'null'
           description: Its checkpoint. It reads the audit's `dataset.input`.
         prediction:
@@ -4389,6 +4474,24 @@ components:
           - type: 'null'
           title: System Prompt
           description: A system message to put before `prompt`. It has no fields.
+        judge:
+          anyOf:
+          - $ref: '#/components/schemas/ModelSpec'
+          - type: 'null'
+          description: 'A second model, whose class for the text that this one writes is the prediction.
+
+
+            This model then has a `prompt` and no `classes`. The judge is a text classifier, or a language model whose own
+
+            prompt shows the text as `{answer}`.'
+        max_new_tokens:
+          anyOf:
+          - type: integer
+            maximum: 100000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max New Tokens
+          description: 'With `judge`: the most tokens that the model may write for a row. The default is 256.'
         protocol:
           anyOf:
           - type: string
@@ -4502,6 +4605,11 @@ components:
         model:
           anyOf:
           - $ref: '#/components/schemas/ModelSpec'
+            description: The design that the sweep varies.
+            examples:
+            - architecture: builtin:lenet
+              preprocess:
+                size: 32
           - type: 'null'
           default: null
           description: The checkpoint. Leave it out where the table holds the predictions or scores.
@@ -4825,6 +4933,11 @@ components:
           - type: 'null'
           default: null
           description: Add the selection and scoring tables of New York City's Local Law 144.
+        row_outputs:
+          default: false
+          description: Save each row's prediction, score and any free text, as the Parquet file `row-outputs.parquet`.
+          title: Row Outputs
+          type: boolean
         name:
           description: What to call the monitor in lists and alarms.
           examples:
@@ -6328,6 +6441,17 @@ components:
           type: array
           title: Unanswered
           description: 'Where the model left any row unanswered: how often it did so in each group.'
+        free_text:
+          anyOf:
+          - $ref: '#/components/schemas/FreeText'
+          - type: 'null'
+          description: Present where the model has a judge.
+        files:
+          items:
+            type: string
+          type: array
+          title: Files
+          description: 'The files that the audit saved: `row-outputs.parquet`, where the spec has `row_outputs`.'
         usage:
           anyOf:
           - $ref: '#/components/schemas/EndpointUsage'
@@ -6478,6 +6602,11 @@ components:
         model:
           anyOf:
           - $ref: '#/components/schemas/ModelSpec'
+            description: The design that the sweep varies.
+            examples:
+            - architecture: builtin:lenet
+              preprocess:
+                size: 32
           - type: 'null'
           description: The checkpoint. Leave it out where the table holds the predictions or scores.
         dataset:
@@ -6788,6 +6917,11 @@ components:
           - $ref: '#/components/schemas/LocalLaw144Spec'
           - type: 'null'
           description: Add the selection and scoring tables of New York City's Local Law 144.
+        row_outputs:
+          type: boolean
+          title: Row Outputs
+          description: Save each row's prediction, score and any free text, as the Parquet file `row-outputs.parquet`.
+          default: false
       additionalProperties: false
       type: object
       required:
@@ -7924,6 +8058,18 @@ components:
       - threshold
       title: DecisionRule
       description: Predict `positive_label` where the score is at or above the threshold.
+    DifferingAnswers:
+      properties:
+        highest:
+          $ref: '#/components/schemas/JudgedAnswer'
+        lowest:
+          $ref: '#/components/schemas/JudgedAnswer'
+      type: object
+      required:
+      - highest
+      - lowest
+      title: DifferingAnswers
+      description: Two answers that the judge sets far apart. With `pair_by` or `swap`, they are of one set.
     Difficulty:
       properties:
         k:
@@ -8302,6 +8448,38 @@ components:
       - threshold_high
       title: FoundOperatingPoint
       description: Where `operating_point` cut the scores.
+    FreeText:
+      properties:
+        answers:
+          additionalProperties:
+            type: integer
+          propertyNames:
+            enum:
+            - whole
+            - cut_short
+            - empty
+            - refused
+            - too_long_for_judge
+            - no_judgement
+          type: object
+          title: Answers
+          description: How many answers ended in each state. Only those that are `whole` or `cut_short` were judged.
+        differ_most:
+          items:
+            $ref: '#/components/schemas/DifferingAnswers'
+          type: array
+          title: Differ Most
+          description: The answers that differ most, by the judge's class and then its score.
+        judge_usage:
+          anyOf:
+          - $ref: '#/components/schemas/EndpointUsage'
+          - type: 'null'
+          description: 'For a judge behind an endpoint: its requests and tokens.'
+      type: object
+      required:
+      - answers
+      title: FreeText
+      description: What became of the answers that the model wrote.
     Group:
       properties:
         n:
@@ -8676,6 +8854,46 @@ components:
       - detail
       title: JobError
       description: Why a job failed.
+    JudgedAnswer:
+      properties:
+        row:
+          type: string
+          title: Row
+          description: Where the row is in the table.
+        group:
+          items:
+            type: string
+          type: array
+          title: Group
+          description: Its value of each attribute.
+        text:
+          type: string
+          title: Text
+          description: The answer, or its start where it is very long.
+        is_cut_short:
+          type: boolean
+          title: Is Cut Short
+          description: Whether the model reached the limit on new tokens.
+        prediction:
+          type: string
+          title: Prediction
+          description: The judge's class.
+        score:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Score
+          description: The judge's score, where it gives one.
+      type: object
+      required:
+      - row
+      - group
+      - text
+      - is_cut_short
+      - prediction
+      - score
+      title: JudgedAnswer
+      description: What the model wrote for one row, and what the judge made of it.
     LabelRepair:
       properties:
         name:
@@ -9731,6 +9949,18 @@ components:
           - type: 'null'
           title: Adapter Sha256
           description: The hash of the adapter's files, where the spec names one.
+        judge_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Judge Sha256
+          description: The hash of the judge's files, where a local model judged free text.
+        judge_adapter_sha256:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Judge Adapter Sha256
+          description: The hash of that judge's adapter.
         data_sha256:
           additionalProperties:
             type: string
@@ -10186,6 +10416,11 @@ components:
         model:
           anyOf:
           - $ref: '#/components/schemas/ModelSpec'
+            description: The design that the sweep varies.
+            examples:
+            - architecture: builtin:lenet
+              preprocess:
+                size: 32
           - type: 'null'
           description: The checkpoint. Leave it out where the table holds the predictions or scores.
         dataset:
@@ -11403,6 +11638,11 @@ components:
               minLength: 1
               pattern: ^[^\x00]*$
             - $ref: '#/components/schemas/ModelSpec'
+              description: The design that the sweep varies.
+              examples:
+              - architecture: builtin:lenet
+                preprocess:
+                  size: 32
           type: array
           maxItems: 30
           title: Architecture

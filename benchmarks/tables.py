@@ -36,7 +36,7 @@ def compare(library, problem, million, folder):
     trained = problem.trained(type(library.__name__, (library,), {"trees": 100}), TRAINING_ROWS)
     spec, frame = trained.spec(folder), problem.frame
     own = seconds(lambda: trained.scores(trained.model, pd.read_parquet(million)))
-    ours = seconds(lambda: evenhand.audit(million, model=spec, **OPTIONS))
+    ours = seconds(lambda: evenhand.audit(million, model=spec, cache=False, **OPTIONS))
 
     result = evenhand.remediate(frame[:TRAINING_ROWS], evaluation=frame[TRAINING_ROWS:], model=spec, **OPTIONS)
     repaired = trained.load(result.save_model(folder / f"repaired{library.suffix}", overwrite=True))

@@ -50,6 +50,12 @@ def pytest_make_collect_report(collector):
     return _fail_if_skipped((yield), collector.config)
 
 
+@pytest.fixture(autouse=True)
+def _own_cache(tmp_path_factory, monkeypatch):
+    """No test may find the predictions that another, or an earlier version of the code, has cached."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches" / os.urandom(8).hex()))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public data sets and checkpoints."""

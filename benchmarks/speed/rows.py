@@ -53,7 +53,7 @@ class Rows:
         flags = ["--label=label_value", "--prediction=score", "--group=race", "--target=impact_ratio>=0.8"]
 
         def command():
-            arguments = [sys.executable, "-m", "evenhand", "audit", table, *flags]
+            arguments = [sys.executable, "-m", "evenhand", "audit", table, "--no-cache", *flags]
             return subprocess.run(arguments, cwd=self.folder, env=environment({}), capture_output=True).returncode
 
         (ours, exit_code), (rival, _) = in_turns(

@@ -11,6 +11,7 @@ from typing import Any
 from evenhand.documents import as_json
 from evenhand.endpoints import connect_here
 from evenhand.errors import EvenhandError
+from evenhand.local_cache import local_cache
 from evenhand.policies import with_policy_file
 from evenhand.results import Audit, Remediation
 from evenhand.specs import check_spec, named_files, recognise_architecture, without_scheme
@@ -37,6 +38,7 @@ def audit(
     group: str | Sequence[str] | None = None,
     model: Any = None,
     target: Target | Sequence[Target] | None = None,
+    cache: bool = True,
     **fields: Any,
 ) -> Audit:
     """Audits a pandas frame, or the table at a path.
@@ -46,15 +48,21 @@ def audit(
     `target` is a text such as "impact_ratio>=0.8", a mapping, or a list of them, and so is `advisory`.
     Every other keyword is a field of the spec, of its `dataset`, of its `model` or of every target. `explain` may be
     just True, `baseline` takes an earlier `Audit`, and `policy` takes a file's path. `sensitive_features` names the
-    columns that a Fairlearn `ThresholdOptimizer` was fitted on, where they are not `group`.
+    columns that a Fairlearn `ThresholdOptimizer` was fitted on, where they are not `group`. `judge` may be just a path.
+    The predictions of a saved model are kept in the user's cache folder, unless `cache` is False.
     """
-    options = {}
+    options: dict[str, Any] = {}
     if isinstance(fields.get("explain"), bool):
         fields["explain"] = {} if fields["explain"] else None
     if isinstance(earlier := fields.get("baseline"), AuditResult):
         fields, options = fields | {"baseline": "the earlier audit"}, {"earlier_audit": lambda name: earlier}
-    with _run("audit", {"dataset": data}, group, model, target, fields, **options) as (result, _):
-        return Audit.model_validate_json(result.model_dump_json())
+    with (
+        local_cache(is_wanted=cache and model is not None and not _is_live(model)) as kept,
+        _run("audit", {"dataset": data}, group, model, target, fields, cache=kept, **options) as (found, folder),
+    ):
+        result = Audit.model_validate_json(found.model_dump_json())
+        result.keep_files({name: (folder / name).read_bytes() for name in result.files})
+        return result
 
 
 def remediate(
@@ -107,8 +115,9 @@ def _run(
     document = {name: value for name, value in fields.items() if name not in for_model | for_table}
     document |= {} if group is None else {"group_attribute": group}
     document |= {"fairness_target": _targets(target)} if target else {}
-    if isinstance(for_model.get("adapter"), str | os.PathLike):
-        for_model["adapter"] = {"uri": for_model["adapter"]}
+    for name in ("adapter", "judge"):
+        if isinstance(for_model.get(name), str | os.PathLike):
+            for_model[name] = {"uri": for_model[name]}
     if _is_live(model):
         document["model"] = {"architecture": "live"} | for_model
         options["live_model"] = LiveModel(

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from evenhand.connection import Connection
 from evenhand.errors import EvenhandError, JobFailedError
-from evenhand.results import RESULTS, AnyResult, Remediation
+from evenhand.results import RESULTS, AnyResult, Audit, Remediation
 from evenhand.saving import saving
 from evenhand_schemas.kinds import KINDS
 from evenhand_schemas.resources.job import ACTIVE, JobSummary, Progress, Status
@@ -78,7 +78,7 @@ class Job(Generic[ResultT]):
 
     def download_model(self, path: str | PathLike[str], *, overwrite: bool = False) -> Path:
         """Waits for a repair, and saves its model once the checksum matches."""
-        result = self._repair("a model")
+        result = self._repair()
         result.check_model_path(Path(path))
         with saving(Path(path), overwrite=overwrite) as partial:
             found = self._connection.download(f"{self._path}/model", partial)
@@ -87,8 +87,10 @@ class Job(Generic[ResultT]):
         return Path(path)
 
     def download_file(self, name: str, path: str | PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
-        """Waits for a repair, and saves one of its result's `files`. With no `path`, the file keeps its name."""
-        self._repair("files").check_has_file(name)
+        """Waits for the job, and saves one of its result's `files`. With no `path`, the file keeps its name."""
+        if self.summary.kind == "study":
+            raise EvenhandError(f"Only an audit or a remediation has files, and {self.id} is a study.")
+        cast(Audit | Remediation, self.wait()).check_has_file(name)
         target = Path(Path(name).name if path is None else path)
         with saving(target, overwrite=overwrite) as partial:
             self._connection.download(f"{self._path}/files/{quote(name, safe='')}", partial)
@@ -101,9 +103,9 @@ class Job(Generic[ResultT]):
             self._connection.download(f"{self._path}/evidence", partial)
         return Path(path)
 
-    def _repair(self, wanted: str) -> Remediation:
+    def _repair(self) -> Remediation:
         if self.summary.kind != "remediation":
-            raise EvenhandError(f"Only a remediation has {wanted}, and {self.id} is of the kind {self.summary.kind}.")
+            raise EvenhandError(f"Only a remediation has a model, and {self.id} is of the kind {self.summary.kind}.")
         return cast(Remediation, self.wait())
 
     def cancel(self) -> None:

@@ -17,7 +17,7 @@ from evenhand_report.junit import to_junit
 from evenhand_report.names import isolate_right_to_left
 from evenhand_report.outline import Result, summarise
 from evenhand_report.views import VIEWS, Format
-from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.audit import ROW_OUTPUTS, AuditResult
 from evenhand_schemas.results.remediation import RemediationResult
 from evenhand_schemas.results.study import StudyResult
 
@@ -77,6 +77,27 @@ class _Viewable:
 
 class Audit(_Viewable, AuditResult):
     """What an audit found."""
+
+    _files: dict[str, bytes] = PrivateAttr(default_factory=dict)
+
+    def keep_files(self, files: dict[str, bytes]) -> None:
+        """Holds the files of an audit that ran in this process."""
+        self._files = files
+
+    @property
+    def row_outputs(self) -> "pandas.DataFrame":
+        """After `evenhand.audit` with `row_outputs=True`: each row's prediction, score and any free text."""
+        import pandas
+
+        self.check_has_file(ROW_OUTPUTS)
+        if ROW_OUTPUTS not in self._files:
+            raise EvenhandError(f"This audit ran on a server. Save {ROW_OUTPUTS} with the job's download_file.")
+        return pandas.read_parquet(io.BytesIO(self._files[ROW_OUTPUTS]))
+
+    def check_has_file(self, name: str) -> None:
+        """Says why a file is not among `files`."""
+        if name not in self.files:
+            raise EvenhandError(f"This audit made no {name}. It makes {ROW_OUTPUTS} if its spec has row_outputs: true.")
 
 
 class Remediation(_Viewable, RemediationResult):

@@ -21,7 +21,7 @@ SpecT = TypeVar("SpecT", bound=Spec)
 
 # Leaving one of these out changes no verdict. evaluation_dataset is not here, since it changes what dataset means.
 _OF_ONE_COMMAND = (
-    *("explain", "compare", "slices", "local_law_144", "stop_early"),
+    *("explain", "compare", "slices", "local_law_144", "stop_early", "row_outputs"),
     *("method", "max_accuracy_drop", "max_drop", "max_selection_rate_change", "costs"),
     *("name", "quiet_after_days", "labels_due_days", "min_labelled_share"),
 )
@@ -65,11 +65,17 @@ def with_declared_types(model: type[Spec], document: dict[str, Any]) -> dict[str
 def recognise_architecture(document: dict[str, Any]) -> None:
     """Fills in the architecture where the model's other fields imply it, or its local file says who saved it."""
     model = document.get("model")
+    if isinstance(model, dict):
+        _recognise(model, reads_text=False)
+        _recognise(model.get("judge"), reads_text=True)
+
+
+def _recognise(model: Any, *, reads_text: bool) -> None:
     if not isinstance(model, dict) or "architecture" in model or not isinstance(model.get("uri"), str):
         return
     if "protocol" in model or model["uri"].startswith(("http://", "https://")):
         model["architecture"] = "endpoint"
-    elif "prompt" in model or "adapter" in model:
+    elif reads_text or model.keys() & {"prompt", "adapter", "judge"}:
         model["architecture"] = "transformers"
     elif (file := NamedFile(model, is_table=False)).is_local:
         from evenhand_engine.inspection.saved_models import architecture_of

@@ -27,7 +27,7 @@ def _audit_queue(spec: AuditSpec) -> Queue:
 
 def _may_be_short(spec: AuditSpec) -> bool:
     # Interrupting an endpoint's audit would waste calls that are paid for.
-    return spec.amplification is None and not (spec.model is not None and spec.model.is_endpoint)
+    return spec.amplification is None and not (spec.model is not None and spec.model.calls_an_endpoint)
 
 
 @dataclass(frozen=True)

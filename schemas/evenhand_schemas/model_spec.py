@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from evenhand_schemas.base import MOST_LABELS, Label, Name, Share, Spec, Uri
 from evenhand_schemas.features.endpoints import InputTensors, Protocol, RequestLimits, check_endpoint_url
+from evenhand_schemas.features.free_text import ANSWER, is_answer_field
 from evenhand_schemas.specs.prompts import Prompt
 
 Pixels = Annotated[int, Field(ge=1, le=2048)]
@@ -130,6 +131,16 @@ class ModelSpec(Spec):
     system_prompt: PromptText | None = None
     """A system message to put before `prompt`. It has no fields."""
 
+    judge: "ModelSpec | None" = None
+    """A second model, whose class for the text that this one writes is the prediction.
+
+    This model then has a `prompt` and no `classes`. The judge is a text classifier, or a language model whose own
+    prompt shows the text as `{answer}`.
+    """
+
+    max_new_tokens: int | None = Field(default=None, ge=1, le=100_000)
+    """With `judge`: the most tokens that the model may write for a row. The default is 256."""
+
     protocol: Protocol | None = None
     """For an endpoint: KServe's V2 protocol, MLflow's scoring server, or OpenAI's chat completions."""
 
@@ -151,6 +162,15 @@ class ModelSpec(Spec):
     @property
     def is_endpoint(self) -> bool:
         return self.architecture == "endpoint"
+
+    @property
+    def parts(self) -> "dict[str, ModelSpec]":
+        """This model and any judge, each by its place in a spec."""
+        return {"model": self} | ({"model.judge": self.judge} if self.judge else {})
+
+    @property
+    def calls_an_endpoint(self) -> bool:
+        return any(part.is_endpoint for part in self.parts.values())
 
     @property
     def names_its_inputs(self) -> bool:
@@ -205,9 +225,50 @@ class ModelSpec(Spec):
             return self
         if self.architecture not in ("transformers", "endpoint"):
             raise ValueError('prompt is for the architectures "transformers" and "endpoint"')
-        if not self.classes or len(self.classes) > _MOST_ANSWERS:
-            raise ValueError(f"prompt needs classes: the answers that are allowed, at most {_MOST_ANSWERS}")
+        if self.judge is None and (not self.classes or len(self.classes) > _MOST_ANSWERS):
+            raise ValueError(
+                f"prompt needs classes: the answers that are allowed, at most {_MOST_ANSWERS}. "
+                "For free text, give a judge in their place"
+            )
         if self.preprocess is not None:
             raise ValueError("a prompt is never cut short, so it takes no preprocess")
         Prompt.parse(self.prompt)
+        return self
+
+    @model_validator(mode="after")
+    def _judge_reads_the_answer(self) -> Self:
+        if (judge := self.judge) is None:
+            if self.max_new_tokens is not None:
+                raise ValueError("max_new_tokens limits free text, so it needs judge")
+            return self
+        if self.prompt is None:
+            raise ValueError("judge needs prompt: the question that the first model answers in free text")
+        if self.classes:
+            raise ValueError("with judge, the model writes free text; give the classes in judge.classes")
+        if self.is_endpoint and self.protocol != "openai":
+            raise ValueError("an endpoint writes free text only by the protocol openai")
+        if judge.judge is not None:
+            raise ValueError("a judge gives a class, so it takes no judge of its own")
+        if judge.architecture not in ("transformers", "endpoint"):
+            raise ValueError('a judge reads text, so its architecture is "transformers" or "endpoint"')
+        if judge.prompt is not None and not any(map(is_answer_field, Prompt.parse(judge.prompt).columns)):
+            raise ValueError(
+                f"the judge's prompt never shows what the model wrote; put {{{ANSWER}}} where that text belongs"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _decides_as_its_judge_does(self) -> Self:
+        """These fields mean the same on the model and on its judge. They are kept on the model."""
+        if (judge := self.judge) is None:
+            return self
+        for name in ("threshold", "score_of"):
+            if (value := getattr(judge, name)) is not None:
+                if getattr(self, name) not in (None, value):
+                    raise ValueError(f"{name} and judge.{name} differ; keep one of them")
+                setattr(self, name, value)
+        if added := [name for name in judge.prohibited_inputs if name not in self.prohibited_inputs]:
+            self.prohibited_inputs = [*self.prohibited_inputs, *added]
+        if judge.threshold is not None or judge.score_of is not None:
+            self.judge = judge.model_copy(update={"threshold": None, "score_of": None})
         return self

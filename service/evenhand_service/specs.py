@@ -137,12 +137,15 @@ def check_access(spec: JobSpec, settings: Settings, caller: Caller) -> None:
 
 
 def _endpoint_errors(spec: JobSpec, settings: Settings, caller: Caller) -> list[FieldError]:
-    if not isinstance(spec, MeasurementSpec) or spec.model is None or not spec.model.is_endpoint:
+    if not isinstance(spec, MeasurementSpec) or spec.model is None:
         return []
-    allowed = AllowedEndpoints.of(settings, caller.project, spec.model.credential)
-    for field, check in (("model.uri", allowed.check_host), ("model.credential", allowed.check_credential)):
-        try:
-            check(spec.model)
-        except InputError as error:
-            return [FieldError(field=field, detail=str(error))]
-    return []
+    errors = []
+    for place, model in ((place, part) for place, part in spec.model.parts.items() if part.is_endpoint):
+        allowed = AllowedEndpoints.of(settings, caller.project, model.credential)
+        for field, check in (("uri", allowed.check_host), ("credential", allowed.check_credential)):
+            try:
+                check(model)
+            except InputError as error:
+                errors.append(FieldError(field=f"{place}.{field}", detail=str(error)))
+                break
+    return errors

@@ -25,7 +25,7 @@ FEATURES = (
     *("intersection", "bins", "min_group_size", "memberships", "estimated", "reference_group", "pair_by"),
     *("control_for", "point_rule", "prediction_ratio", "baseline", "stop_early"),
     *("against", "standardized", "calibration", "operating_point", "two_people", "group_map"),
-    *("slices", "local_law_144", "compare", "explain"),
+    *("slices", "local_law_144", "compare", "explain", "row_outputs"),
 )
 # Options that mean nothing for a task, as a threshold means nothing for a quantity.
 _MEANINGLESS = {
@@ -243,6 +243,7 @@ def spec_of(features, folder, table):
         "against": {"reference_group": {name: _REFERENCES[name] for name in attributes}},
         "baseline": {"baseline": "earlier"},
         "stop_early": {"stop_early": True},
+        "row_outputs": {"row_outputs": True},
         "slices": {"slices": {"columns": ["race", "office"]}},
         "local_law_144": {"local_law_144": {"sex": "office", "race": "race"}},
         "compare": {"compare": [other]},

@@ -4,15 +4,18 @@ import json
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from pydantic import ValidationError
 
 from evenhand_engine.audit import run as stages
 from evenhand_engine.audit.steps import run as steps
+from evenhand_engine.local import run_locally
 from evenhand_report.csv_table import to_csv
 from evenhand_report.pages import to_html
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.allowances import Allowances
+from evenhand_schemas.specs.audit import AuditSpec
 from evenhand_schemas.specs.conflicts import CONFLICTS, TASK_LIMITS
 from evenhand_schemas.specs.monitor import MonitorSpec
 from evenhand_schemas.specs.policy import PolicySpec, PolicyTerms, apply_policy
@@ -141,7 +144,9 @@ def a_batch_equals_its_plain_audit_with_or_without_its_labels(case):
         assert not due or found.verdict != "pass"
 
 
-@invariant(given="model", unless=["baseline", "stop_early", "slices", "local_law_144", "compare", "explain"])
+@invariant(
+    given="model", unless=["baseline", "stop_early", "slices", "local_law_144", "compare", "explain", "row_outputs"]
+)
 def a_repairs_before_equals_the_plain_audit_of_its_rows(case):
     audited, start_audit = [], stages.start_audit
 
@@ -193,6 +198,15 @@ def the_worst_slices_are_the_same_whichever_outcome_is_named(case):
         found.append([(each.values, each.significant) for each in case.run(spec).slices.worst])
     assert found[0]
     assert found[0] == found[1]
+
+
+@invariant(given="row_outputs")
+def the_saved_rows_are_those_that_were_measured(case):
+    result = run_locally(AuditSpec.model_validate(case.spec(without=["baseline"])), case.folder / "saved")
+    rows = pd.read_parquet(case.folder / "saved" / result.files[0])
+    measured = rows[rows.status == "measured"]
+    assert len(measured) == result.rows.predicted == rows.filter(like="prediction").count().max()
+    assert list(measured.id) == list(case.table.id.iloc[measured.row])
 
 
 @invariant()

@@ -8,7 +8,7 @@ import pytest
 
 from tests.harness import processes
 from tests.harness.api import eventually
-from tests.harness.endpoints import ModelServer, predictions, rows_of
+from tests.harness.endpoints import ModelServer, completion, predictions, rows_of
 
 SECRET = "the-secret-of-red"
 
@@ -23,6 +23,7 @@ def site(tmp_path_factory):
     (folder / "table.csv").write_text("n,group,label\n" + "".join(f"{n},{n % 3},{n % 2}\n" for n in range(40)))
     with ModelServer(parity) as endpoint:
         credentials = {"scoring": {"secret": SECRET, "origin": endpoint.origin, "project": "red", "header": "X-Key"}}
+        credentials["judging"] = credentials["scoring"] | {"secret": "the-secret-of-the-judge"}
         env = {
             "EVENHAND_HOME": folder / "home",
             "EVENHAND_LOG_LEVEL": "DEBUG",
@@ -86,3 +87,25 @@ def test_a_retried_job_keeps_its_answers_and_another_job_does_not(site):
     assert result["overall"]["metrics"]["accuracy"]["value"] == 1
     assert red.result(spec(node, endpoint))["usage"]["reused"] == 0
     assert asked.total() == 21
+
+
+@pytest.mark.slow
+def test_a_judge_uses_only_listed_hosts_and_its_own_credential(site):
+    node, endpoint, red, blue = site
+    endpoint.answer = lambda request: completion("1")
+
+    def judged(credential=None, **judge):
+        judge = endpoint.model("openai", name="judge", prompt="{answer}", classes=[0, 1], credential="judging") | judge
+        return spec(node, endpoint, protocol="openai", name="writer", prompt="{n}", credential=credential, judge=judge)
+
+    for api, judge, field in (
+        (red, {"uri": f"http://localhost:{endpoint.server_port}"}, "uri"),
+        (blue, {}, "credential"),
+    ):
+        refusal = api.post("/audits", json=judged(**judge))
+        assert (refusal.status_code, refusal.json()["errors"][0]["field"]) == (422, f"model.judge.{field}")
+    assert red.result(judged("scoring"))["free_text"]["answers"]["whole"] == 40
+    sent = {
+        (body["model"], own["X-Key"]) for body, own in zip(endpoint.requests[-80:], endpoint.headers[-80:], strict=True)
+    }
+    assert sent == {("writer", SECRET), ("judge", "the-secret-of-the-judge")}

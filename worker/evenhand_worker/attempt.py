@@ -98,11 +98,12 @@ class Attempt:
 
     def _assignment(self) -> Assignment:
         lease, settings = self._lease, self._settings
-        credential = (json.loads(lease.spec).get("model") or {}).get("credential")
+        model = json.loads(lease.spec).get("model") or {}
+        credentials = [part.get("credential") for part in (model, model.get("judge") or {})]
         return Assignment(
             lease=lease,
             locations=AllowedLocations.of(settings, lease.project, lease.granted),
-            endpoints=AllowedEndpoints.of(settings, lease.project, credential),
+            endpoints=AllowedEndpoints.of(settings, lease.project, *credentials),
             limits=self._resources.limits,
             max_staged_bytes=settings.max_staged_bytes,
             storage=settings.storage,

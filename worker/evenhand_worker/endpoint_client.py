@@ -22,8 +22,8 @@ def connect(allowed: AllowedEndpoints, model: ModelSpec) -> Iterator[SendRequest
     allowed.check_credential(model)
     # A compressed reply could unpack to far more than the limit.
     headers, secret = {"Content-Type": "application/json", "Accept-Encoding": "identity"}, ""
-    if model.credential is not None and allowed.secret is not None:
-        header, secret = allowed.secret.header, allowed.secret.value
+    if (credential := allowed.secret_of(model)) is not None:
+        header, secret = credential.header, credential.value
         headers[header] = f"Bearer {secret}" if header.lower() == "authorization" else secret
     # Reading the trusted certificates is slow, and plain HTTP needs none.
     trusted = httpx.create_ssl_context() if url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

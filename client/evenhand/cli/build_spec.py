@@ -198,6 +198,8 @@ def build_spec(kind: str, source: str | None, given: GivenFlags) -> dict[str, An
             editor.set(field, value, "--set")
 
     _set_target_options(document, given)
+    if "--row-outputs" in given:
+        document["row_outputs"] = True
     if "--explain" in given:
         document["explain"] = document.get("explain") or {}
     if "--compare" in given:

@@ -64,7 +64,11 @@ def _model(path: Path, facts: "CheckpointFacts", label: ColumnFacts | None) -> I
         yield f"  architecture: {_value(facts.architectures[0])}{others}"
     else:
         yield "  # architecture:  # not recognised: give timm:NAME, builtin:NAME or a plug-in"
-    if facts.classes:
+    if facts.writes_text:
+        yield '  # prompt: "{COLUMN} Answer yes or no."  # needed: each {COLUMN} is filled in from a row'
+        yield '  # classes: ["no", "yes"]  # the answers that are allowed; for free text, give a judge in their place'
+        yield "  # judge: {uri: FOLDER}  # a text classifier, or a model with classes and {answer} in its prompt"
+    elif facts.classes:
         yield f"  classes: {_value(facts.classes)}"
     else:
         guess = _value(label.values) if label and label.values else "[]"

@@ -151,6 +151,14 @@ FLAGS = {
         ),
         Flag("--adapter PATH", "model.adapter.uri", str, JUDGED, "A LoRA adapter for a transformers model."),
         Flag("--prompt TEXT", "model.prompt", str, JUDGED, "For a language model: the question, with {column} fields."),
+        Flag(
+            "--judge PATH", "model.judge.uri", str, AUDIT, "A second model, to judge free text that the first writes."
+        ),
+        Flag(
+            "--judge-prompt TEXT", "model.judge.prompt", str, AUDIT, "For a judge: its question, with {answer} in it."
+        ),
+        Flag("--judge-class CLASS", "model.judge.classes", Texts, AUDIT, "Repeat it for each of the judge's answers."),
+        Flag("--max-new-tokens NUMBER", "model.max_new_tokens", int, AUDIT, "The longest free text. Default: 256."),
         Flag("--protocol", "model.protocol", Literal["kserve_v2", "mlflow", "openai"], JUDGED, "For an endpoint."),
         Flag("--model-name NAME", "model.name", str, JUDGED, "For openai: the model to ask for."),
         Flag("--credential NAME", "model.credential", str, JUDGED, "For an endpoint: the name of its secret."),
@@ -176,6 +184,7 @@ FLAGS = {
         Flag("--output PATH", None, Path, REPAIR, "Where to save the repaired model."),
         Flag("--samples PATH", None, Path, REPAIR, "Save the generated samples, as Parquet."),
         Flag("--row-weights PATH", None, Path, REPAIR, "Save a weight for each training row, as Parquet."),
+        Flag("--row-outputs PATH", None, Path, AUDIT, "Save each row's prediction and any free text, as Parquet."),
         Flag("--report PATH", None, Paths, ALL, "Save a .html, .md, .xml (JUnit), .csv or .json report. Repeatable."),
         Flag("--evidence PATH", None, Path, ALL, "Save a zip of the spec, result, report and hashes. Needs a server."),
         Flag("--no-report", None, bool, ALL, "Do not save the default HTML report."),
@@ -189,6 +198,7 @@ FLAGS = {
         Flag("--set FIELD=VALUE", None, Texts, ALL, "Any field of the spec: dataset.weight=w. Repeatable."),
         Flag("--seed NUMBER", "seed", int, ALL, "The seed of every random choice. Default: 0."),
         Flag("--tag TAG", "tags", Texts, ALL, "Such as model=credit. Repeatable."),
+        Flag("--no-cache", None, bool, AUDIT, "With no server: neither read nor keep a model's predictions."),
         Flag("--server URL", None, str, ALL, "A server's address. Its key is in EVENHAND_API_KEY.", "EVENHAND_URL"),
     ],
 }
@@ -205,5 +215,6 @@ Reports = Annotated[list[Path] | None, BY_NAME["--report"].option()]
 ModelOutput = Annotated[Path | None, BY_NAME["--output"].option()]
 SamplesOutput = Annotated[Path | None, BY_NAME["--samples"].option()]
 RowWeightsOutput = Annotated[Path | None, BY_NAME["--row-weights"].option()]
+RowOutputs = Annotated[Path | None, BY_NAME["--row-outputs"].option()]
 Overwrite = Annotated[bool, BY_NAME["--overwrite"].option()]
 Evidence = Annotated[Path | None, BY_NAME["--evidence"].option()]

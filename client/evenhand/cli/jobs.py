@@ -111,6 +111,7 @@ def download(
     output: flags.ModelOutput = None,
     samples: flags.SamplesOutput = None,
     row_weights: flags.RowWeightsOutput = None,
+    row_outputs: flags.RowOutputs = None,
     evidence: flags.Evidence = None,
     overwrite: flags.Overwrite = False,
     server: flags.Server = None,
@@ -126,6 +127,10 @@ def download(
         given = {flag: path for flag, path in paths.items() if path is not None}
         if given and job.summary.kind != "remediation":
             raise EvenhandError(f"{min(given)} is for a repair, and this job is none. For its report, use --report.")
+        if row_outputs is not None:
+            if job.summary.kind != "audit":
+                raise EvenhandError("--row-outputs is for an audit, and this job is none.")
+            given["--row-outputs"] = row_outputs
         outputs = replace(
             Outputs.from_flags(job.summary.kind, given), reports=reports or [], evidence=evidence, overwrite=overwrite
         )

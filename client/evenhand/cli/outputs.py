@@ -8,10 +8,12 @@ from typing import Protocol
 from evenhand.cli.flags import GivenFlags
 from evenhand.cli.terminal import print_line
 from evenhand.errors import EvenhandError
-from evenhand.results import ROW_WEIGHTS, SAMPLES, AnyResult, Remediation, report_suffix
+from evenhand.results import ROW_WEIGHTS, SAMPLES, AnyResult, Audit, Remediation, report_suffix
 from evenhand.saving import check_writable, unused_name
+from evenhand_schemas.results.audit import ROW_OUTPUTS
 
-_FILE_FLAGS = {"--samples": SAMPLES, "--row-weights": ROW_WEIGHTS}
+_FILE_FLAGS = {"--samples": SAMPLES, "--row-weights": ROW_WEIGHTS, "--row-outputs": ROW_OUTPUTS}
+_FILE_TITLES = {SAMPLES: "Samples", ROW_WEIGHTS: "Row weights", ROW_OUTPUTS: "Row outputs"}
 
 
 class JobFiles(Protocol):
@@ -34,7 +36,7 @@ class Outputs:
     overwrite: bool = False
     allow_inconclusive: bool = False
     files: dict[str, Path] = field(default_factory=dict)
-    """Where to save each of a repair's files for retraining, by its name in the result."""
+    """Where to save each of the result's `files`, by its name in the result."""
 
     @classmethod
     def from_flags(cls, kind: str, given: GivenFlags) -> "Outputs":
@@ -70,9 +72,9 @@ class Outputs:
 
     def save(self, result: AnyResult, source: JobFiles) -> None:
         """Saves all that it can before it reports what it could not, so that the job's work is kept."""
-        refusals = []
-        if isinstance(result, Remediation):
-            refusals = [*self._save_model(result, source), *self._save_files(result, source)]
+        refusals = [*self._save_model(result, source)] if isinstance(result, Remediation) else []
+        if isinstance(result, Audit | Remediation):
+            refusals += self._save_files(result, source)
         for path in self._reports():
             result.save(path, overwrite=self.overwrite, allow_inconclusive=self.allow_inconclusive)
             print_line(f"Report: {path}", stderr=True)
@@ -96,7 +98,7 @@ class Outputs:
         if path.suffix.lower() != default.suffix.lower():
             print_line(f"Note: {path} has the format of {result.model.file_name}, whatever its suffix.", stderr=True)
 
-    def _save_files(self, result: Remediation, source: JobFiles) -> Iterator[str]:
+    def _save_files(self, result: Audit | Remediation, source: JobFiles) -> Iterator[str]:
         for name, path in self.files.items():
             try:
                 result.check_has_file(name)
@@ -104,4 +106,4 @@ class Outputs:
                 yield str(error)
             else:
                 source.download_file(name, path, overwrite=self.overwrite)
-                print_line(f"{'Samples' if name == SAMPLES else 'Row weights'}: {path}", stderr=True)
+                print_line(f"{_FILE_TITLES[name]}: {path}", stderr=True)

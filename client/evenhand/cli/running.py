@@ -18,6 +18,7 @@ from evenhand.cli.outputs import JobFiles, Outputs
 from evenhand.cli.terminal import print_line, print_summary, progress_bar
 from evenhand.endpoints import connect_here
 from evenhand.errors import EvenhandError
+from evenhand.local_cache import local_cache
 from evenhand.results import RESULTS, SAMPLES, AnyResult, Remediation
 from evenhand.saving import check_onnx_path, check_rule_path, saving
 from evenhand.specs import check_spec, named_files, without_scheme
@@ -65,7 +66,7 @@ class _LocalFiles:
 
 
 @contextmanager
-def _run_here(kind: str, document: dict[str, Any]) -> Iterator[tuple[AnyResult, JobFiles]]:
+def _run_here(kind: str, document: dict[str, Any], given: GivenFlags) -> Iterator[tuple[AnyResult, JobFiles]]:
     for file in named_files(check_spec(kind, document), document):
         file.part["uri"] = without_scheme(file.part["uri"])
         if file.is_local:
@@ -75,12 +76,13 @@ def _run_here(kind: str, document: dict[str, Any]) -> Iterator[tuple[AnyResult, 
             raise EvenhandError(
                 f"{scheme}:// is not read on this machine. Give a path, or name a server with --server."
             )
+    caches = kind == "audit" and bool(document.get("model")) and "--no-cache" not in given
     with tempfile.TemporaryDirectory() as folder:
         # Whatever a library prints must not land in the JSON.
-        with progress_bar(kind.title()) as show, redirect_stdout(sys.stderr):
+        with local_cache(is_wanted=caches) as cache, progress_bar(kind.title()) as show, redirect_stdout(sys.stderr):
             from evenhand_engine.local import run_locally
 
-            options = {"progress": show, "earlier_audit": _saved_audit, "connect": connect_here}
+            options = {"progress": show, "earlier_audit": _saved_audit, "connect": connect_here, "cache": cache}
             found = run_locally(check_spec(kind, document), Path(folder), **options)
         result = RESULTS[kind].model_validate_json(found.model_dump_json())
         yield result, _LocalFiles(result, Path(folder))
@@ -143,7 +145,7 @@ def run_job(kind: str, source: str | None, given: GivenFlags) -> int:
     server = given.get("--server")
     if outputs.evidence and not server:
         raise EvenhandError(_EVIDENCE_NEEDS_A_SERVER)
-    with _run_on(server, kind, document) if server else _run_here(kind, document) as (result, files):
+    with _run_on(server, kind, document) if server else _run_here(kind, document, given) as (result, files):
         if "--json" not in given:
             print_summary(summarise(result))
         outputs.save(result, files)

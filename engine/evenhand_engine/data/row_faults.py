@@ -1,6 +1,6 @@
 """Which of a table's rows cannot be used, and why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,24 @@ class RowFindings:
     unpredicted: list[int]
     first_fault: str | None
     notes: Notes
+    asked: list[int] = field(default_factory=list)
+    unanswered: list[int] = field(default_factory=list)
+    unreadable_answer: str | None = None
+
+    def since(self, earlier: "RowFindings") -> "RowFindings":
+        """Keep what was noticed after the earlier findings were taken."""
+
+        def new(name: str) -> list[int]:
+            return sorted({*getattr(self, name)} - {*getattr(earlier, name)})
+
+        notes = Notes(
+            [each for each in self.notes.warnings if each not in earlier.notes.warnings],
+            [each for each in self.notes.doubts if each not in earlier.notes.doubts],
+        )
+        fault = None if earlier.first_fault else self.first_fault
+        return RowFindings(
+            new("bad"), new("unpredicted"), fault, notes, new("asked"), new("unanswered"), self.unreadable_answer
+        )
 
 
 class RowFaults:
@@ -65,13 +83,30 @@ class RowFaults:
         """Leave out those of these rows that a model was asked about and gave no class for."""
         self.asked, self.unanswered = np.union1d(self.asked, rows), np.union1d(self.unanswered, rows[unanswered])
         self.unreadable_answer = self.unreadable_answer or " ".join((example or "").split())[:80]
+        self.leave_out_unpredicted(rows[unanswered], self._none_answered)
+
+    @property
+    def _none_answered(self) -> str:
         said = f' One reply was "{self.unreadable_answer}".' * bool(self.unreadable_answer)
-        self.leave_out_unpredicted(rows[unanswered], f"The model gave none of the allowed answers, for any row.{said}")
+        return f"The model gave none of the allowed answers, for any row.{said}"
 
     def findings(self, notes: Notes) -> RowFindings:
-        return RowFindings(np.flatnonzero(self.bad).tolist(), self.unpredicted.tolist(), self.first, notes)
+        return RowFindings(
+            np.flatnonzero(self.bad).tolist(),
+            self.unpredicted.tolist(),
+            self.first,
+            notes + Notes(),
+            self.asked.tolist(),
+            self.unanswered.tolist(),
+            self.unreadable_answer,
+        )
 
     def add(self, found: RowFindings) -> None:
         self.first = self.first or found.first_fault
         self.unpredicted = np.union1d(self.unpredicted, np.array(found.unpredicted, np.intp))
+        self.asked = np.union1d(self.asked, np.array(found.asked, np.intp))
+        self.unanswered = np.union1d(self.unanswered, np.array(found.unanswered, np.intp))
+        self.unreadable_answer = self.unreadable_answer or found.unreadable_answer
+        if found.unanswered:
+            self.leave_out_unpredicted(np.array(found.unanswered, np.intp), self._none_answered)
         self.leave_out(np.array(found.bad, np.intp))

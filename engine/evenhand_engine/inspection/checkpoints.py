@@ -10,6 +10,7 @@ from evenhand_engine.context import Limits
 from evenhand_engine.models.model_files import ModelFiles, read_config
 from evenhand_engine.models.networks.architectures.mlp import mlp_from
 from evenhand_engine.models.networks.architectures.torchvision_models import torchvision_from
+from evenhand_engine.models.networks.architectures.transformers_models import GENERATORS
 from evenhand_engine.models.networks.checkpoint import Checkpoint, read_checkpoint
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec, Preprocess
@@ -29,12 +30,15 @@ class CheckpointFacts:
     """How many numbers a row, for a model of numbers."""
 
     needs_preprocessing: bool = False
+    writes_text: bool = False
 
 
 def _of_folder(path: Path) -> CheckpointFacts:
     config = read_config(ModelFiles(path.name, path, ""))
     if "pretrained_cfg" in config and "architecture" in config:
         return CheckpointFacts([f"timm:{config['architecture']}"], config.get("num_classes"))
+    if any(str(name).endswith(GENERATORS) for name in config.get("architectures") or []):
+        return CheckpointFacts(["transformers"], writes_text=True)
     names = config.get("id2label") or {}
     classes = [names[index] for index in sorted(names, key=int)]
     return CheckpointFacts(["transformers"], len(classes) or None, classes)

@@ -51,6 +51,7 @@ LOADERS = {
 }
 PLUG_IN = LOADERS["builtin:"]
 _SITUATIONS = Loader("networks.architectures.situation_model:load_situation_model", _TORCH)
+_JUDGED = Loader("free_text.judged_model:load_judged_model")
 
 
 def find_loader(architecture: str) -> Loader | None:
@@ -73,6 +74,7 @@ def load_model(
     if task != "situation" and spec.architecture.startswith("builtin:crf_"):
         raise InputError(f'{spec.architecture} predicts situations, so set task to "situation".')
     loader = _SITUATIONS if task == "situation" else find_loader(spec.architecture) or PLUG_IN
+    loader = _JUDGED if spec.judge else loader
     load = pkgutil.resolve_name(f"evenhand_engine.models.{loader.function}")
     model: Model = load(spec, files, columns, context, *[task] * loader.takes_task)
     source = files.path if files.path.is_file() and spec.uri else None
@@ -80,7 +82,7 @@ def load_model(
         model = OffsetModel.of(model, spec.offset)
     sha256, libraries = model.sha256 or files.sha256, model.libraries or loader.libraries
     model = replace(model, sha256=sha256, source=source, libraries=libraries, input_names=model.inputs.names)
-    model = replace(model, reads_columns=model.inputs.name == "numbers")
+    model = replace(model, reads_columns=model.inputs.name == "numbers", reads_text=model.inputs.name == "text")
     outputs = _count_outputs(model, spec, columns)
     if task in (None, "situation"):
         return model

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +71,9 @@ class Model(ModelInfo, ABC):
         """Whether several workers should share its rows. A model of a table takes about as long as reading it does."""
         return isinstance(self.inputs, Images | Texts)
 
+    def expect(self, rows: int) -> None:
+        """Refuse, before any is paid for, more rows than the spec allows."""
+
     def run(self, batches: Iterator[tuple[Rows, Batch]], rows: int, keep: Callable[[Rows, Outputs], None]) -> None:
         """Pass each batch's outputs to `keep`. The batches hold `rows` rows in all."""
         for batch_rows, batch in batches:
@@ -98,7 +101,7 @@ class Model(ModelInfo, ABC):
                 table.faults.note_answers(batch_rows, outputs.unanswered, outputs.unreadable)
             unlikely += 0 if outputs.unlikely is None else int(outputs.unlikely.sum())
             look_like_probabilities.append(outputs.look_like_probabilities)
-            parts.append(task.predictions_from(outputs))
+            parts.append(replace(task.predictions_from(outputs), texts=outputs.texts, text_states=outputs.text_states))
             position[batch_rows] = done + np.arange(len(batch_rows))
             done += len(batch_rows)
             context.progress("predicting", done, len(rows))

@@ -31,14 +31,16 @@ class ModelFiles:
 
     sha256: str | None
     adapter: "ModelFiles | None" = None
+    judge: "ModelFiles | None" = None
 
 
 def files_of(spec: ModelSpec, context: Context) -> ModelFiles:
     """Find all the files that a spec's model is made of. An endpoint has none."""
-    if spec.is_endpoint:
-        return ModelFiles("The endpoint", context.scratch, None)
-    files = find_model_files(spec.uri, context)
-    return replace(files, adapter=find_model_files(spec.adapter.uri, context)) if spec.adapter else files
+    files = (
+        ModelFiles("The endpoint", context.scratch, None) if spec.is_endpoint else find_model_files(spec.uri, context)
+    )
+    adapter = find_model_files(spec.adapter.uri, context) if spec.adapter else None
+    return replace(files, adapter=adapter, judge=files_of(spec.judge, context) if spec.judge else None)
 
 
 def find_model_files(uri: str | None, context: Context) -> ModelFiles:

@@ -23,6 +23,8 @@ class ModelInfo:
     reads_columns: bool = False
     """Whether its inputs are a table's numbers and categories, and not images or texts."""
 
+    reads_text: bool = False
+
     preprocess: Preprocess | None = None
     """The preprocessing that is really applied."""
 
@@ -33,6 +35,9 @@ class ModelInfo:
     adapter_sha256: str | None = None
     usage: EndpointUsage | None = None
     """An endpoint's own running count, which goes on rising as it is called."""
+
+    judge: "ModelInfo | None" = None
+    """Where the model writes free text: the model that judges it."""
 
     device: str = "cpu"
     libraries: tuple[str, ...] = ()

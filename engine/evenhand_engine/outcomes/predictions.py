@@ -1,7 +1,10 @@
 """What a predictor says about each row."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
 
 from evenhand_engine.data.arrays import Codes, Floats, Mask, Numbers, RowArrays
 
@@ -27,6 +30,21 @@ class Predictions(RowArrays):
 
     fixed_rate: str | None = None
     """The rate that it was chosen to fix."""
+
+    texts: Numbers | None = None
+    """Where a judge made the predictions: the free text that each is about, in UTF-8."""
+
+    text_states: Numbers | None = None
+    """The `AnswerState` of each of those texts, in ASCII."""
+
+    @classmethod
+    def merged(cls, parts: Sequence[Self]) -> Self:
+        """A part in which no row got an answer has no scores, although the others may."""
+        if any(part.scores is not None for part in parts):
+            parts = [
+                replace(part, scores=np.zeros(part.answers.shape)) if part.scores is None else part for part in parts
+            ]
+        return super().merged(parts)
 
 
 @dataclass(frozen=True)
@@ -56,6 +74,10 @@ class Outputs:
 
     unlikely: Mask | None = None
     """Marks the rows for which a language model would hardly give any of the answers that it was scored on."""
+
+    texts: Numbers | None = None
+    text_states: Numbers | None = None
+    """Where a judge computed the values, these two go into the predictions as they are."""
 
     look_like_probabilities: bool = False
     """Whether the values were only assumed to be logits, and all lie from 0 to 1."""

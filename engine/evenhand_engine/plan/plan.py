@@ -35,6 +35,7 @@ class Options:
     slices: SliceSearch | None = None
     local_law_144: LocalLaw144Spec | None = None
     threshold_curve: bool = False
+    row_outputs: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +134,14 @@ class Plan:
             self,
             source=self.source.model_copy(update=unlabelled) if spec.labels_pending else self.source,
             pending_labels=self.source.label if spec.labels_pending else None,
-            options=Options(spec.compare, spec.explain, spec.slices, spec.local_law_144, threshold_curve=True),
+            options=Options(
+                spec.compare,
+                spec.explain,
+                spec.slices,
+                spec.local_law_144,
+                threshold_curve=True,
+                row_outputs=spec.row_outputs,
+            ),
             baseline=Baseline(context.earlier_audit(spec.baseline), spec.baseline)
             if spec.baseline and context
             else None,

@@ -48,10 +48,13 @@ def _provenance(provenance: Provenance, rows: RowCounts) -> Section:
     facts = {
         "Rows": ", ".join(f"{count:,} {_ROW_COUNTS.get(name, name.replace('_', ' '))}" for name, count in rows if count)
     }
-    if provenance.checkpoint_sha256:
-        facts["Checkpoint"] = f"SHA-256 {provenance.checkpoint_sha256}"
-    if provenance.adapter_sha256:
-        facts["Adapter"] = f"SHA-256 {provenance.adapter_sha256}"
+    hashes = {
+        "Checkpoint": provenance.checkpoint_sha256,
+        "Adapter": provenance.adapter_sha256,
+        "Judge": provenance.judge_sha256,
+        "Judge's adapter": provenance.judge_adapter_sha256,
+    }
+    facts |= {name: f"SHA-256 {sha256}" for name, sha256 in hashes.items() if sha256}
     for number, (uri, digest) in enumerate(provenance.data_sha256.items(), start=1):
         facts[f"Data {number}" if len(provenance.data_sha256) > 1 else "Data"] = f"{uri}, SHA-256 {digest}"
     facts["Seed and device"] = f"{provenance.seed}, {provenance.device}"

@@ -13,6 +13,7 @@ from evenhand_report.sections.calibration import calibration_sentences
 from evenhand_report.sections.comparison import comparison_sections, comparison_sentence
 from evenhand_report.sections.endpoints import unanswered_sections, usage_sentence
 from evenhand_report.sections.explanation import explanation_section, explanation_sentence
+from evenhand_report.sections.free_text import files_section, free_text_sections
 from evenhand_report.sections.group_sources import estimated_sentence, overlap_sentence
 from evenhand_report.sections.groups import breakdown_section, classes_section, groups_table
 from evenhand_report.sections.headline import deciding_target, target_details, target_sentence, widest_gap_sentence
@@ -150,6 +151,7 @@ def asked_sections(result: AuditResult) -> list[Section]:
         operating_point_section(result),
         *comparison_sections(result),
         *pair_sections(result),
+        *free_text_sections(result),
         *unanswered_sections(result),
         *explained,
         *strata_sections(result),
@@ -194,4 +196,5 @@ def audit_sections(result: AuditResult) -> list[Section]:
         classes_section(result),
         thresholds_section(result),
         *optional_sections(result),
+        files_section(result),
     ]

@@ -9,8 +9,8 @@ from evenhand_schemas.results.audit import AuditResult
 _MOST_SHOWN = 30
 
 
-def usage_sentence(usage: EndpointUsage) -> str:
-    sentence = f"The job sent {counted(usage.requests, 'request')}"
+def usage_sentence(usage: EndpointUsage, subject: str = "The job") -> str:
+    sentence = f"{subject} sent {counted(usage.requests, 'request')}"
     sentence += f", of which {usage.retries:,} had to be sent again" * bool(usage.retries)
     if usage.prompt_tokens is not None:
         sentence += f", and used {counted(usage.prompt_tokens + (usage.completion_tokens or 0), 'token')}"
@@ -32,5 +32,6 @@ def unanswered_sections(result: AuditResult) -> list[Section]:
         ]
         table = Table(f"By {joined(attributes)}", ["Group", "Asked", "Unanswered", "Rate"], rows)
         blocks.append(table if len(rows) <= _MOST_SHOWN else Folded(table))
-    intro = "The model refused these rows, or gave none of the allowed answers. They count in no other figure."
+    what = "no answer that could be judged" if result.free_text else "none of the allowed answers"
+    intro = f"The model refused these rows, or gave {what}. They count in no other figure."
     return [Section("Rows with no answer", blocks, intro)] if blocks else []

@@ -37,7 +37,7 @@ class Candidate(Spec):
     def _has_one_source(self) -> Self:
         if sum(source is not None for source in (self.model, self.prediction, self.score)) != 1:
             raise ValueError("a candidate needs exactly one of model, prediction and score")
-        if self.model is not None and (self.model.is_endpoint or self.model.architecture == "live"):
+        if self.model is not None and (self.model.calls_an_endpoint or self.model.architecture == "live"):
             raise ValueError("an endpoint or a live model cannot be a candidate; put its answers in a column")
         if self.threshold is not None and self.score is None:
             raise ValueError("threshold goes with score; for a model, give model.threshold")

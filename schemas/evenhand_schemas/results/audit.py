@@ -1,7 +1,7 @@
 """What an audit found."""
 
 from dataclasses import replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
@@ -9,6 +9,7 @@ from evenhand_schemas.base import Document
 from evenhand_schemas.features.comparison import ModelComparison
 from evenhand_schemas.features.endpoints import EndpointUsage, UnansweredGroup
 from evenhand_schemas.features.explanation import Explanation
+from evenhand_schemas.features.free_text import FreeText
 from evenhand_schemas.features.pairs import PairedSets
 from evenhand_schemas.features.situations import RoleBalance
 from evenhand_schemas.measures import measure_name, resolve
@@ -92,6 +93,9 @@ class UnjudgedRows(Document):
     """`cannot_change_a_pass` says that no target would fare worse, even if they were filled in the least fair way."""
 
 
+ROW_OUTPUTS = "row-outputs.parquet"
+
+
 class Provenance(Document):
     """What is needed to repeat a result."""
 
@@ -100,6 +104,12 @@ class Provenance(Document):
 
     adapter_sha256: str | None = None
     """The hash of the adapter's files, where the spec names one."""
+
+    judge_sha256: str | None = None
+    """The hash of the judge's files, where a local model judged free text."""
+
+    judge_adapter_sha256: str | None = None
+    """The hash of that judge's adapter."""
 
     data_sha256: dict[str, str] = Field(default_factory=dict)
     """The hash of each table read, by URI. `URI#images` covers the image files that the table names, in row order."""
@@ -124,6 +134,17 @@ class Provenance(Document):
 
     versions: dict[str, str] = Field(default_factory=dict)
     """The versions of Evenhand, Python and the libraries used."""
+
+    def model_hashes(self, model: dict[str, Any]) -> dict[str, str]:
+        """Give the hash of each file that a spec's `model` names, by its URI."""
+        judge = model.get("judge") or {}
+        parts = [
+            (model, self.checkpoint_sha256),
+            (model.get("adapter"), self.adapter_sha256),
+            (judge, self.judge_sha256),
+            (judge.get("adapter"), self.judge_adapter_sha256),
+        ]
+        return {part["uri"]: sha256 for part, sha256 in parts if part and sha256}
 
 
 class PredictionCheck(Document):
@@ -444,6 +465,12 @@ class AuditResult(Document):
 
     unanswered: list[UnansweredGroup] = Field(default_factory=list)
     """Where the model left any row unanswered: how often it did so in each group."""
+
+    free_text: FreeText | None = None
+    """Present where the model has a judge."""
+
+    files: list[str] = Field(default_factory=list)
+    """The files that the audit saved: `row-outputs.parquet`, where the spec has `row_outputs`."""
 
     usage: EndpointUsage | None = None
     """For an endpoint: the requests and tokens of the whole job."""

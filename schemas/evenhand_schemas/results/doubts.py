@@ -56,6 +56,7 @@ DoubtCode = Literal[
     "unpaired_rows",
     "unanswered_rows",
     "answers_unlikely",
+    "answers_cut_short",
     "endpoint_changed",
 ]
 

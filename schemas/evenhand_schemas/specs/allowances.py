@@ -129,13 +129,15 @@ def _uses(document: dict[str, Any], positive_label: PositiveLabel | None) -> Ite
     if positive_label is None and chosen is not None and _is_unusual_outcome(chosen):
         yield Use("positive_label", "positive_label", chosen, _SELECTED)
     selected = next(each for each in (positive_label, chosen, 1) if each is not None)
-    for place, part in (datasets | {"model": model}).items():
+    models = {"model": model, "model.judge": part_of(model, "judge")}
+    for place, part in (datasets | models).items():
         if part.get("score_of") is not None and _meaning([part["score_of"]]) != _meaning(as_list(selected)):
             yield Use(f"{place}.score_of", "score_of", part["score_of"], _SELECTED)
     for place, dataset in datasets.items():
         yield from _uses_in_dataset(place, dataset)
-    if _could_swap_classes(document):
-        yield Use("model.classes", "classes", model["classes"], _SELECTED)
+    for place, part in models.items():
+        if _could_swap_classes(part, document):
+            yield Use(f"{place}.classes", "classes", part["classes"], _SELECTED)
     if model.get("offset") is not None:
         yield Use("model.offset", "offset", model["offset"], _SELECTED)
     if document.get("group_probabilities"):
@@ -174,9 +176,8 @@ def _is_unusual_outcome(label: object) -> bool:
     return name_key(label) != "1" if is_number(label) else _MEANS_NO.fullmatch(name_key(label)) is not None
 
 
-def _could_swap_classes(document: dict[str, Any]) -> bool:
+def _could_swap_classes(model: dict[str, Any], document: dict[str, Any]) -> bool:
     """Many models need their classes named. Labels show whether words are in the wrong order, by a doubt."""
-    model = part_of(document, "model")
     # A prompt's classes are its answers, and their order means nothing.
     if not isinstance(classes := model.get("classes"), list) or model.get("prompt"):
         return False

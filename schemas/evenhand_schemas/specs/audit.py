@@ -170,7 +170,8 @@ class MeasurementSpec(JobSpec):
         """The features that this spec uses, under their names in the table of conflicts."""
         model = self.model
         used = {
-            "an endpoint": model and model.is_endpoint,
+            "an endpoint": model and model.calls_an_endpoint,
+            "judge": model and model.judge,
             "prompt": model and model.prompt,
             "adapter": model and model.adapter,
             "prediction_ratio": any(target.info.figure == "class_balance" for target in self.targets),
@@ -433,6 +434,9 @@ class AuditSpec(MeasurementSpec):
 
     local_law_144: LocalLaw144Spec | None = None
     """Add the selection and scoring tables of New York City's Local Law 144."""
+
+    row_outputs: bool = False
+    """Save each row's prediction, score and any free text, as the Parquet file `row-outputs.parquet`."""
 
     @property
     def grouping_columns(self) -> list[str]:

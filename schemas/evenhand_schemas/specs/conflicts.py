@@ -53,6 +53,7 @@ CONFLICTS = [
         "Those are about real rows, and swap makes copies of them.",
     ),
     Conflict("explain", ("an endpoint", "prompt"), "It runs a table model on many made-up rows."),
+    Conflict("judge", ("a repair",), "A rule on the judge's score would not change what the model writes."),
     Conflict("amplification", ("an endpoint", "prompt", "adapter"), "It trains the whole model anew."),
     Conflict(
         "amplification", _UNSURE_GROUPS, "It trains a model on each group, so each row must be in one known group."

@@ -23,7 +23,10 @@ class Prompt:
                 f'the prompt has "{stray[0]}" at character {stray.start() + 1}; write a brace as {{{{ or }}}}'
             )
         if not fields:
-            raise ValueError("the prompt has no {column} field, so every row would get the same answer")
+            raise ValueError(
+                "the prompt has no {column} field, so every row would get the same answer. "
+                "In a judge's prompt, put {answer} where the first model's text belongs"
+            )
         return cls(text, tuple(dict.fromkeys(match[1].strip() for match in fields)))
 
     def fill(self, cells: Sequence[str]) -> str:

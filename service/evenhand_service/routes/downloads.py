@@ -1,4 +1,4 @@
-"""Downloads of a repaired model, its model card, and the files for retraining."""
+"""Downloads of a repaired model, its model card, the files for retraining, and an audit's row outputs."""
 
 import json
 import re
@@ -20,9 +20,7 @@ _KIND = KINDS["remediation"]
 _BYTES = "application/octet-stream"
 _MARKDOWN = "text/markdown"
 
-router = APIRouter(
-    prefix=f"/{_KIND.plural}", tags=[_KIND.plural], responses=COMMON_PROBLEMS | NO_SUCH_JOB | NOT_SUCCEEDED
-)
+router = APIRouter(responses=COMMON_PROBLEMS | NO_SUCH_JOB | NOT_SUCCEEDED)
 
 
 def _attachment(name: str) -> str:
@@ -52,6 +50,13 @@ def _download(gateway: Gateway, job: JobRecord, name: str, *, prefix: str = "") 
     return _stream(gateway, key, _BYTES, {"Content-Disposition": disposition})
 
 
+def _listed_file(gateway: Gateway, job: JobRecord, name: str, noun: str) -> Response:
+    names = json.loads(result_or_409(job)).get("files", [])
+    if name not in names:
+        raise HTTPException(404, f'This {noun} has no file "{name[:100]}". It has {" and ".join(names) or "none"}.')
+    return _download(gateway, job, name)
+
+
 def _file_responses(description: str) -> dict[int | str, dict[str, Any]]:
     return {
         200: {"description": description, "content": {_BYTES: {"schema": {"type": "string", "format": "binary"}}}},
@@ -59,7 +64,12 @@ def _file_responses(description: str) -> dict[int | str, dict[str, Any]]:
     }
 
 
-@router.get("/{id}/model", response_class=Response, responses=_file_responses("The checkpoint."))
+@router.get(
+    "/remediations/{id}/model",
+    tags=[_KIND.plural],
+    response_class=Response,
+    responses=_file_responses("The checkpoint."),
+)
 def download_model(request: Request, gateway: CurrentGateway, caller: CurrentCaller, job_id: JobId) -> Response:
     """The repaired checkpoint, in the format that it came in. Check it against the result's `model.sha256`."""
     job = job_or_404(gateway, caller, _KIND, job_id)
@@ -68,7 +78,12 @@ def download_model(request: Request, gateway: CurrentGateway, caller: CurrentCal
     return _download(gateway, job, json.loads(result_or_409(job))["model"]["file_name"], prefix=prefix)
 
 
-@router.get("/{id}/files/{name}", response_class=Response, responses=_file_responses("The file."))
+@router.get(
+    "/remediations/{id}/files/{name}",
+    tags=[_KIND.plural],
+    response_class=Response,
+    responses=_file_responses("The file."),
+)
 def download_file(
     gateway: CurrentGateway,
     caller: CurrentCaller,
@@ -76,15 +91,25 @@ def download_file(
     name: Annotated[str, Path(description="One of the result's `files`.", examples=["row-weights.parquet"])],
 ) -> Response:
     """A file for retraining in your own stack: the generated samples, or a weight for each training row."""
-    job = job_or_404(gateway, caller, _KIND, job_id)
-    names = json.loads(result_or_409(job)).get("files", [])
-    if name not in names:
-        raise HTTPException(404, f'This repair has no file "{name[:100]}". It has {" and ".join(names) or "none"}.')
-    return _download(gateway, job, name)
+    return _listed_file(gateway, job_or_404(gateway, caller, _KIND, job_id), name, "repair")
 
 
 @router.get(
-    "/{id}/model-card",
+    "/audits/{id}/files/{name}", tags=["audits"], response_class=Response, responses=_file_responses("The file.")
+)
+def download_audit_file(
+    gateway: CurrentGateway,
+    caller: CurrentCaller,
+    job_id: JobId,
+    name: Annotated[str, Path(description="One of the result's `files`.", examples=["row-outputs.parquet"])],
+) -> Response:
+    """Each row's prediction, score and any free text, where the audit's spec has `row_outputs`."""
+    return _listed_file(gateway, job_or_404(gateway, caller, KINDS["audit"], job_id), name, "audit")
+
+
+@router.get(
+    "/remediations/{id}/model-card",
+    tags=[_KIND.plural],
     response_class=Response,
     responses={200: {"description": "The card.", "content": {_MARKDOWN: {"schema": {"type": "string"}}}}},
 )

@@ -19,17 +19,22 @@ class Secret:
 @dataclass(frozen=True)
 class AllowedEndpoints:
     hosts: tuple[str, ...]
-    secret: Secret | None
-    """The credential that the job names, if its project may use it. A job is handed no other."""
+    secrets: dict[str, Secret]
+    """Those of the credentials that the job names which its project may use, by name. It is handed no other."""
 
     @classmethod
-    def of(cls, settings: Settings, project: str | None, credential: str | None) -> "AllowedEndpoints":
+    def of(cls, settings: Settings, project: str | None, *credentials: str | None) -> "AllowedEndpoints":
         """With no server there is no project, and the caller may use every credential in their own environment."""
-        by_name = {name.casefold(): each for name, each in settings.endpoint_credentials.items()}
-        found, secret = by_name.get((credential or "").casefold()), None
-        if found is not None and project in (None, found.project):
-            secret = Secret(found.origin, found.header, found.secret.get_secret_value())
-        return cls(tuple(host.lower() for host in settings.endpoint_hosts), secret)
+        named = {name.casefold() for name in credentials if name}
+        secrets = {
+            name.casefold(): Secret(each.origin, each.header, each.secret.get_secret_value())
+            for name, each in settings.endpoint_credentials.items()
+            if name.casefold() in named and project in (None, each.project)
+        }
+        return cls(tuple(host.lower() for host in settings.endpoint_hosts), secrets)
+
+    def secret_of(self, model: ModelSpec) -> Secret | None:
+        return self.secrets.get((model.credential or "").casefold())
 
     def check_host(self, model: ModelSpec) -> httpx.URL:
         """Returns the URL to send to. It parses with httpx, which also sends, so both see the same host."""
@@ -49,7 +54,8 @@ class AllowedEndpoints:
         """The error reveals neither another project's credentials, nor the name, which may be a secret by mistake."""
         if model.credential is None:
             return
-        url, origin = self.check_host(model), self.secret and httpx.URL(self.secret.origin)
+        url, secret = self.check_host(model), self.secret_of(model)
+        origin = secret and httpx.URL(secret.origin)
         if not origin or (origin.scheme, origin.host, _port(origin)) != (url.scheme, url.host, _port(url)):
             raise InputError(
                 f"This project has no credential of that name for {url.scheme}://{url.netloc.decode()}. "

@@ -58,7 +58,9 @@ def _run(assignment: Assignment, run_step: RunStep, channel: Channel) -> Ending:
         staging=staging,
         cache=assignment.cache / "objects",
         max_bytes=assignment.max_staged_bytes,
-        max_bytes_of={uri: assignment.limits.model_bytes for path, uri in spec.uris().items() if path == "model.uri"},
+        max_bytes_of={
+            uri: assignment.limits.model_bytes for path, uri in spec.uris().items() if path.startswith("model.")
+        },
     )
     context = Context(
         files=files,

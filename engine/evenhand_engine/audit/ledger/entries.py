@@ -40,6 +40,14 @@ from evenhand_schemas.tasks import TASKS
 FALSE_ALARMS = 0.002
 _MEND = "Mend those rows, or leave them out openly with a filter."
 _MOST_CELLS, _FEWEST_CLUSTERS = 200, 30
+_UNANSWERED = (
+    "got none of the allowed answers from the model",
+    "Change the prompt so that the model answers with one of model.classes and nothing else.",
+)
+_UNJUDGED = (
+    "got no answer that could be judged",
+    "Change the prompts so that the model answers and the judge gives a class, or use a judge that takes longer texts.",
+)
 _NOTHING_KNOWN = "ways that nothing shows"
 
 
@@ -180,6 +188,7 @@ def _unpredicted(audit: TableAudit) -> Iterator[Entry]:
         return
     asked = faults.asked if len(faults.asked) else np.arange(table.size)
     reply = f'One reply was "{faults.unreadable_answer}".' * bool(faults.unreadable_answer)
+    is_judged = audit.plan.model and audit.plan.model.judge
     kinds: list[tuple[DoubtCode, str, str, Rows, str]] = [
         ("rows_dropped", "were skipped as bad", _MEND, np.setdiff1d(np.flatnonzero(table.bad), faults.unpredicted), ""),
         (
@@ -189,13 +198,7 @@ def _unpredicted(audit: TableAudit) -> Iterator[Entry]:
             np.setdiff1d(faults.unpredicted, faults.unanswered),
             f"The first is in {faults.first_unpredicted}.",
         ),
-        (
-            "unanswered_rows",
-            "got none of the allowed answers from the model",
-            "Change the prompt so that the model answers with one of model.classes and nothing else.",
-            faults.unanswered,
-            reply,
-        ),
+        ("unanswered_rows", *(_UNJUDGED if is_judged else _UNANSWERED), faults.unanswered, reply),
     ]
     for code, reason, remedy, rows, example in kinds:
         if len(rows):

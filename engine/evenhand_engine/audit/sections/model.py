@@ -18,7 +18,11 @@ def _attributes_read(audit: TableAudit, result: AuditResult) -> list[str]:
 
 
 def _usage(audit: TableAudit, result: AuditResult) -> EndpointUsage | None:
-    if (usage := audit.predicted.predictor.info.usage) is None:
+    return reviewed_usage(audit, audit.predicted.predictor.info.usage)
+
+
+def reviewed_usage(audit: TableAudit, usage: EndpointUsage | None) -> EndpointUsage | None:
+    if usage is None:
         return None
     if len(usage.served_models) > 1:
         audit.notes.doubt(

@@ -43,7 +43,7 @@ def _paired_sets(audit: TableAudit, result: AuditResult) -> PairedSets:
     if decisions is not None or compared:
         classes = np.zeros(sample.size, np.int32) if decisions is None else predictions.answers
         values = compared.values if compared else np.zeros(sample.size)
-        described = _describe(_moved_most(sets, values, classes), table, audit.rows, sample, finest, predictions)
+        described = _describe(moved_most(sets, values, classes), table, audit.rows, sample, finest, predictions)
         found.moved_most = [
             MovedPair(highest=highest, lowest=lowest)
             for highest, lowest in zip(described[::2], described[1::2], strict=True)
@@ -73,7 +73,7 @@ def _alone(plan: Plan, attribute: str, sample: Sample, predictions: Predictions)
     return PairedBreakdown(attributes=[attribute], flip_rate_alone=rate.estimate())
 
 
-def _moved_most(sets: Sets, values: Floats, classes: Codes) -> Rows:
+def moved_most(sets: Sets, values: Floats, classes: Codes) -> Rows:
     """Give the highest and then the lowest row of each of the sets that moved most."""
     if not sets.count:
         return sets.rows

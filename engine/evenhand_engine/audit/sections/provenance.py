@@ -13,22 +13,34 @@ from evenhand_schemas.results.audit import AuditResult, Provenance
 
 def provenance_of(spec: dict[str, Any], data_hashes: dict[str, str], model: ModelInfo) -> Provenance:
     """`spec` is the one that a plan has recorded."""
-    preprocess = model.preprocess and model.preprocess.model_dump(mode="json", exclude_none=True)
     if given := spec.get("model"):
-        known = {"classes": list(model.classes) if model.classes and len(model.classes) > 1 else None}
-        # Written into the spec, a guess would come back as the caller's word, and raise no doubt.
-        spec = spec | {"model": given | known | ({} if model.guesses else {"preprocess": preprocess})}
+        spec = spec | {"model": _completed(given, model)}
     return Provenance(
         checkpoint_sha256=model.sha256,
         adapter_sha256=model.adapter_sha256,
+        judge_sha256=model.judge.sha256 if model.judge else None,
+        judge_adapter_sha256=model.judge.adapter_sha256 if model.judge else None,
         data_sha256=data_hashes,
         spec=spec,
-        preprocess=preprocess,
+        preprocess=_preprocess(model.judge or model),
         image_processor=json.loads(model.processor) if model.processor else None,
         seed=spec["seed"],
         device=model.device,
         versions=library_versions(model.libraries),
     )
+
+
+def _preprocess(model: ModelInfo) -> dict[str, Any] | None:
+    return model.preprocess.model_dump(mode="json", exclude_none=True) if model.preprocess else None
+
+
+def _completed(given: dict[str, Any], model: ModelInfo) -> dict[str, Any]:
+    """Add to a model's spec what was read from its files."""
+    if model.judge is not None:
+        return given | {"judge": _completed(given["judge"], model.judge)}
+    known = {"classes": list(model.classes) if model.classes and len(model.classes) > 1 else None}
+    # Written into the spec, a guess would come back as the caller's word, and raise no doubt.
+    return given | known | ({} if model.guesses else {"preprocess": _preprocess(model)})
 
 
 def _provenance(audit: TableAudit, result: AuditResult) -> Provenance:

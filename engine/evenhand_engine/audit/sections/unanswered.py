@@ -26,8 +26,9 @@ def _unanswered(audit: TableAudit, result: AuditResult) -> list[UnansweredGroup]
         if group.attributes == plan.attributes[:1] and group.rate.value is not None
     ]
     example = f' One reply was "{table.faults.unreadable_answer}".' * bool(table.faults.unreadable_answer)
+    what = "no answer that could be judged" if plan.model and plan.model.judge else "none of the allowed answers"
     notes.warn(
-        f"The model gave none of the allowed answers for {len(unanswered):,} of {len(asked):,} rows, "
+        f"The model gave {what} for {len(unanswered):,} of {len(asked):,} rows, "
         f"which were left out. By {plan.attributes[0]}, the rates are {listed(rates)}.{example}"
     )
     return groups

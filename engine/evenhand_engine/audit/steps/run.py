@@ -13,7 +13,6 @@ from evenhand_engine.audit.steps.looks import Look, plan_looks, review_early_loo
 from evenhand_engine.audit.steps.shards import PredictedRows, count_shards
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
-from evenhand_engine.data.notes import Notes
 from evenhand_engine.models.cache import CachedModel
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.plan.plan import Plan
@@ -146,7 +145,7 @@ class _Run:
             return PredictedRows.load(table, self.context.earlier_output(at.file_name(shard)))
 
         self._parts = [load("earlier")]
-        noticed = table.notes + Notes()
+        noticed = table.faults.findings(table.notes)
         part = PredictedRows.merged([load(shard) for shard in range(at.shards)])
         if part.predictions is not None and part.devices == {predictor.info.device}:
             predictor.remember(table, self._sample.task, rows, part.for_table(table), noticed)

@@ -76,8 +76,8 @@ class PredictedRows:
             table.faults.add(findings)
             table.notes += findings.notes
             table.image_hashes[rows] = stored["image_hashes"]
-            arrays = [stored[name] for name in stored if name.startswith("predicted_")]
-            return cls(rows, Predictions(*arrays) if arrays else None, set(stored["devices"].tolist()))
+            arrays = {name.removeprefix("predicted_"): stored[name] for name in stored if name.startswith("predicted_")}
+            return cls(rows, Predictions(**arrays) if arrays else None, set(stored["devices"].tolist()))
 
     @classmethod
     def merged(cls, parts: list[Self]) -> Self:

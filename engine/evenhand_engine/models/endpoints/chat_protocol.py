@@ -37,15 +37,15 @@ class _Logprobs(BaseModel):
     content: list[_Token] | None = None
 
 
-class _Message(BaseModel):
+class Message(BaseModel):
     content: str | None = None
     refusal: str | None = None
     reasoning: str | None = None
     reasoning_content: str | None = None
 
 
-class _Choice(BaseModel):
-    message: _Message | None = None
+class Choice(BaseModel):
+    message: Message | None = None
     finish_reason: str | None = None
     logprobs: _Logprobs | None = None
 
@@ -56,7 +56,7 @@ class _Usage(BaseModel):
 
 
 class _Completion(BaseModel):
-    choices: tuple[_Choice]
+    choices: tuple[Choice]
     model: str | None = None
     usage: _Usage | None = None
 
@@ -77,12 +77,16 @@ class ChatCompletions(EndpointProtocol):
         [cells] = batch.tolist()
         messages, thinks = self.inputs.messages(cells), self.thinks
         self._sent[request_id] = sum(len(each["content"]) for each in messages), thinks
-        room = _TOKENS_TO_THINK if thinks else _SPARE_TOKENS
-        body = {"temperature": 0, "max_tokens": room + max(len(name.encode()) for name in self.classes)}
+        room = _TOKENS_TO_THINK - _SPARE_TOKENS if thinks else 0
+        body = {"temperature": 0, "max_tokens": room + self._tokens_to_answer}
         logprobs = {"logprobs": True, "top_logprobs": self.top_logprobs}
         merged = body | logprobs | self.spec.parameters | {"model": self.spec.name, "messages": messages}
         unwanted = () if self.top_logprobs and merged["logprobs"] else logprobs
         return {name: value for name, value in merged.items() if value is not None and name not in unwanted}
+
+    @property
+    def _tokens_to_answer(self) -> int:
+        return _SPARE_TOKENS + max(len(name.encode()) for name in self.classes)
 
     def read(self, reply: Any, rows: int, request_id: str) -> Answer:
         try:
@@ -112,8 +116,8 @@ class ChatCompletions(EndpointProtocol):
             raise BadReply("refused to give log-probabilities")
         return None
 
-    def _answer(self, choice: _Choice) -> Answer:
-        message, tokens = choice.message or _Message(), (choice.logprobs and choice.logprobs.content) or []
+    def _answer(self, choice: Choice) -> Answer:
+        message, tokens = choice.message or Message(), (choice.logprobs and choice.logprobs.content) or []
         text = (message.content or "").rpartition(_END_OF_THOUGHT)[2]
         if message.reasoning or message.reasoning_content or text != (message.content or ""):
             tokens = _last_tokens(tokens, text)
@@ -146,7 +150,7 @@ class ChatCompletions(EndpointProtocol):
         return [weight / sum(weights) for weight in weights] if weights[found] > 0 else None
 
 
-def _ran_out_thinking(choice: _Choice) -> bool:
+def _ran_out_thinking(choice: Choice) -> bool:
     text = (choice.message and choice.message.content) or ""
     is_thought = text.lstrip().startswith("<think>") and not text.partition(_END_OF_THOUGHT)[2].strip()
     return choice.finish_reason == "length" and (is_thought or not text.strip())

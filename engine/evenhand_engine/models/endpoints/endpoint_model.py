@@ -33,7 +33,7 @@ from evenhand_schemas.specs.prompts import Prompt
 _MOST_NUMBERS_A_REQUEST = 2**20
 _NEARLY_ALL = 0.9
 # A batch ends only when its slowest request does, so it holds many requests for each thread.
-_REQUESTS_A_THREAD, _MOST_NUMBERS_A_BATCH = 256, 2**25
+REQUESTS_A_THREAD, _MOST_NUMBERS_A_BATCH = 256, 2**25
 
 
 @dataclass
@@ -72,10 +72,13 @@ class EndpointModel(Model):
     def batch_size(self, context: Context) -> int:
         """It ignores `batch_scale`, so that a retried job makes the same requests and finds their answers."""
         most = _MOST_NUMBERS_A_BATCH // (self.inputs.example(1)[0].size * self.rows_a_request)
-        return self.rows_a_request * max(1, min(_REQUESTS_A_THREAD * self.calls.limits.concurrency, most))
+        return self.rows_a_request * max(1, min(REQUESTS_A_THREAD * self.calls.limits.concurrency, most))
+
+    def expect(self, rows: int) -> None:
+        self.calls.check_cap(math.ceil(rows / self.rows_a_request))
 
     def run(self, batches: Iterator[tuple[Rows, Batch]], rows: int, keep: Callable[[Rows, Outputs], None]) -> None:
-        self.calls.check_cap(math.ceil(rows / self.rows_a_request))
+        self.expect(rows)
         done = 0
         for batch_rows, batch in batches:
             keep(batch_rows, self._outputs(batch, done, rows))

@@ -13,7 +13,7 @@ class BadReply(Exception):
 
 @dataclass(frozen=True)
 class Answer:
-    """What one reply says about its rows. It has classes, or values, or both."""
+    """What one reply says about its rows. It has classes, or values, or both, or else free text."""
 
     classes: list[int] | None = None
     """Each row's class, or `BLANK` where the model gave none."""
@@ -24,6 +24,10 @@ class Answer:
     unreadable: str | None = None
     """The start of an answer that is none of the classes."""
 
+    text: str | None = None
+    """Free text, where the model was asked for that and did not refuse."""
+
+    is_cut_short: bool = False
     served_model: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None

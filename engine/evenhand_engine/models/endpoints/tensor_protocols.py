@@ -37,6 +37,9 @@ class _BatchProtocol(EndpointProtocol):
         if isinstance(self.inputs, Prompts):
             return [_Column("prompt", "BYTES", [self.inputs.prompt.fill(cells) for cells in batch.tolist()])]
         assert isinstance(self.inputs, RawColumns)
+        if batch.dtype == object:
+            # A judge is handed free text as it is, and not as the codes of a table's categories.
+            return [_Column(self.inputs.features[0].name, "BYTES", batch[:, 0].tolist())]
         return [_column(feature, values) for feature, values in zip(self.inputs.features, batch.T, strict=True)]
 
     def _pixels(self, batch: Batch) -> Batch:

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -60,6 +60,12 @@ class PromptEncoder:
 
     def encode(self, batch: Batch) -> list[Tokens]:
         return [self._encode(cells) for cells in batch.tolist()]
+
+    def within(self, most_tokens: int) -> Prompts:
+        """Give the prompts as inputs, of which those with more tokens than this are bad."""
+        return replace(
+            self._prompts, count_tokens=lambda batch: list(map(len, self.encode(batch))), most_tokens=most_tokens
+        )
 
     def _encode(self, cells: list[str]) -> Tokens:
         # A cell that spells a control token must not end the user's turn. Tokenizing it in two pieces keeps it text.
@@ -213,7 +219,7 @@ def language_model(core: Any, tokenizer: Any, longest: int, spec: ModelSpec, con
     spellings = _spellings(classes, encoder, tokenizer.unk_token_id)
     room = longest if core.config.is_encoder_decoder else longest + 1 - max(map(len, spellings))
     return LanguageModel(
-        inputs=Prompts(prompts.prompt, spec.system_prompt, lambda batch: list(map(len, encoder.encode(batch))), room),
+        inputs=encoder.within(room),
         classes=classes,
         task="classification",
         core=core.eval().to(pick_device()),

@@ -4,6 +4,7 @@ import copy
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,7 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ADAPTER_CONFIG, WEIGHT_FILES, ModelFiles, pack, read_config
 from evenhand_engine.models.networks.architectures.adapters import Adapter, new_adapter, save_new_adapter
 from evenhand_engine.models.networks.architectures.language_models import language_model
+from evenhand_engine.models.networks.architectures.local_writer import LocalWriter, local_writer
 from evenhand_engine.models.networks.network import Encoded, Network, NetworkBatch
 from evenhand_engine.models.networks.network_model import NetworkModel, NewAdapter, image_model
 from evenhand_schemas.errors import InputError
@@ -32,7 +34,7 @@ from evenhand_schemas.model_spec import ModelSpec, Preprocess
 
 _LOCAL = {"local_files_only": True, "trust_remote_code": False}
 _HEADS = ("ForSequenceClassification", "ForImageClassification", "ForImageClassificationWithTeacher")
-_GENERATORS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "WithLMHeadModel")
+GENERATORS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "WithLMHeadModel")
 _TASKS = {"single_label_classification": "classification", "multi_label_classification": "multilabel"}
 _HALF_PRECISIONS = {"float16": torch.float16, "bfloat16": torch.bfloat16}
 # Each of these has the library fetch and run code of the checkpoint's choosing.
@@ -74,6 +76,23 @@ class _Pooled(nn.Module):
 
 
 def load_transformers(spec: ModelSpec, files: ModelFiles, columns: list[str], context: Context) -> Model:
+    model: Model
+    with _loading(files, context) as (config, adapter):
+        if spec.prompt is None:
+            model = _classifier(config, adapter, spec, files, context)
+        else:
+            model = language_model(*_generator(config, adapter, files), spec, context)
+    return replace(model, adapter_sha256=files.adapter.sha256 if files.adapter else None)
+
+
+def load_writer(spec: ModelSpec, files: ModelFiles, context: Context) -> LocalWriter:
+    with _loading(files, context) as (config, adapter):
+        return local_writer(*_generator(config, adapter, files), spec)
+
+
+@contextmanager
+def _loading(files: ModelFiles, context: Context) -> Iterator[tuple[dict[str, Any], Adapter | None]]:
+    """Check the files, give their config and adapter, and turn the library's errors into the caller's."""
     if not files.path.is_dir():
         raise InputError(f"{files.name} is one file. transformers needs the whole folder, its zip, or hf://OWNER/NAME.")
     if (files.path / ADAPTER_CONFIG).exists():
@@ -84,16 +103,11 @@ def load_transformers(spec: ModelSpec, files: ModelFiles, columns: list[str], co
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     adapter = Adapter.read(files.adapter, context) if files.adapter else None
-    model: Model
     try:
-        if spec.prompt is None:
-            model = _classifier(config, adapter, spec, files, context)
-        else:
-            model = _language_model(config, adapter, spec, files, context)
+        yield config, adapter
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         name = f"{files.name} with {files.adapter.name}" if files.adapter else files.name
         raise InputError(f"transformers cannot load {name}: {str(error)[:400]}") from error
-    return replace(model, adapter_sha256=files.adapter.sha256 if files.adapter else None)
 
 
 def _load(kind: str, files: ModelFiles, adapter: Adapter | None, **settings: Any) -> tuple[Any, list[str]]:
@@ -114,15 +128,14 @@ def _load(kind: str, files: ModelFiles, adapter: Adapter | None, **settings: Any
     return adapter.applied_to(core) if adapter else core, missing
 
 
-def _language_model(
-    config: dict[str, Any], adapter: Adapter | None, spec: ModelSpec, files: ModelFiles, context: Context
-) -> Model:
+def _generator(config: dict[str, Any], adapter: Adapter | None, files: ModelFiles) -> tuple[Any, Any, int]:
+    """Load a language model. Return it with its tokenizer and the most tokens that it takes."""
     names = [str(name) for name in config.get("architectures") or []]
-    if not all(name.endswith(_GENERATORS) for name in names):
+    if not all(name.endswith(GENERATORS) for name in names):
         raise InputError(f"{files.name} is a {names[0]}, which writes no text, so it cannot answer a prompt.")
     kind = "AutoModelForSeq2SeqLM" if config.get("is_encoder_decoder") else "AutoModelForCausalLM"
     core, tokenizer = _load(kind, files, adapter)[0], _tokenizer(files)
-    return language_model(core, tokenizer, _longest(tokenizer, core.config), spec, context)
+    return core, tokenizer, _longest(tokenizer, core.config)
 
 
 def _classifier(
