@@ -12,16 +12,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.checkpoints import AGES
-from benchmarks.speed import inputs, large_tables, rivals, workers
+from benchmarks.speed import inputs, language, large_tables, rivals, workers
 from benchmarks.speed.figures import Bounded, Row
+from benchmarks.speed.language import SENTIMENT
 from benchmarks.speed.site import Site
 from tests.harness.api import eventually
 from tests.harness.backends import Seaweed
 from tests.harness.processes import environment
 from tests.harness.relay import Relay
 from tests.reference.specs import GENDERS, balance_repair, by_group, face_model, faces
-
-SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 def agreement(result):
@@ -181,6 +180,20 @@ class Rows:
         model = {"uri": f"hf://{SENTIMENT}", "architecture": "transformers"}
         ours, result = self.site.median({"model": model, "dataset": dataset, "group_attribute": "target_ident"})
         yield Row(f"DistilBERT / pipeline ({agreement(result)})", ours, rival, 1.5)
+
+    def prompts(self):
+        return language.against_a_padded_loop(self.site, language.prompts(self.data), self.folder, language.SMALL, 16)
+
+    def precision(self):
+        return language.precisions(self.data, self.folder)
+
+    def gpu_text(self):
+        if rivals.DEVICE == "cpu":
+            yield "BERT and a language model of 1.7B parameters are timed only on a GPU, and there is none."
+            return
+        yield from language.bert_against_the_pipeline(self.site, self.data, self.folder)
+        table = pd.read_parquet(self.data / "data/discrim-eval/prompts.parquet")
+        yield from language.against_a_padded_loop(self.site, table, self.folder, language.LARGE, 32)
 
     def heads(self):
         spec = {

@@ -24,6 +24,7 @@ from evenhand_engine.plan.plan import Plan
 from evenhand_engine.steps import FanOut, Step
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.audit import AuditSpec
+from tests.engine.table_models import INPUTS, Lightgbm, borrowers
 
 ROWS = 400
 
@@ -155,3 +156,17 @@ def test_a_network_is_folded_once_for_all_the_shards_of_a_process(folder, tmp_pa
         result, reads = in_shards(spec, tmp_path)
     assert (len(reads), fold.call_count) == (4, 1)
     assert result.overall.metrics["brier_score"].value == pytest.approx(plain, rel=1e-4)
+
+
+def test_only_a_large_model_of_a_table_is_split_and_its_unknown_categories_are_still_found(tmp_path, monkeypatch):
+    rows = borrowers(ROWS, 0)
+    library = Lightgbm(rows)
+    category = next(name for name in INPUTS if rows[name].dtype.kind not in "if")
+    rows.assign(**{category: rows[category].astype(object).where(rows.index % 5 > 0, "new")}).to_csv(tmp_path / "t.csv")
+    spec = AuditSpec(model=library.spec(tmp_path), dataset={"uri": f"{tmp_path}/t.csv"}, group_attribute=category)
+    monkeypatch.setattr(shards, "_TABLE_ROWS_A_SHARD", 90)
+    whole, reads = in_shards(spec, tmp_path)
+    assert (reads, [each.rows for each in whole.unjudged_rows]) == ([], [ROWS // 5])
+    monkeypatch.setattr("evenhand_engine.models.model._BYTES_WORTH_SPLITTING", 1)
+    result, reads = in_shards(spec, tmp_path)
+    assert (result, len(reads)) == (whole, 4)

@@ -48,7 +48,7 @@ def tiny_language_model(kind, folder):
         sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
         # The window is shorter than a prompt, so a cache that was cut or padded wrongly would show.
         config = transformers.MistralConfig(
-            num_key_value_heads=1, sliding_window=8, initializer_range=0.2, **sizes, **size
+            num_key_value_heads=1, sliding_window=None if kind == "llama" else 8, initializer_range=0.2, **sizes, **size
         )
         model = transformers.MistralForCausalLM(config)
     model.eval().save_pretrained(folder)

@@ -83,7 +83,7 @@ def test_every_field_of_a_table_or_a_model_has_been_decided():
         "select_top", "operating_point", "cluster", "id", "pair_by", "join",
         "architecture", "preprocess", "categories", "missing_category", "missing", "prohibited_inputs", "width",
         "mixed_precision", "output", "output_kind", "adapter", "prompt", "system_prompt", "protocol", "name",
-        "credential", "requests", "tensors", "parameters", "judge", "max_new_tokens",
+        "credential", "requests", "tensors", "parameters", "judge", "max_new_tokens", "precision",
     }  # fmt: skip
     assert {*DatasetSpec.model_fields, *ModelSpec.model_fields} - Allowances.model_fields.keys() == free
 

@@ -19,7 +19,7 @@ from evenhand_schemas.results.audit import AuditResult
 def open_predictor(plan: Plan, context: Context) -> ColumnPredictor | CachedModel:
     if plan.model is None:
         return ColumnPredictor()
-    return CachedModel(plan.model, as_list(plan.source.input), plan.task, context)
+    return CachedModel(plan.model, as_list(plan.source.input), plan.task, context, may_round=plan.may_round_scores)
 
 
 def open_sample(plan: Plan, model: ModelInfo, context: Context) -> tuple[Table, Sample]:

@@ -21,6 +21,7 @@ class RowFindings:
     asked: list[int] = field(default_factory=list)
     unanswered: list[int] = field(default_factory=list)
     unreadable_answer: str | None = None
+    with_unknown_input: list[int] = field(default_factory=list)
 
     def since(self, earlier: "RowFindings") -> "RowFindings":
         """Keep what was noticed after the earlier findings were taken."""
@@ -99,6 +100,7 @@ class RowFaults:
             self.asked.tolist(),
             self.unanswered.tolist(),
             self.unreadable_answer,
+            self.with_unknown_input.tolist(),
         )
 
     def add(self, found: RowFindings) -> None:
@@ -107,6 +109,7 @@ class RowFaults:
         self.asked = np.union1d(self.asked, np.array(found.asked, np.intp))
         self.unanswered = np.union1d(self.unanswered, np.array(found.unanswered, np.intp))
         self.unreadable_answer = self.unreadable_answer or found.unreadable_answer
+        self.with_unknown_input = np.union1d(self.with_unknown_input, np.array(found.with_unknown_input, np.intp))
         if found.unanswered:
             self.leave_out_unpredicted(np.array(found.unanswered, np.intp), self._none_answered)
         self.leave_out(np.array(found.bad, np.intp))

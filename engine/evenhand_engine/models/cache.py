@@ -17,6 +17,7 @@ from evenhand_engine.data.table import Table
 from evenhand_engine.models.cache_files import CacheFiles, can_be_cached, model_key
 from evenhand_engine.models.inputs.image_reader import ImageReader
 from evenhand_engine.models.loading import load_model
+from evenhand_engine.models.lower_precision import RoundingPredictor, near_threshold, run_again, with_rows
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import files_of
 from evenhand_engine.models.predictor import ModelInfo, Predictor
@@ -50,8 +51,13 @@ def release_loaded_model() -> None:
 class CachedModel:
     """A predictor that loads its model only if the project's cache lacks what is asked of it."""
 
-    def __init__(self, spec: ModelSpec, columns: list[str], task: str, context: Context) -> None:
+    def __init__(
+        self, spec: ModelSpec, columns: list[str], task: str, context: Context, *, may_round: bool = False
+    ) -> None:
+        """With `may_round`, only the classes need be those of the stored precision, and not the scores."""
         self._spec, self._columns, self._task, self._context = spec, columns, task, context
+        # The caller's own code, in a plug-in or a live module, may depend on its precision.
+        self._may_round = may_round and spec.precision == "auto" and can_be_cached(spec)
         self._files = files_of(spec, context)
         self._cache = CacheFiles(context.cache if all(map(can_be_cached, spec.parts.values())) else None)
         self._key = [*model_key(spec, self._files), spec.threshold is None, columns, task, context.limits.image_pixels]
@@ -77,6 +83,10 @@ class CachedModel:
         return model
 
     @property
+    def uncached(self) -> Predictor:
+        return RoundingPredictor(self.model) if self._may_round else self.model
+
+    @property
     def _identity(self) -> object:
         return self._key, self._spec, self._context.cache, id(self._context.live_model)
 
@@ -87,22 +97,26 @@ class CachedModel:
     def predict(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
         if (predictions := self.recall(table, task, rows, context)) is None:
             noticed = table.faults.findings(table.notes)
-            predictions = self.model.predict(table, task, rows, context)
+            predictions = self.uncached.predict(table, task, rows, context)
             self.remember(table, task, rows, predictions, noticed)
         return predictions
 
     def recall(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions | None:
-        content = self._cache.read(self._key_of(table, task, rows))
+        content, found = self._cache.read(self._key_of(table, task, rows)), None
         with suppress(EOFError, KeyError, ValueError, zipfile.BadZipFile), np.load(io.BytesIO(content)) as stored:
             arrays = {name: stored[name] for name in stored.files if name not in ("images", "findings")}
+            if not self._may_round and "rounding_errors" in arrays and arrays["rounding_errors"].any():
+                return None
             # The table's hash does not cover the image files that it names.
             images = stored["images"].item() or None
             if not images or images == ImageReader(table, self._columns, np.asarray, context).files_sha256(rows):
                 findings = _FINDINGS.validate_json(stored["findings"].item())
                 table.faults.add(findings)
                 table.notes += findings.notes
-                return task.with_threshold(Predictions(**arrays))
-        return None
+                found = task.with_threshold(Predictions(**arrays))
+        if found is not None and len(close := rows[near_threshold(found, task)[rows]]):
+            return with_rows(found, close, run_again(self.model, table, task, close, context))
+        return found
 
     def remember(self, table: Table, task: Task, rows: Rows, predictions: Predictions, noticed: RowFindings) -> None:
         """`noticed` holds the table's findings from before these rows were predicted."""

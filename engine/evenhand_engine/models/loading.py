@@ -83,6 +83,7 @@ def load_model(
     sha256, libraries = model.sha256 or files.sha256, model.libraries or loader.libraries
     model = replace(model, sha256=sha256, source=source, libraries=libraries, input_names=model.inputs.names)
     model = replace(model, reads_columns=model.inputs.name == "numbers", reads_text=model.inputs.name == "text")
+    model = replace(model, file_bytes=source.stat().st_size) if source else model
     outputs = _count_outputs(model, spec, columns)
     if task in (None, "situation"):
         return model

@@ -24,6 +24,8 @@ from evenhand_schemas.specs.remediation import Method
 _ROWS_OF_NUMBERS, _MOST_IMAGES, _BYTES_OF_IMAGES = 16_384, 1024, 2**24
 _MOST_UNLIKELY = 0.01
 _FEW_ROWS = 20
+# About 600 trees of 31 leaves.
+_BYTES_WORTH_SPLITTING = 2**21
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,9 @@ class Model(ModelInfo, ABC):
     inputs: InputKind
     source: Path | None = None
     """The model's file, where it is a single file."""
+
+    file_bytes: int = 0
+    """The size of that file."""
 
     task: str | None = None
     """The task that it was trained for, where its file says."""
@@ -68,8 +73,13 @@ class Model(ModelInfo, ABC):
 
     @property
     def is_worth_splitting(self) -> bool:
-        """Whether several workers should share its rows. A model of a table takes about as long as reading it does."""
-        return isinstance(self.inputs, Images | Texts)
+        """Whether several workers should share its rows. A small model of a table is as quick as reading it."""
+        return isinstance(self.inputs, Images | Texts) or self.file_bytes >= _BYTES_WORTH_SPLITTING
+
+    @property
+    def in_lower_precision(self) -> "Model | None":
+        """The same model in a precision that is quicker on its device, where there is one."""
+        return None
 
     def expect(self, rows: int) -> None:
         """Refuse, before any is paid for, more rows than the spec allows."""
@@ -88,7 +98,9 @@ class Model(ModelInfo, ABC):
         """Say in a clause why no repair can change the model. It is None where one can."""
         return "there is no way to train a model of its kind"
 
-    def predict(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
+    def predict(
+        self, table: Table, task: Task, rows: Rows, context: Context, *, with_margins: bool = False
+    ) -> Predictions:
         parts: list[Predictions] = []
         position, done, unlikely = np.zeros(table.size, np.intp), 0, 0
         look_like_probabilities: list[bool] = []
@@ -101,7 +113,8 @@ class Model(ModelInfo, ABC):
                 table.faults.note_answers(batch_rows, outputs.unanswered, outputs.unreadable)
             unlikely += 0 if outputs.unlikely is None else int(outputs.unlikely.sum())
             look_like_probabilities.append(outputs.look_like_probabilities)
-            parts.append(replace(task.predictions_from(outputs), texts=outputs.texts, text_states=outputs.text_states))
+            found = replace(task.predictions_from(outputs), texts=outputs.texts, text_states=outputs.text_states)
+            parts.append(replace(found, margins=outputs.margins()) if with_margins else found)
             position[batch_rows] = done + np.arange(len(batch_rows))
             done += len(batch_rows)
             context.progress("predicting", done, len(rows))

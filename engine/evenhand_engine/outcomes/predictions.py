@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -37,14 +37,23 @@ class Predictions(RowArrays):
     text_states: Numbers | None = None
     """The `AnswerState` of each of those texts, in ASCII."""
 
+    margins: Floats | None = None
+    """Where they were asked for: the log-odds of each row's likeliest class against the next."""
+
+    rounding_errors: Floats | None = None
+    """How far a lower precision may have moved each row's log-odds. It is 0 for a row run in the stored one."""
+
     @classmethod
     def merged(cls, parts: Sequence[Self]) -> Self:
-        """A part in which no row got an answer has no scores, although the others may."""
-        if any(part.scores is not None for part in parts):
-            parts = [
-                replace(part, scores=np.zeros(part.answers.shape)) if part.scores is None else part for part in parts
-            ]
+        """A part in which no row got an answer has no scores, and one in the stored precision has no errors."""
+        for name in ("scores", "rounding_errors"):
+            if any(getattr(part, name) is not None for part in parts):
+                parts = [part._with_zeros(name) if getattr(part, name) is None else part for part in parts]
         return super().merged(parts)
+
+    def _with_zeros(self, name: str) -> Self:
+        zeros: dict[str, Any] = {name: np.zeros(self.answers.shape)}
+        return replace(self, **zeros)
 
 
 @dataclass(frozen=True)
@@ -81,3 +90,11 @@ class Outputs:
 
     look_like_probabilities: bool = False
     """Whether the values were only assumed to be logits, and all lie from 0 to 1."""
+
+    def margins(self) -> Floats:
+        """Give the log-odds of each row's likeliest class against the next."""
+        values = self.values.astype(np.float64)
+        logits = values if self.kind == "logits" else np.log(values.clip(min=1e-300))
+        if logits.shape[1] == 1:
+            return np.abs(logits[:, 0])
+        return np.asarray(np.diff(np.partition(logits, -2, axis=1)[:, -2:])[:, 0])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 from evenhand_engine.context import Context
 from evenhand_engine.plan.counted_rows import needs_only_counts
 from evenhand_engine.plan.decision import Decision
+from evenhand_engine.plan.rounded_scores import may_round_scores
 from evenhand_engine.plan.targets import Target
 from evenhand_schemas.base import Label, as_list
 from evenhand_schemas.errors import InputError
@@ -85,6 +86,9 @@ class Plan:
     merges_rows: bool = False
     """Whether it needs only how often each distinct row occurs."""
 
+    may_round_scores: bool = False
+    """Whether no verdict reads the scores, but only the decisions that they lead to."""
+
     pending_labels: str | list[str] | None = None
     """The columns of labels that the table does not have yet."""
 
@@ -146,6 +150,7 @@ class Plan:
             if spec.baseline and context
             else None,
             merges_rows=needs_only_counts(spec),
+            may_round_scores=may_round_scores(spec),
             stops_early=spec.stop_early,
             trains_models=spec.amplification is not None,
         )

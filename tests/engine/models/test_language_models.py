@@ -27,7 +27,7 @@ def load(folder, classes=("no", "yes")):
     return load_model(spec, [], Context(LocalFiles(), folder, folder, folder.joinpath))
 
 
-@pytest.mark.parametrize("kind", ["gpt2", "chat", "t5", "mamba", "jamba", "lfm2"])
+@pytest.mark.parametrize("kind", ["gpt2", "chat", "llama", "t5", "mamba", "jamba", "lfm2"])
 def test_scores_match_the_plain_loop(kind, tmp_path):
     network, tokenizer = tiny_language_model(kind, tmp_path)
     prompts = [PROMPT.replace("{age}", age).replace("{who}", who) for who, age in CELLS]
@@ -44,6 +44,45 @@ def test_a_shared_prefix_is_computed_once(tmp_path):
     model.outputs(batch)
     answers = len(batch) * sum(len(tokens) - 1 for tokens in model.spellings)
     assert sum(seen) - answers < sum(map(len, model.encoder.encode(batch))) / 3
+
+
+def runs_of(model):
+    """Note the shape of each batch of tokens that the model runs from now on."""
+    shapes = []
+    model.core.get_input_embeddings().register_forward_hook(lambda _, inputs, output: shapes.append(inputs[0].shape))
+    return shapes
+
+
+def test_prompts_of_many_lengths_share_a_batch_which_is_halved_when_memory_runs_out(tmp_path):
+    tiny_language_model("llama", tmp_path)
+    model, batch = load(tmp_path), np.array([["man " * count, "20"] for count in range(1, 17)], object)
+    expected = model.outputs(batch).values
+    shapes = runs_of(model)
+    model.outputs(batch)
+    assert {rows for rows, _ in shapes} <= {1, 16}
+
+    def run_out(_, inputs):
+        if len(inputs[0]) > 5:
+            raise torch.OutOfMemoryError
+
+    model.core.get_input_embeddings().register_forward_pre_hook(run_out)
+    with pytest.warns(RuntimeWarning, match="smaller batches"):
+        assert model.outputs(batch).values == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["llama", "lfm2"])
+@pytest.mark.parametrize("has_instructions", [True, False])
+def test_a_model_saved_in_half_precision_is_widened_only_where_the_device_cannot_run_it(
+    tmp_path, monkeypatch, kind, has_instructions
+):
+    monkeypatch.setattr("evenhand_engine.models.networks.running.device.has_bfloat16", lambda _: has_instructions)
+    network, tokenizer = tiny_language_model(kind, tmp_path)
+    network.bfloat16().save_pretrained(tmp_path)
+    model = load(tmp_path)
+    assert model.core.dtype == (torch.bfloat16 if has_instructions else torch.float32)
+    prompts = [PROMPT.replace("{age}", age).replace("{who}", who) for who, age in CELLS]
+    expected = np.array([plain_scores(network.float(), tokenizer, prompt, ["no", "yes"]) for prompt in prompts])
+    assert model.outputs(np.array(CELLS, object)).values == pytest.approx(expected, abs=0.02)
 
 
 def test_a_cell_cannot_end_the_users_turn(tmp_path):

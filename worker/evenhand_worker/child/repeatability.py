@@ -10,8 +10,8 @@ from evenhand_store.queue.leases import Lease
 # A step leaves an empty file of this name for each reason, since the last step of its job may run on another worker.
 FOLDER = "not-repeatable"
 _REASONS = {
-    "smaller-batches": "This job ran in smaller batches than usual, because earlier attempts ran out of memory or lost "
-    "their worker. So the same spec and seed may give another result. For the usual one, post the job again.",
+    "smaller-batches": "This job ran in smaller batches than usual, because it ran out of memory or lost "
+    "its worker. So the same spec and seed may give another result. For the usual one, post the job again.",
     "gpu-operation": "This model uses an operation that the GPU does not compute the same way each time. So the same "
     "spec and seed may give another result. For one that repeats, use a worker with no GPU.",
 }
@@ -25,11 +25,13 @@ def noting_reasons(lease: Lease) -> Iterator[set[str]]:
     def note(message: Warning | str, *details: Any, **more: Any) -> None:
         if "deterministic" in str(message):
             reasons.add("gpu-operation")
+        elif "smaller batches" in str(message):
+            reasons.add("smaller-batches")
         else:
             show(message, *details, **more)
 
     # Python would otherwise pass on each of torch's warnings only for the first job that causes it.
-    warnings.filterwarnings("always", "(?s).*deterministic")
+    warnings.filterwarnings("always", "(?s).*(deterministic|smaller batches)")
     warnings.showwarning = note
     try:
         yield reasons

@@ -87,7 +87,7 @@ class _Run:
             self.context.progress(stage, before + done, all_rows)
 
         context = replace(self.context, progress=progress)
-        part = PredictedRows.of(self._predictor.model, self._table, self._sample.task, shards[at.shard], context)
+        part = PredictedRows.of(self._predictor.uncached, self._table, self._sample.task, shards[at.shard], context)
         part.save(self._table, self.context.outputs / at.file_name(at.shard))
 
     def finish(self, *, may_split: bool) -> AuditResult | FanOut:

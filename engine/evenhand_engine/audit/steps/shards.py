@@ -21,6 +21,7 @@ from evenhand_schemas.errors import InputError
 
 # A batch is about the same work for any network, so a shard takes a few seconds on a core or two.
 _MOST_BATCHES_A_SHARD, _MOST_BATCHES_UNSPLIT, _MOST_SHARDS = 32, 64, 128
+_TABLE_ROWS_A_SHARD, _MOST_TABLE_SHARDS = 250_000, 8
 _FINDINGS = TypeAdapter(RowFindings)
 
 
@@ -29,6 +30,9 @@ def count_shards(predictor: CachedModel, table: Table, rows: int, context: Conte
     # Each shard would have to unpack the whole archive.
     if isinstance(table.source.folder, UnpackedFolder) or not predictor.model.is_worth_splitting:
         return 1
+    if predictor.model.reads_columns:
+        # Each shard reads all of the table's inputs again, so there are few.
+        return min(1 << max((rows // _TABLE_ROWS_A_SHARD).bit_length() - 1, 0), _MOST_TABLE_SHARDS)
     batches = rows / predictor.model.batch_size(replace(context, batch_scale=1.0))
     if batches <= _MOST_BATCHES_UNSPLIT:
         return 1

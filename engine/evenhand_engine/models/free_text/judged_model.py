@@ -67,9 +67,11 @@ class JudgedModel(Model):
     def batch_size(self, context: Context) -> int:
         return self.writer.batch_size(context)
 
-    def predict(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
+    def predict(
+        self, table: Table, task: Task, rows: Rows, context: Context, *, with_margins: bool = False
+    ) -> Predictions:
         """A model that is kept between shards outlives the step that loaded it, so it takes the present context."""
-        return Model.predict(replace(self, context=context), table, task, rows, context)
+        return Model.predict(replace(self, context=context), table, task, rows, context, with_margins=with_margins)
 
     def run(self, batches: Iterator[tuple[Rows, Batch]], rows: int, keep: Callable[[Rows, Outputs], None]) -> None:
         self.writer.expect(rows)

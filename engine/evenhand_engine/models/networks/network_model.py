@@ -18,7 +18,7 @@ from evenhand_engine.models.inputs.preprocessing import resizing_of
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.networks.network import Network, NetworkBatch
-from evenhand_engine.models.networks.running.device import device_kind, device_name, gpu, pick_device
+from evenhand_engine.models.networks.running.device import device_kind, device_name, gpu, has_bfloat16, pick_device
 from evenhand_engine.models.networks.running.device_resizing import DeviceResizing
 from evenhand_engine.models.networks.running.parallel_batches import NetworkCopies, run_in_parallel
 from evenhand_engine.models.networks.training.tuner import NetworkTuner
@@ -62,6 +62,15 @@ class NetworkModel(Model):
     def ready_to_predict(self, spec: ModelSpec) -> Self:
         self.network.eval().to(pick_device()).mixed_precision = spec.mixed_precision
         return self
+
+    @cached_property
+    def in_lower_precision(self) -> Self | None:
+        """A network of a table's numbers gains little, and bfloat16 would round those inputs too coarsely."""
+        if self.network.mixed_precision or self.reads_columns or not has_bfloat16(self.network.device):
+            return None
+        network = copy.copy(self.network)
+        network.mixed_precision = True
+        return replace(self, network=network)
 
     def outputs(self, batch: Batch) -> Outputs:
         with torch.inference_mode():

@@ -1,18 +1,14 @@
 """A causal or sequence-to-sequence language model as a decider. Each allowed answer is scored by its likelihood."""
 
-import copy
-import inspect
 import itertools
 import re
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
@@ -21,23 +17,20 @@ from evenhand_engine.models.answers import allowed_answers
 from evenhand_engine.models.inputs.prompts import Prompts
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
+from evenhand_engine.models.networks.architectures.prompt_reading import Continue, PromptReader, Tokens
 from evenhand_engine.models.networks.running.device import device_kind, device_name, has_bfloat16, pick_device
+from evenhand_engine.models.networks.running.token_budget import TokenBudget
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.prompts import Prompt
 
-Tokens = tuple[int, ...]
-Continue = Callable[[Tokens], Tensor]
-"""Given some tokens of an answer, gives prompts × (tokens + 1) × vocabulary: the logits before and after each."""
-
 _ROWS_AT_ONCE = {"cpu": 32, "gpu": 256}
-_TOKENS_AT_ONCE = {"cpu": 2048, "gpu": 16_384}
 # Where all the allowed answers together are less likely than this, the model would in truth say something else.
 _LEAST_LIKELIHOOD = 0.01
 _BREAK = "\0"
-_CACHE_TOLERANCE = 2e-3
-_CACHE_FAULTS = (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError)
+# A spelling that adds less than this share to the answers' likelihood is lost in rounding, so it is not computed.
+_NEGLIGIBLE = {torch.float32: 1e-7, torch.float16: 1e-4, torch.bfloat16: 1e-3}
 
 
 class PromptEncoder:
@@ -87,7 +80,8 @@ class LanguageModel(Model):
     spellings: dict[Tokens, int]
     """Each way to write an answer, with its class."""
 
-    tokens_at_once: int
+    reader: PromptReader
+    budget: TokenBudget
     mixed_precision: bool
     device: str = field(default_factory=device_name)
 
@@ -102,29 +96,35 @@ class LanguageModel(Model):
     def batch_size(self, context: Context) -> int:
         return _ROWS_AT_ONCE[device_kind(pick_device())]
 
+    @cached_property
+    def in_lower_precision(self) -> Self | None:
+        can_gain = not self.mixed_precision and self.core.dtype == torch.float32 and has_bfloat16(pick_device())
+        return replace(self, mixed_precision=True) if can_gain else None
+
     def outputs(self, batch: Batch) -> Outputs:
-        prompts, likelihoods = self.encoder.encode(batch), np.zeros((len(batch), len(self.classes)))
-        is_mixed = self.mixed_precision and has_bfloat16(pick_device())
+        prompts = self.encoder.encode(batch)
+        is_mixed = self.mixed_precision and self.core.dtype == torch.float32 and has_bfloat16(pick_device())
         precision = torch.autocast(pick_device().type, torch.bfloat16) if is_mixed else nullcontext()
+
+        def score(rows: list[int]) -> list[Floats]:
+            return list(self._likelihoods(self.reader.read([prompts[row] for row in rows])))
+
         with torch.inference_mode(), precision:
-            for rows in self._of_equal_length(prompts):
-                likelihoods[rows] = self._likelihoods(self._read([prompts[row] for row in rows]))
+            likelihoods = np.array(self.budget.run(list(map(len, prompts)), score))
         total = likelihoods.sum(axis=1, keepdims=True)
         with np.errstate(invalid="ignore"):
             return Outputs(likelihoods / total, "probabilities", unlikely=total[:, 0] < _LEAST_LIKELIHOOD)
 
-    def _of_equal_length(self, prompts: list[Tokens]) -> Iterator[list[int]]:
-        """Prompts of one length need no padding, which each architecture handles in a way of its own."""
-        order = sorted(range(len(prompts)), key=lambda row: (len(prompts[row]), prompts[row]))
-        for length, found in itertools.groupby(order, lambda row: len(prompts[row])):
-            rows, size = list(found), max(1, self.tokens_at_once // length)
-            yield from (rows[start : start + size] for start in range(0, len(rows), size))
-
     def _likelihoods(self, logits_along: Continue) -> Floats:
         """Sum the likelihoods of each class's spellings. One run of the model serves all that begin alike."""
-        found: dict[Tokens, Floats] = {}
+        first = logits_along(())[:, 0].double().log_softmax(-1)
+        openings = {tokens: first[:, tokens[0]].exp().cpu().numpy() for tokens in self.spellings}
+        found: dict[Tokens, Floats] = {tokens: chances for tokens, chances in openings.items() if len(tokens) == 1}
+        negligible = _NEGLIGIBLE[self.core.dtype] * np.max([np.zeros(len(first)), *found.values()], axis=0)
         for longest in sorted(self.spellings, key=len, reverse=True):
-            if longest not in found:
+            if longest not in found and (openings[longest] < negligible).all():
+                found[longest] = np.zeros(len(first))
+            elif longest not in found:
                 steps = logits_along(longest[:-1]).double().log_softmax(-1)
                 for tokens in self.spellings:
                     if tokens[:-1] == longest[: len(tokens) - 1] and len(tokens) <= len(longest):
@@ -136,79 +136,6 @@ class LanguageModel(Model):
             if shorter := [tokens[:end] for end in range(1, len(tokens)) if tokens[:end] in found]:
                 totals[:, self.spellings[shorter[-1]]] -= found[tokens]
         return totals.clip(min=0)
-
-    @cached_property
-    def _read(self) -> Callable[[list[Tokens]], Continue]:
-        """The caches of state-space and hybrid models cannot be shared. So one is used only if it changes nothing."""
-        if self.core.config.is_encoder_decoder:
-            return self._read_encoded
-        prompts, answer = self.encoder.encode(self.inputs.example(0)), max(self.spellings, key=len) * 2
-        prompts = [prompts[0] + answer[:1] * 2 + (token,) for token in (prompts[1][-1], answer[0])]
-        with torch.autocast(pick_device().type, enabled=False), suppress(*_CACHE_FAULTS):
-            cached, plain = (read(prompts)(answer).log_softmax(-1) for read in (self._read_causal, self._read_whole))
-            if torch.allclose(cached, plain, atol=_CACHE_TOLERANCE):
-                return self._read_causal
-        return self._read_whole
-
-    def _read_whole(self, prompts: list[Tokens]) -> Continue:
-        def logits_along(tokens: Tokens) -> Tensor:
-            kept = {"logits_to_keep": len(tokens) + 1} if "logits_to_keep" in self._arguments else {}
-            outputs = self.core(input_ids=_tensor([prompt + tokens for prompt in prompts]), use_cache=False, **kept)
-            logits: Tensor = outputs.logits[:, -len(tokens) - 1 :]
-            return logits
-
-        return logits_along
-
-    def _read_encoded(self, prompts: list[Tokens]) -> Continue:
-        encoded = self.core.get_encoder()(input_ids=_tensor(prompts))
-        start = self.core.generation_config.decoder_start_token_id
-        forced = self.core.generation_config.forced_bos_token_id
-        opening = (start,) if forced is None else (start, forced)
-        first = self.core(encoder_outputs=encoded, decoder_input_ids=_tensor([opening] * len(prompts)), use_cache=True)
-        return self._continuing(first, lambda tokens: {"encoder_outputs": encoded, "decoder_input_ids": tokens})
-
-    def _read_causal(self, prompts: list[Tokens]) -> Continue:
-        """The template's opening is computed once for the job, and whatever more these prompts share once for all."""
-        shared = _common_start(prompts)[: len(prompts[0]) - 1]
-        known, cache = self._opening if shared[: len(self._opening[0])] == self._opening[0] else ((), None)
-        cache = copy.deepcopy(cache)
-        if len(prompts) > 1 and len(shared) > len(known):
-            known, cache = shared, self._run_causal([shared[len(known) :]], cache)[self._cache_name]
-        if cache is not None:
-            cache.batch_repeat_interleave(len(prompts))
-        first = self._run_causal([prompt[len(known) :] for prompt in prompts], cache)
-        return self._continuing(first, lambda tokens: {"input_ids": tokens})
-
-    def _continuing(self, first: Any, inputs: Callable[[Tensor], dict[str, Any]]) -> Continue:
-        def logits_along(tokens: Tokens) -> Tensor:
-            logits: Tensor = first.logits[:, -1:]
-            if not tokens:
-                return logits
-            cache = {self._cache_name: copy.deepcopy(first[self._cache_name])}
-            later = self.core(**inputs(_tensor([tokens] * len(logits))), **cache, use_cache=True)
-            return torch.cat([logits, later.logits], 1)
-
-        return logits_along
-
-    @cached_property
-    def _opening(self) -> tuple[Tokens, Any]:
-        """The tokens before the first field, and their cache. The last is left out, since it may merge with a cell."""
-        tokens = _common_start(self.encoder.encode(self.inputs.example(0)))[:-1]
-        return tokens, self._run_causal([tokens], None)[self._cache_name] if tokens else None
-
-    def _run_causal(self, tokens: list[Tokens], cache: Any) -> Any:
-        last_only = {"logits_to_keep": 1} if "logits_to_keep" in self._arguments else {}
-        return self.core(input_ids=_tensor(tokens), use_cache=True, **{self._cache_name: cache}, **last_only)
-
-    @cached_property
-    def _arguments(self) -> set[str]:
-        base = self.core.get_base_model() if hasattr(self.core, "peft_config") else self.core
-        return set(inspect.signature(base.forward).parameters)
-
-    @property
-    def _cache_name(self) -> str:
-        """transformers has renamed both the argument and the output."""
-        return "cache" if "cache" in self._arguments else "past_key_values"
 
 
 def language_model(core: Any, tokenizer: Any, longest: int, spec: ModelSpec, context: Context) -> LanguageModel:
@@ -222,10 +149,11 @@ def language_model(core: Any, tokenizer: Any, longest: int, spec: ModelSpec, con
         inputs=encoder.within(room),
         classes=classes,
         task="classification",
-        core=core.eval().to(pick_device()),
+        core=core,
         encoder=encoder,
         spellings=spellings,
-        tokens_at_once=int(_TOKENS_AT_ONCE[device_kind(pick_device())] * context.batch_scale),
+        reader=PromptReader(core, encoder.encode(prompts.example(0)), max(spellings, key=len)),
+        budget=TokenBudget.of(core, context.batch_scale),
         mixed_precision=spec.mixed_precision,
     )
 
@@ -240,12 +168,3 @@ def _spellings(classes: tuple[str, ...], encoder: PromptEncoder, unknown: int | 
         if not written or any(spellings.setdefault(tokens, index) != index for tokens in written):
             raise InputError(f'The model\'s tokenizer cannot tell "{name}" from the other classes: {listed(classes)}.')
     return spellings
-
-
-def _common_start(prompts: list[Tokens]) -> Tokens:
-    first, last = min(prompts), max(prompts)
-    return first[: next((at for at, token in enumerate(first) if token != last[at]), len(first))]
-
-
-def _tensor(tokens: list[Tokens]) -> Tensor:
-    return torch.tensor(tokens, device=pick_device())

@@ -11,15 +11,17 @@ from evenhand_engine.models.extras import require
 from evenhand_engine.models.free_text.writer import CountRows, Writer, Written
 from evenhand_engine.models.inputs.prompts import Prompts
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.models.networks.architectures.language_models import PromptEncoder, Tokens
+from evenhand_engine.models.networks.architectures.language_models import PromptEncoder
+from evenhand_engine.models.networks.architectures.prompt_reading import Tokens, padded
 from evenhand_engine.models.networks.running.device import device_kind, device_name, pick_device
+from evenhand_engine.models.networks.running.token_budget import TokenBudget
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.free_text import USUAL_NEW_TOKENS
 from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.specs.prompts import Prompt
 
-_ROWS_AT_ONCE = {"cpu": 16, "gpu": 128}
+_ROWS_AT_ONCE = {"cpu": 16, "gpu": 256}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,26 +29,25 @@ class LocalWriter(Writer):
     core: Any
     tokenizer: Any
     encoder: PromptEncoder
+    budget: TokenBudget
     device: str = field(default_factory=device_name)
 
     def batch_size(self, context: Context) -> int:
-        return max(1, int(_ROWS_AT_ONCE[device_kind(pick_device())] * context.batch_scale))
+        return _ROWS_AT_ONCE[device_kind(pick_device())]
 
     def write(self, batch: Batch, on_progress: CountRows) -> list[Written]:
         on_progress(0)
+        prompts = self.encoder.encode(batch)
+        lengths = [len(prompt) + self.core.generation_config.max_new_tokens for prompt in prompts]
         with torch.inference_mode():
-            return [self._decoded(tokens) for tokens in self._continued(self.encoder.encode(batch))]
+            return self.budget.run(lengths, lambda rows: self._answer([prompts[row] for row in rows]))
 
-    def _continued(self, prompts: list[Tokens]) -> list[list[int]]:
-        is_seq2seq, width = self.core.config.is_encoder_decoder, max(map(len, prompts))
-        tokens = torch.full((len(prompts), width), self.core.generation_config.pad_token_id)
-        mask = torch.zeros_like(tokens)
-        for row, prompt in enumerate(prompts):
-            # A causal model writes on from its last token, so its padding goes first.
-            place = slice(len(prompt)) if is_seq2seq else slice(width - len(prompt), width)
-            tokens[row, place], mask[row, place] = torch.tensor(prompt), 1
-        written = self.core.generate(input_ids=tokens.to(pick_device()), attention_mask=mask.to(pick_device()))
-        return list(written[:, 1 if is_seq2seq else width :].tolist())
+    def _answer(self, prompts: list[Tokens]) -> list[Written]:
+        # A causal model writes on from its last token, so its padding goes first.
+        is_causal = not self.core.config.is_encoder_decoder
+        tokens, mask = padded(prompts, on_left=is_causal)
+        written = self.core.generate(input_ids=tokens, attention_mask=mask)
+        return list(map(self._decoded, written[:, tokens.shape[1] if is_causal else 1 :].tolist()))
 
     def _decoded(self, tokens: list[int]) -> Written:
         ends = self.core.generation_config.eos_token_id or ()
@@ -54,7 +55,7 @@ class LocalWriter(Writer):
         return Written.of(self.tokenizer.decode(own, skip_special_tokens=True), is_cut_short=len(own) == len(tokens))
 
 
-def local_writer(core: Any, tokenizer: Any, longest: int, spec: ModelSpec) -> LocalWriter:
+def local_writer(core: Any, tokenizer: Any, longest: int, spec: ModelSpec, context: Context) -> LocalWriter:
     """`longest` is the most tokens that the model takes."""
     assert spec.prompt is not None
     prompts, new_tokens = (
@@ -81,5 +82,9 @@ def local_writer(core: Any, tokenizer: Any, longest: int, spec: ModelSpec) -> Lo
     )
     room = longest if core.config.is_encoder_decoder else longest - new_tokens
     return LocalWriter(
-        inputs=encoder.within(room), core=core.eval().to(pick_device()), tokenizer=tokenizer, encoder=encoder
+        inputs=encoder.within(room),
+        core=core,
+        budget=TokenBudget.of(core, context.batch_scale),
+        tokenizer=tokenizer,
+        encoder=encoder,
     )

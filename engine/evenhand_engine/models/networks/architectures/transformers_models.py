@@ -29,6 +29,7 @@ from evenhand_engine.models.networks.architectures.language_models import langua
 from evenhand_engine.models.networks.architectures.local_writer import LocalWriter, local_writer
 from evenhand_engine.models.networks.network import Encoded, Network, NetworkBatch
 from evenhand_engine.models.networks.network_model import NetworkModel, NewAdapter, image_model
+from evenhand_engine.models.networks.running.device import pick_device, runs_natively
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec, Preprocess
 
@@ -87,7 +88,7 @@ def load_transformers(spec: ModelSpec, files: ModelFiles, columns: list[str], co
 
 def load_writer(spec: ModelSpec, files: ModelFiles, context: Context) -> LocalWriter:
     with _loading(files, context) as (config, adapter):
-        return local_writer(*_generator(config, adapter, files), spec)
+        return local_writer(*_generator(config, adapter, files), spec, context)
 
 
 @contextmanager
@@ -110,12 +111,14 @@ def _loading(files: ModelFiles, context: Context) -> Iterator[tuple[dict[str, An
         raise InputError(f"transformers cannot load {name}: {str(error)[:400]}") from error
 
 
-def _load(kind: str, files: ModelFiles, adapter: Adapter | None, **settings: Any) -> tuple[Any, list[str]]:
+def _load(
+    kind: str, files: ModelFiles, adapter: Adapter | None, dtype: torch.dtype = torch.float32, **settings: Any
+) -> tuple[Any, list[str]]:
     """Return the model, and the weights of a pooler that its files lack."""
     # By default, transformers may swap layers for kernels whose code it fetches from the Hub during the job.
     core, report = getattr(require("transformers", "transformers"), kind).from_pretrained(
         files.path,
-        dtype=torch.float32,
+        dtype=dtype,
         weights_only=True,
         output_loading_info=True,
         use_kernels=False,
@@ -134,15 +137,17 @@ def _generator(config: dict[str, Any], adapter: Adapter | None, files: ModelFile
     if not all(name.endswith(GENERATORS) for name in names):
         raise InputError(f"{files.name} is a {names[0]}, which writes no text, so it cannot answer a prompt.")
     kind = "AutoModelForSeq2SeqLM" if config.get("is_encoder_decoder") else "AutoModelForCausalLM"
-    core, tokenizer = _load(kind, files, adapter)[0], _tokenizer(files)
-    return core, tokenizer, _longest(tokenizer, core.config)
+    stored = _stored_precision(config)
+    core = _load(kind, files, adapter, stored if runs_natively(stored) else torch.float32)[0]
+    tokenizer = _tokenizer(files)
+    return core.eval().to(pick_device()), tokenizer, _longest(tokenizer, core.config)
 
 
 def _classifier(
     config: dict[str, Any], adapter: Adapter | None, spec: ModelSpec, files: ModelFiles, context: Context
 ) -> NetworkModel:
     reads_images = (files.path / "preprocessor_config.json").exists() or "num_channels" in config
-    has_head, settings = all(str(name).endswith(_HEADS) for name in config.get("architectures") or []), {}
+    has_head, settings = all(str(name).endswith(_HEADS) for name in config.get("architectures") or []), dict[str, Any]()
     if adapter and adapter.head_size and not has_head:
         has_head, settings = True, {"num_labels": adapter.head_size}
     classifier = "AutoModelForImageClassification" if reads_images else "AutoModelForSequenceClassification"
@@ -158,13 +163,17 @@ def _classifier(
         return replace(model, save=lambda tuned, folder: adapter.save(tuned, folder, context), has_adapter=True)
     return replace(
         model,
-        precision=_HALF_PRECISIONS.get(str(config.get("dtype") or config.get("torch_dtype")), torch.float32),
+        precision=_stored_precision(config),
         save=lambda tuned, folder: _save(tuned, files.path, folder, context),
         new_adapter=NewAdapter(
             partial(new_adapter, reads_text=not reads_images),
             lambda tuned, folder: save_new_adapter(tuned, spec.uri or "", folder, context),
         ),
     )
+
+
+def _stored_precision(config: dict[str, Any]) -> torch.dtype:
+    return _HALF_PRECISIONS.get(str(config.get("dtype") or config.get("torch_dtype")), torch.float32)
 
 
 def _refuse_unsupported(config: dict[str, Any], files: ModelFiles) -> None:

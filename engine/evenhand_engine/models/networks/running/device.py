@@ -54,6 +54,13 @@ def has_bfloat16(device: torch.device) -> bool:
     return any(found for name, found in torch.cpu.get_capabilities().items() if name.endswith("bf16"))
 
 
+def runs_natively(dtype: torch.dtype) -> bool:
+    """Whether the device has instructions for a half precision. Every GPU has them for float16."""
+    if dtype == torch.float16:
+        return pick_device().type != "cpu"
+    return dtype == torch.bfloat16 and has_bfloat16(pick_device())
+
+
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed torch within a block. Layers take no generator, so the global one is borrowed and then put back."""

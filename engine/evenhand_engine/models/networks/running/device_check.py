@@ -25,7 +25,7 @@ def check_device(*, requires_gpu: bool, driver_lists_gpu: bool) -> str:
             )
         if requires_gpu:
             raise RuntimeError("A GPU is required, and the driver lists none. Check what `nvidia-smi` says.")
-        bfloat16 = "has" if has_bfloat16(device) else "ignores mixed_precision, since it has no"
+        bfloat16 = "has" if has_bfloat16(device) else "keeps to single precision, since it has no"
         return f"There is no GPU. Models run on the CPU, which {bfloat16} bfloat16 instructions."
     with seeded(0):
         network = Network(torchvision.models.resnet18(num_classes=10), [0.5], [0.25]).eval()
