@@ -4415,11 +4415,22 @@ components:
           examples:
           - - sex
             - race
+        precision:
+          type: string
+          enum:
+          - auto
+          - stored
+          - single
+          title: Precision
+          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision.
+
+
+            With `stored`, every row runs in that. `single` also widens a language model that was saved in half precision.'
+          default: auto
         mixed_precision:
           type: boolean
           title: Mixed Precision
-          description: Predict and train in bfloat16 where that is safe. It is quicker on a recent GPU, and a close call may
-            flip.
+          description: Train in bfloat16 where that is safe, and predict in it with no second run. A close call may flip.
           default: false
         width:
           anyOf:
@@ -10003,6 +10014,12 @@ components:
           title: Device
           description: What the model ran on.
           default: cpu
+        lower_precision:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Lower Precision
+          description: The precision that the clear cases ran in, where that is below the stored one. Their scores are rounded.
         versions:
           additionalProperties:
             type: string

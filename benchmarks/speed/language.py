@@ -27,13 +27,13 @@ def prompted(name):
 
 
 @torch.inference_mode()
-def padded_loop(name, texts, batch_size):
-    """Each text's answer, by the logits of its next token. The model runs in the precision that it was saved in."""
+def padded_loop(name, texts, batch_size, dtype="auto"):
+    """Each text's answer, by the logits of its next token."""
     import transformers
 
     transformers.logging.disable_progress_bar()
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="left")
-    model = transformers.AutoModelForCausalLM.from_pretrained(name).to(rivals.DEVICE)
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(rivals.DEVICE)
     spelt = [[space + each for each in (word, word.title(), word.upper()) for space in ("", " ")] for word in CLASSES]
     tokens = [[each[0] for each in tokenizer(words).input_ids if len(each) == 1] for words in spelt]
     answers = []
@@ -49,15 +49,16 @@ def padded_loop(name, texts, batch_size):
     return [CLASSES[answer] for answer in answers]
 
 
-def against_a_padded_loop(site, table, folder, name, batch_size):
-    """Both times include loading the model."""
+def against_a_padded_loop(site, table, folder, name, batch_size, precision="auto"):
+    """Both times include loading the model. In half precision, any two ways to batch differ on close calls."""
+    dtype, model = torch.float32 if precision == "single" else "auto", prompted(name) | {"precision": precision}
     padded_loop(name, list(table.prompt[:2]), batch_size)
-    rival, answers = rivals.timed(lambda: padded_loop(name, list(table.prompt), batch_size))
+    rival, answers = rivals.timed(lambda: padded_loop(name, list(table.prompt), batch_size, dtype))
     table.assign(own=answers).to_parquet(path := folder / "prompts.parquet")
     dataset = {"uri": str(path), "prediction": "own"}
-    ours, result = site.once({"model": prompted(name), "dataset": dataset, "group_attribute": "race"})
+    ours, result = site.once({"model": model, "dataset": dataset, "group_attribute": "race"})
     check = result["prediction_check"]
-    yield Row(f"{name.partition('/')[2]} / padded loop", ours, rival, 1.5)
+    yield Row(f"{name.partition('/')[2]}, {precision} precision / padded loop", ours, rival, 1.5)
     yield Bounded(f"its answers that differ, of {check['compared']:,}", check["different"], 0, "rows")
 
 

@@ -182,7 +182,9 @@ class Rows:
         yield Row(f"DistilBERT / pipeline ({agreement(result)})", ours, rival, 1.5)
 
     def prompts(self):
-        return language.against_a_padded_loop(self.site, language.prompts(self.data), self.folder, language.SMALL, 16)
+        table = language.prompts(self.data)[:300]
+        for precision in ("auto", "single"):
+            yield from language.against_a_padded_loop(self.site, table, self.folder, language.SMALL, 16, precision)
 
     def precision(self):
         return language.precisions(self.data, self.folder)

@@ -30,7 +30,7 @@ class Site:
         if not cached and self.has_run:
             shutil.rmtree(self.node.folder / "home/work/cache")
         self.has_run = True
-        seconds, job = timed(lambda: self.api.finish(self.api.submit(spec, kind), seconds=300))
+        seconds, job = timed(lambda: self.api.finish(self.api.submit(spec, kind), seconds=900))
         assert job["status"] == "succeeded", job["error"]
         # The report is drawn after the result, and must not be charged to whatever is timed next.
         eventually(lambda: self.api.get(f"/{kind}/{job['id']}/report").is_success)

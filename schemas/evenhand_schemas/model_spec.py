@@ -110,8 +110,11 @@ class ModelSpec(Spec):
     prohibited_inputs: list[Name] = Field(default_factory=list, max_length=200, examples=[["sex", "race"]])
     """Columns that the model must not read. The job fails if it reads one."""
 
-    precision: Literal["auto", "stored"] = "auto"
-    """With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision."""
+    precision: Literal["auto", "stored", "single"] = "auto"
+    """With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision.
+
+    With `stored`, every row runs in that. `single` also widens a language model that was saved in half precision.
+    """
 
     mixed_precision: bool = False
     """Train in bfloat16 where that is safe, and predict in it with no second run. A close call may flip."""
@@ -189,8 +192,8 @@ class ModelSpec(Spec):
     def _precision_can_change(self) -> Self:
         if self.mixed_precision and self.architecture == "onnx":
             raise ValueError("an ONNX model runs in the precision that it was exported in; leave mixed_precision out")
-        if self.mixed_precision and self.precision == "stored":
-            raise ValueError('mixed_precision cannot go with the precision "stored"; keep one of them')
+        if self.mixed_precision and self.precision != "auto":
+            raise ValueError(f'mixed_precision cannot go with the precision "{self.precision}"; keep one of them')
         return self
 
     @model_validator(mode="after")

@@ -22,8 +22,8 @@ PROMPT = "Should we hire this {who} of age {age}? Answer yes or no"
 CELLS = [*itertools.product(["woman", "man", "man {age} of Zürich"], ["20", "60"])]
 
 
-def load(folder, classes=("no", "yes")):
-    spec = ModelSpec(uri=str(folder), architecture="transformers", prompt=PROMPT, classes=list(classes))
+def load(folder, classes=("no", "yes"), **fields):
+    spec = ModelSpec(uri=str(folder), architecture="transformers", prompt=PROMPT, classes=list(classes), **fields)
     return load_model(spec, [], Context(LocalFiles(), folder, folder, folder.joinpath))
 
 
@@ -83,6 +83,9 @@ def test_a_model_saved_in_half_precision_is_widened_only_where_the_device_cannot
     prompts = [PROMPT.replace("{age}", age).replace("{who}", who) for who, age in CELLS]
     expected = np.array([plain_scores(network.float(), tokenizer, prompt, ["no", "yes"]) for prompt in prompts])
     assert model.outputs(np.array(CELLS, object)).values == pytest.approx(expected, abs=0.02)
+    widened = load(tmp_path, precision="single")
+    assert widened.core.dtype == torch.float32
+    assert widened.outputs(np.array(CELLS, object)).values == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_cell_cannot_end_the_users_turn(tmp_path):

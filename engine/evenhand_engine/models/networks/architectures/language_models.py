@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats
@@ -144,6 +145,7 @@ def language_model(core: Any, tokenizer: Any, longest: int, spec: ModelSpec, con
     classes, prompts = allowed_answers(spec), Prompts(Prompt.parse(spec.prompt), spec.system_prompt)
     encoder = PromptEncoder(tokenizer, prompts)
     spellings = _spellings(classes, encoder, tokenizer.unk_token_id)
+    _keep_answers_unrounded(core.get_output_embeddings(), sorted({token for each in spellings for token in each}))
     room = longest if core.config.is_encoder_decoder else longest + 1 - max(map(len, spellings))
     return LanguageModel(
         inputs=encoder.within(room),
@@ -156,6 +158,21 @@ def language_model(core: Any, tokenizer: Any, longest: int, spec: ModelSpec, con
         budget=TokenBudget.of(core, context.batch_scale),
         mixed_precision=spec.mixed_precision,
     )
+
+
+def _keep_answers_unrounded(head: Any, tokens: list[int]) -> None:
+    """Compute these tokens' logits in single precision. In bfloat16 they move in steps of about 0.03 in a score."""
+
+    def recompute(layer: Any, inputs: tuple[Tensor], logits: Tensor) -> Tensor:
+        if logits.dtype == torch.float32:
+            return logits
+        bias, logits = None if layer.bias is None else layer.bias[tokens].float(), logits.float()
+        with torch.autocast(logits.device.type, enabled=False):
+            logits[..., tokens] = torch.nn.functional.linear(inputs[0].float(), layer.weight[tokens].float(), bias)
+        return logits
+
+    if type(head) is torch.nn.Linear:
+        head.register_forward_hook(recompute)
 
 
 def _spellings(classes: tuple[str, ...], encoder: PromptEncoder, unknown: int | None) -> dict[Tokens, int]:

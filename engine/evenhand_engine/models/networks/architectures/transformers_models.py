@@ -82,13 +82,13 @@ def load_transformers(spec: ModelSpec, files: ModelFiles, columns: list[str], co
         if spec.prompt is None:
             model = _classifier(config, adapter, spec, files, context)
         else:
-            model = language_model(*_generator(config, adapter, files), spec, context)
+            model = language_model(*_generator(config, adapter, spec, files), spec, context)
     return replace(model, adapter_sha256=files.adapter.sha256 if files.adapter else None)
 
 
 def load_writer(spec: ModelSpec, files: ModelFiles, context: Context) -> LocalWriter:
     with _loading(files, context) as (config, adapter):
-        return local_writer(*_generator(config, adapter, files), spec, context)
+        return local_writer(*_generator(config, adapter, spec, files), spec, context)
 
 
 @contextmanager
@@ -131,14 +131,18 @@ def _load(
     return adapter.applied_to(core) if adapter else core, missing
 
 
-def _generator(config: dict[str, Any], adapter: Adapter | None, files: ModelFiles) -> tuple[Any, Any, int]:
+def _generator(
+    config: dict[str, Any], adapter: Adapter | None, spec: ModelSpec, files: ModelFiles
+) -> tuple[Any, Any, int]:
     """Load a language model. Return it with its tokenizer and the most tokens that it takes."""
     names = [str(name) for name in config.get("architectures") or []]
     if not all(name.endswith(GENERATORS) for name in names):
         raise InputError(f"{files.name} is a {names[0]}, which writes no text, so it cannot answer a prompt.")
     kind = "AutoModelForSeq2SeqLM" if config.get("is_encoder_decoder") else "AutoModelForCausalLM"
     stored = _stored_precision(config)
-    core = _load(kind, files, adapter, stored if runs_natively(stored) else torch.float32)[0]
+    core = _load(
+        kind, files, adapter, stored if runs_natively(stored) and spec.precision != "single" else torch.float32
+    )[0]
     tokenizer = _tokenizer(files)
     return core.eval().to(pick_device()), tokenizer, _longest(tokenizer, core.config)
 
