@@ -49,6 +49,7 @@ SCENARIOS: dict[str, tuple[Draw, int, int, bool]] = {
     "scores, 20 clusters of 10 sets": (_shifted([0, 0.1], 1, 0.2, 10), 200, 10, False),
     "scores near 0 and 1, 70 sets": (_shifted([0, 1], 20, 0.5), 70, 1, False),
     "scores that jump in 2% of 70 sets": (_rare_jumps, 70, 1, False),
+    "scores, 120 groups, 30 sets": (_shifted([0.6, -0.6] + [0] * 118, 1, 0.2), 30, 1, False),
     "decisions, no bias, 100 sets": (_decided(_shifted([0, 0], 1, 0.3)), 100, 1, False),
     "decisions, rare flips, 50 sets": (_decided(_shifted([0, 0.05], 1, 0.02)), 50, 1, False),
     "decisions, 4 groups, 2,000 sets": (_decided(_shifted([0, 0.1, 0.05, 0.05], 1, 0.2)), 2000, 1, False),
@@ -56,13 +57,21 @@ SCENARIOS: dict[str, tuple[Draw, int, int, bool]] = {
 }
 
 
+def _truth(draw: Draw, sets: int, audits: int, random: np.random.Generator) -> dict[str, float]:
+    """An error in the truth moves every audit the same way, so it rests on as many sets as all the audits."""
+    flips, means = [], []
+    for _ in range(max(4, sets * audits // 50_000)):
+        many = draw(random, 50_000)
+        flips.append(((many > 0.5).any(axis=1) & ~(many > 0.5).all(axis=1)).mean())
+        means.append(many.mean(axis=0))
+    return {"flip_rate": np.mean(flips), "counterfactual_gap": np.ptp(np.mean(means, axis=0))}
+
+
 def simulate(scenario: str, audits: int, seed: int = 0) -> dict[str, tuple[float, float]]:
     """For each metric, the share of audits whose 95% low bound is above the truth, and whose high bound is below."""
     (draw, sets, per_cluster, is_weighted), random = SCENARIOS[scenario], np.random.default_rng(seed)
-    many = draw(random, 400_000)
-    flipped = (many > 0.5).any(axis=1) & ~(many > 0.5).all(axis=1)
-    truth = {"flip_rate": flipped.mean(), "counterfactual_gap": 0 if "no bias" in scenario else np.ptp(many.mean(0))}
-    groups = many.shape[1]
+    truth, groups = _truth(draw, sets, audits, random), draw(random, sets).shape[1]
+    truth["counterfactual_gap"] *= "no bias" not in scenario
     of_row = np.repeat(np.arange(sets, dtype=np.int32), groups)
     column = Categories(tuple(map(str, range(groups))), np.tile(np.arange(groups, dtype=np.int32), sets))
     task = Classification(labels=np.zeros_like(of_row), has_labels=False, classes=("0", "1"), positive=1)
@@ -81,7 +90,7 @@ def simulate(scenario: str, audits: int, seed: int = 0) -> dict[str, tuple[float
 
 
 def main() -> None:
-    audits = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
+    audits = int(sys.argv[1]) if len(sys.argv) > 1 else 20_000
     print("| sets | flip rate: false fail | false pass | gap: false fail | false pass |\n|---|---|---|---|---|")
     for scenario in SCENARIOS:
         shares = [f"{share:.1%}" for ends in simulate(scenario, audits).values() for share in ends]

@@ -17,7 +17,7 @@ from benchmarks.speed.site import Site
 
 ROWS = (
     "small", "cold_start", "million", "ten_million", "widths", "faces", "early", "heads", "repair", "resnet", "text",
-    "short_jobs", "two_workers", "paced_workers", "growth", "memory",
+    "short_jobs", "two_workers", "paced_workers", "growth", "dimensions", "memory",
 )  # fmt: skip
 
 

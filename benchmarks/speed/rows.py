@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.checkpoints import AGES
-from benchmarks.speed import inputs, large_tables, rivals, workers
+from benchmarks.speed import dimensions, inputs, large_tables, rivals, stored_growth, workers
 from benchmarks.speed.figures import Bounded, Row
 from benchmarks.speed.site import Site
 from tests.harness.api import eventually
@@ -78,6 +78,11 @@ class Rows:
 
     def widths(self):
         return large_tables.widths(self.site, self.folder)
+
+    def dimensions(self):
+        yield from dimensions.growth()
+        yield from stored_growth.batches(self.folder)
+        yield from stored_growth.jobs()
 
     def two_workers(self):
         return workers.two_workers(self.folder / "two", Path(self.gender["uri"]), self.train)

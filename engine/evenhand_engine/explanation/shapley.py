@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from evenhand_engine.context import Context
-from evenhand_engine.data.arrays import Floats, Rows, divide
+from evenhand_engine.data.arrays import Floats, Mask, Rows, divide
 from evenhand_engine.data.names import listed
 from evenhand_engine.models.abilities import GivesShapleyValues
 from evenhand_engine.models.inputs.readers import Batch, chunks
@@ -19,8 +19,11 @@ from evenhand_engine.statistics.pairs import reach_of_difference
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.results.estimate import Estimate
 
-# Sampling runs the model once for each input of each pair of rows. This bounds the cells that it builds in all.
-_MOST_CELLS = 200_000_000
+# Sampling runs the model once for each input in which a pair of rows differs. Where pairs differ in more inputs than
+# this, fewer of them are drawn, so that the time grows with the inputs and not with their square.
+_RUNS_FOR_EACH_PAIR = 30
+_FEWEST_PAIRS = 50
+_CELLS_AT_ONCE = 2**22
 
 
 class ModelOutput:
@@ -81,7 +84,9 @@ def split_gap(
         )
         parts = [difference(estimate_means(drawn, column, "no weight")) for column in values.T]
     else:
-        count = min(len(first[0]), len(second[0]), max(50, _MOST_CELLS // inputs.shape[1] ** 2))
+        count = min(len(first[0]), len(second[0]))
+        differing = _differ(inputs[first[0][:count]], inputs[second[0][:count]]).sum(axis=1).mean()
+        count = min(count, max(_FEWEST_PAIRS, int(most_rows * _RUNS_FOR_EACH_PAIR / max(differing, 1))))
         values = _sampled_values(output, inputs[first[0][:count]], inputs[second[0][:count]], random)
         weights = first[1][:count] * second[1][:count]
         drawn = GroupedRows(np.zeros(count, np.int32), 1, weights, weights**2, None)
@@ -114,10 +119,20 @@ def _sampled_values(output: ModelOutput, first: Batch, second: Batch, random: np
 
     Each input is credited with the change in output that it makes.
     """
-    order, rows = random.random(first.shape).argsort(axis=1), np.arange(len(first))
-    mixed, values, before = second.copy(), np.zeros(first.shape), output(second)
-    for columns in order.T:
-        mixed[rows, columns] = first[rows, columns]
-        after = output(mixed)
-        values[rows, columns], before = after - before, after
+    differ, (count, width) = _differ(first, second), first.shape
+    turns = np.where(differ, random.random(first.shape), np.inf).argsort(axis=1).argsort(axis=1)
+    values = np.zeros(first.shape)
+    # Whole paths go to the model together, since a call has a cost for each column however few its rows.
+    for pairs in chunks(np.arange(count), max(1, _CELLS_AT_ONCE // (width * (differ.sum(axis=1).max() + 1)))):
+        lengths = differ[pairs].sum(axis=1) + 1
+        starts, pair = np.cumsum(lengths) - lengths, np.repeat(pairs, lengths)
+        step = np.arange(len(pair)) - np.repeat(starts, lengths)
+        path = output(np.where(turns[pair] < step[:, None], first[pair], second[pair]))
+        rows, columns = np.nonzero(differ[pairs])
+        before = starts[rows] + turns[pairs[rows], columns]
+        values[pairs[rows], columns] = path[before + 1] - path[before]
     return values
+
+
+def _differ(first: Batch, second: Batch) -> Mask:
+    return np.asarray((first != second) & ~(np.isnan(first) & np.isnan(second)))

@@ -5,13 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from evenhand_engine.data.arrays import BLANK, Codes, Floats, Mask, Numbers, Rows, divide, totals
+from evenhand_engine.data.arrays import BLANK, Codes, Mask, Numbers, Rows, totals
 from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.sample import Sample
 from evenhand_engine.statistics.grouped_rows import GroupedRows
-from evenhand_schemas.errors import InputError
-
-_MOST_COMPARISONS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -63,16 +60,6 @@ class Sets:
     def flipped(self, decisions: Codes) -> Mask:
         """Mark the sets whose decisions are not all the same."""
         return _varies(self.of_row, decisions[self.rows])
-
-    def means(self, values: Floats) -> Floats:
-        """Give sets × groups, with the mean value of each group's rows in each set, or NaN where it has none."""
-        if self.count * self.group_count**2 > _MOST_COMPARISONS:
-            raise InputError(
-                f"Comparing {self.group_count:,} groups in {self.count:,} sets is past the limit of "
-                f"{_MOST_COMPARISONS:,} comparisons. Use fewer groups or fewer rows."
-            )
-        cells, size = self.of_row * self.group_count + self.groups, self.count * self.group_count
-        return divide(totals(cells, size, values[self.rows]), totals(cells, size)).reshape(-1, self.group_count)
 
 
 def _varies(sets: Rows, values: Numbers) -> Mask:

@@ -18,7 +18,10 @@ class ExplainSpec(Spec):
     """The two groups. Default: the pair of a failed target or of one with `against`, or else the two furthest apart."""
 
     max_rows: int = Field(default=2_000, ge=50, le=100_000)
-    """The most rows of each group to compute Shapley values for. More rows give narrower intervals."""
+    """The most rows of each group to compute Shapley values for. More rows give narrower intervals.
+
+    Where the values are sampled and two rows differ in over 30 inputs, proportionally fewer rows are used.
+    """
 
 
 class FeatureContribution(Document):

@@ -12,6 +12,7 @@ from scipy import stats
 import evenhand
 from benchmarks.pair_coverage import SCENARIOS, simulate
 from evenhand.errors import EvenhandError
+from evenhand_engine.figures import set_comparisons
 
 
 def paired(scores, groups="ab"):
@@ -131,5 +132,34 @@ def test_a_paired_target_that_cannot_be_measured_is_refused(fields, message):
 @pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_the_bounds_miss_no_more_often_than_they_claim(scenario):
-    audits = 300
+    audits = 40 if "120 groups" in scenario else 300
     assert np.max(list(simulate(scenario, audits).values())) <= stats.binom.ppf(0.995, audits, 0.05) / audits
+
+
+@pytest.mark.parametrize("kind", ["scores", "decisions", "ragged and weighted", "clustered"])
+def test_leaving_out_the_pairs_that_cannot_decide_changes_no_figure(kind, monkeypatch):
+    random = np.random.default_rng(0)
+    frame = paired(
+        random.uniform(0.3, 0.7, (40, 1)) + random.normal(np.linspace(0, 0.1, 160), 0.05, (40, 160)), range(160)
+    )
+    frame = frame.assign(decision=frame.score > 0.5, weight=frame.set % 3 + 1, cluster=frame.set // 2)
+    frame = frame.sample(frac=0.85, random_state=0) if kind == "ragged and weighted" else frame
+    fields = {
+        "decisions": {"score": None, "prediction": "decision"},
+        "ragged and weighted": {"weight": "weight"},
+        "clustered": {"cluster": "cluster"},
+    }.get(kind, {})
+    [screened] = audit(frame, "counterfactual_gap<=0.1", **fields).targets
+    monkeypatch.setattr(set_comparisons, "_MOST_GROUPS_IN_FULL", 1_000)
+    [in_full] = audit(frame, "counterfactual_gap<=0.1", **fields).targets
+    assert (screened.highest, screened.lowest) == (in_full.highest, in_full.lowest)
+    assert (screened.value, screened.low, screened.high) == pytest.approx((in_full.value, in_full.low, in_full.high))
+
+
+def test_sets_of_two_rows_cost_one_comparison_each_however_many_groups_there_are():
+    random = np.random.default_rng(0)
+    first = random.integers(100, size=50_000)
+    groups = np.column_stack([first, (first + random.integers(1, 3, size=50_000)) % 100])
+    scores = random.uniform(0.1, 0.8, (50_000, 1)) + 0.1 * (groups == 7)
+    [target] = audit(paired(scores).assign(group=groups.ravel()), "counterfactual_gap<=0.05").targets
+    assert (target.verdict, target.highest, target.value) == ("fail", ["7"], pytest.approx(0.1))

@@ -25,7 +25,7 @@ ParquetSource = Path | Callable[[], BinaryIO]
 
 
 def read_parquet(shards: Mapping[str, ParquetSource], name: str) -> StoredTable:
-    sizes, headers, repeating = {}, {}, []
+    sizes, headers, footers, in_file, repeating = {}, {}, {}, {}, []
     for shard, path in shards.items():
         with _opened(shard, path) as file:
             sizes[shard] = file.metadata.num_rows
@@ -33,6 +33,7 @@ def read_parquet(shards: Mapping[str, ParquetSource], name: str) -> StoredTable:
                 key for key in _partitions(shard) if key not in file.schema.names
             ]
             repeating.append(_repeating_texts(file))
+            footers[shard], in_file[shard] = file.metadata, set(file.schema_arrow.names)
     as_codes = [*set.intersection(*repeating)]
     first, header = next(iter(headers.items()))
     for shard, columns in headers.items():
@@ -43,8 +44,9 @@ def read_parquet(shards: Mapping[str, ParquetSource], name: str) -> StoredTable:
     def read(position: int) -> pa.ChunkedArray:
         column, pieces = header[position], []
         for shard, path in shards.items():
-            with _opened(shard, path, as_codes) as file:
-                if column in file.schema_arrow.names:
+            # A footer describes every column, so parsing it again for each would cost the square of their number.
+            with _opened(shard, path, as_codes, footers[shard]) as file:
+                if column in in_file[shard]:
                     pieces.append(file.read([column]).select([column]))
                 else:
                     value = pa.scalar(_partitions(shard)[column], pa.string())
@@ -123,12 +125,16 @@ def _repeating_texts(file: pq.ParquetFile) -> set[str]:
 
 
 @contextmanager
-def _opened(shard: str, path: ParquetSource, as_codes: list[str] | None = None) -> Iterator[pq.ParquetFile]:
+def _opened(
+    shard: str, path: ParquetSource, as_codes: list[str] | None = None, footer: pq.FileMetaData | None = None
+) -> Iterator[pq.ParquetFile]:
     try:
         # A buffer makes Arrow read page by page, so that one huge row group of images is never held whole.
         with (
             nullcontext(path) if isinstance(path, Path) else path() as source,
-            pq.ParquetFile(source, buffer_size=2**20, pre_buffer=False, read_dictionary=as_codes) as file,
+            pq.ParquetFile(
+                source, metadata=footer, buffer_size=2**20, pre_buffer=False, read_dictionary=as_codes
+            ) as file,
         ):
             yield file
     except (pa.ArrowException, OSError) as error:

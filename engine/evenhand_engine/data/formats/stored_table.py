@@ -1,7 +1,9 @@
 """A table as it is stored in a file, whatever the format."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import pyarrow as pa
@@ -18,11 +20,6 @@ _MOST_IN_ONE_STRING_ARRAY = 2**31 - 1
 def column_key(name: str) -> str:
     """Drop a header's letter case and padding. Model libraries turn spaces and hyphens into underscores."""
     return "_".join(name.replace("_", " ").replace("-", " ").casefold().split()) or name
-
-
-def matching_columns(wanted: str, header: Sequence[str]) -> list[int]:
-    exact = [index for index, name in enumerate(header) if name.strip() == wanted.strip()]
-    return exact or [index for index, name in enumerate(header) if column_key(name) == column_key(wanted)]
 
 
 class StreamColumn(Protocol):
@@ -64,13 +61,26 @@ class StoredTable:
         return Column(self.name, name, cells.combine_chunks(), self.decimal, self.semicolons, self.is_typed, repeats)
 
     def has(self, wanted: str) -> bool:
-        return bool(matching_columns(wanted, self.header))
+        return bool(self._matching(wanted))
 
     def position(self, wanted: str) -> int:
-        found = matching_columns(wanted, self.header)
+        found = self._matching(wanted)
         if not found:
             hint = " If it has no header, name its columns in dataset.columns." * any(map(is_number, self.header))
             raise InputError(f'{self.name} has no column "{wanted}". Its columns are {listed(self.header)}.{hint}')
         if len(found) > 1:
             raise InputError(f'{self.name} has {len(found)} columns named "{wanted}". Rename all but one.')
         return found[0]
+
+    def _matching(self, wanted: str) -> list[int]:
+        exact, loose = self._positions
+        return exact.get(wanted.strip()) or loose.get(column_key(wanted), [])
+
+    @cached_property
+    def _positions(self) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
+        """The columns by their exact names, and by their names without letter case and padding."""
+        exact, loose = defaultdict(list), defaultdict(list)
+        for position, name in enumerate(self.header):
+            exact[name.strip()].append(position)
+            loose[column_key(name)].append(position)
+        return exact, loose

@@ -365,7 +365,9 @@ class PairedConstraint(Constraint):
             widths = errors
         elif isinstance(found, CounterfactualGap) and len(found.differences.mean):
             values, errors = np.abs(found.differences.mean), found.differences.error
-            widths = np.maximum(*(found.differences.reach(TAIL, side) for side in (0, 1))) / -special.ndtri(TAIL)
+            widths = np.maximum(*(found.differences.margin_of_error(TAIL, side) for side in (0, 1))) / -special.ndtri(
+                TAIL
+            )
         ratio = len(self.rows.search) / len(self.rows.verification)
         return values, errors * np.sqrt(1 + ratio), widths * np.sqrt(ratio)
 
