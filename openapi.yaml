@@ -3739,7 +3739,7 @@ components:
             pattern: ^[^\x00]*$
           - type: 'null'
           title: Attribute
-          description: Which of the group attributes to explain. The default is the first.
+          description: Which of the group attributes to explain. The default is the breakdown that decides the verdict.
         groups:
           anyOf:
           - items:
@@ -3756,14 +3756,17 @@ components:
             minItems: 2
           - type: 'null'
           title: Groups
-          description: 'The two groups. Default: the pair of a failed target or of one with `against`, or else the two furthest
+          description: 'The two groups. Default: the pair that decides the verdict, or else the two large groups furthest
             apart.'
         max_rows:
           type: integer
           maximum: 100000.0
           minimum: 50.0
           title: Max Rows
-          description: The most rows of each group to compute Shapley values for. More rows give narrower intervals.
+          description: 'The most rows of each group to compute Shapley values for. More rows give narrower intervals.
+
+
+            Where the values are sampled and two rows differ in over 30 inputs, proportionally fewer rows are used.'
           default: 2000
       additionalProperties: false
       type: object
@@ -6416,6 +6419,12 @@ components:
         provenance:
           $ref: '#/components/schemas/Provenance'
           description: What is needed to repeat this result.
+        deciding:
+          anyOf:
+          - $ref: '#/components/schemas/Deciding'
+          - type: 'null'
+          description: The target and the pair of groups that decide the verdict. It is null where there is no verdict.
+          readOnly: true
       type: object
       required:
       - verdict
@@ -6423,6 +6432,7 @@ components:
       - overall
       - breakdowns
       - targets
+      - deciding
       title: AuditResult
       description: The disparities between groups, and the verdict on them.
     AuditSpec:
@@ -7788,6 +7798,38 @@ components:
       - uri
       title: DatasetSpec
       description: A table and the meaning of its columns. Column names match whatever their letter case.
+    Deciding:
+      properties:
+        target:
+          type: integer
+          title: Target
+          description: The deciding target's place in `targets`, from 0.
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+          description: 'For the task `multilabel`: that target''s label.'
+        attributes:
+          items:
+            type: string
+          type: array
+          title: Attributes
+          description: The breakdown that it was judged on.
+        pair:
+          anyOf:
+          - $ref: '#/components/schemas/DecidingPair'
+          - type: 'null'
+          description: The two groups that decide it, where it compares groups.
+      type: object
+      required:
+      - target
+      - label
+      - attributes
+      - pair
+      title: Deciding
+      description: What decides an audit's verdict. The headline, the order of labels, the explanation and the advice follow
+        it.
     DecidingPair:
       properties:
         value:
@@ -7830,6 +7872,12 @@ components:
           type: array
           title: Lowest
           description: The values of the group in which it is lower. For a target on one group, it is the same as `highest`.
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+          description: How many rows the smaller of the groups has. A reference group does not count.
       type: object
       required:
       - value

@@ -89,11 +89,16 @@ def simulate(scenario: str, audits: int, seed: int = 0) -> dict[str, tuple[float
     return {name: (counts[0] / audits, counts[1] / audits) for name, counts in misses.items()}
 
 
+def audits_of(scenario: str, audits: int) -> int:
+    """An audit of many groups takes far longer."""
+    return audits // 20 if "120 groups" in scenario else audits
+
+
 def main() -> None:
     audits = int(sys.argv[1]) if len(sys.argv) > 1 else 20_000
     print("| sets | flip rate: false fail | false pass | gap: false fail | false pass |\n|---|---|---|---|---|")
     for scenario in SCENARIOS:
-        shares = [f"{share:.1%}" for ends in simulate(scenario, audits).values() for share in ends]
+        shares = [f"{share:.1%}" for ends in simulate(scenario, audits_of(scenario, audits)).values() for share in ends]
         print(f"| {' | '.join([scenario, *shares])} |")
 
 

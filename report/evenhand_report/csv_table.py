@@ -90,7 +90,7 @@ def _strata(stage: str, result: AuditResult) -> Iterator[CsvRow]:
             CsvRow(stage, "unadjusted", attributes, "", None, target.measure, target.unadjusted),
             CsvRow(stage, "strata", attributes, "", None, "rows_compared", strata.rows_compared),
             CsvRow(stage, "strata", attributes, "", None, "rows_not_compared", strata.rows_not_compared),
-            CsvRow(stage, "note", attributes, "", None, "control", reason=control_sentence(target)),
+            CsvRow(stage, "note", attributes, "", None, "control", reason=control_sentence(result, target)),
         ]
         for adjusted in strata.standardised:
             rows += [

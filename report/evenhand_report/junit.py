@@ -35,7 +35,7 @@ def _target_case(audit: AuditResult, target: TargetResult, *, skip_inconclusive:
     name = f"{target.measure} by {joined(target.attributes)} is {requirement(target)}{qualifiers(target)}"
     if target.label is not None:
         name, audit = f"{target.label}: {name}", audit.of_label(target.label)
-    message = target_sentence(audit, target) + (f" {control_sentence(target)}" if target.control_for else "")
+    message = target_sentence(audit, target) + (f" {control_sentence(audit, target)}" if target.control_for else "")
     is_excused = target.advisory or (skip_inconclusive and target.verdict == "inconclusive")
     return _Case(name, message, "skipped" if is_excused and target.verdict != "pass" else target.verdict)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from evenhand_report.markdown import escaped, grid
-from evenhand_report.names import joined
+from evenhand_report.names import file_name, joined
 from evenhand_schemas.results.audit import Population
 from evenhand_schemas.results.estimate import Estimate
 from evenhand_schemas.results.remediation import RemediationResult
@@ -33,7 +33,7 @@ def _sections(result: RemediationResult, heading: str) -> str:
         ("Rows", f"{rows.training:,} training, {rows.search:,} search, {rows.verification:,} verification"),
         ("Original checkpoint (SHA-256)", provenance.checkpoint_sha256 or ""),
         (f"{result.model.file_name} (SHA-256)", result.model.sha256),
-        *((f"{uri} (SHA-256)", digest) for uri, digest in provenance.data_sha256.items()),
+        *((f"{file_name(uri)} (SHA-256)", digest) for uri, digest in provenance.data_sha256.items()),
         ("Seed and device", f"{provenance.seed}, {provenance.device}"),
         ("Versions", ", ".join(f"{name} {version}" for name, version in provenance.versions.items())),
     ]
@@ -44,7 +44,7 @@ def _sections(result: RemediationResult, heading: str) -> str:
     changes = [
         (
             change.metric,
-            joined(change.attributes),
+            joined(change.attributes) * change.compares_groups,
             _number(change.before),
             _number(change.after),
             "worse" * change.worse,

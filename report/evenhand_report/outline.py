@@ -10,7 +10,7 @@ from evenhand_report.sections.labels import labels_sections, labels_summary
 from evenhand_report.sections.repair import repair_sections
 from evenhand_report.sections.repair_summary import repair_summary
 from evenhand_report.sections.study import study_sections, study_summary
-from evenhand_report.sections.trust import model_sentences, unjudged_sections
+from evenhand_report.sections.trust import model_sentences, small_group_sentences, unjudged_sections
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.remediation import RemediationResult
 from evenhand_schemas.results.study import StudyResult
@@ -27,7 +27,8 @@ def judged_audit(result: Result) -> AuditResult | None:
 
 def summarise(result: Result) -> Summary:
     summary, audit = _summary_of_its_kind(result), judged_audit(result)
-    return replace(summary, details=[*summary.details, *model_sentences(audit)]) if audit else summary
+    trust = [*small_group_sentences(audit), *model_sentences(audit)] if audit else []
+    return replace(summary, details=[*summary.details, *trust])
 
 
 def _summary_of_its_kind(result: Result) -> Summary:

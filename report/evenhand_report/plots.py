@@ -10,6 +10,7 @@ from evenhand_report.figures import bare
 from evenhand_report.glossary import Unit
 from evenhand_schemas.results.estimate import Estimate
 
+_LETTER_PIXELS = 8
 MOST_SERIES = 6
 """The style sheet has colours, dashes and markers for this many series."""
 
@@ -49,6 +50,15 @@ class Scale:
     @classmethod
     def of_names(cls, names: Sequence[str]) -> "Scale":
         return cls(-0.5, len(names) - 0.5, list(enumerate(names)))
+
+    def labels(self, width: int) -> list[tuple[float, str]]:
+        """The ticks whose labels stay apart on an axis of this many pixels, which is the narrowest that it is drawn."""
+        kept: list[tuple[float, str]] = []
+        for value, text in (tick for tick in self.ticks if tick[1]):
+            room = (self.at(value) - self.at(kept[-1][0])) * width / 100 if kept else math.inf
+            if not kept or room >= _LETTER_PIXELS * (len(text) + len(kept[-1][1]) + 1) / 2:
+                kept.append((value, text))
+        return kept
 
     def at(self, value: float) -> float:
         """The place of a value along the axis, from 0 to 100."""

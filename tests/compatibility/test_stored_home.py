@@ -62,7 +62,8 @@ def test_a_missed_repair_that_the_release_showed_as_a_pass_is_a_miss(upgraded_ap
     old = old_jobs["repair_missed"]
     assert (old["verdict"], old["result"]["target_met"]) == ("pass", False)
     listed = upgraded_api.get("/remediations", params={"outcome": "missed"}).json()["items"]
-    assert [job["id"] for job in listed] == [old["id"]]
+    # Other tests send repairs of their own to this server.
+    assert {job["id"] for job in listed} & {job["id"] for job in old_jobs.values()} == {old["id"]}
 
 
 def test_the_job_list_shows_every_job(upgraded_api, old_jobs):

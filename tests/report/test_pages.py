@@ -1,5 +1,8 @@
+import numpy as np
+import pandas as pd
 import pytest
 
+import evenhand
 from tests.report.examples import HOSTILE
 
 CUT_OFF = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).map(box => box.innerText)"
@@ -30,6 +33,37 @@ def test_each_report_is_one_file_that_fits_a_desktop_and_a_phone(server, jobs, v
         assert not report.scrolls_sideways(width)
     assert report.page.locator(".scroll").evaluate_all(CUT_OFF) == []
     assert len(report.requests) == 1
+
+
+COLLIDING = """axes => axes.flatMap(axis => {
+    const labels = [...axis.querySelectorAll("text[text-anchor=middle]")];
+    const boxes = labels.map(label => label.getBoundingClientRect());
+    return labels.filter((_, at) => at && boxes[at].left < boxes[at - 1].right + 2).map(label => label.textContent);
+})"""
+
+
+@pytest.mark.parametrize("name", ["two_groups", "questions", "regression", "repair", "study"])
+def test_the_labels_of_an_axis_never_touch(server, jobs, visit, name):
+    page = visit(server.url, f"{jobs[name]}/report").page
+    for media, width in [("screen", 1280), ("screen", 880), ("screen", 340), ("print", 688)]:
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.locator(".axis, .canvas").evaluate_all(COLLIDING) == []
+
+
+def test_print_shows_folded_tables_and_every_column(browser):
+    random, names = np.random.default_rng(0), [f"label {number}" for number in range(25)]
+    frame = pd.DataFrame(random.random((3_000, 25)) < 0.5, columns=names)
+    frame["site"], frame["region"] = random.choice(["a", "b"], 3_000), random.integers(16, size=3_000)
+    fields = {"task": "multilabel", "label": names, "prediction": names[::-1], "group": ["site", "region"]}
+    page = browser.new_page(viewport={"width": 688, "height": 900})
+    page.set_content(evenhand.audit(frame, target="impact_ratio>=0.8", **fields).render("html"))
+    folded = page.locator("details table").first
+    assert not folded.is_visible()
+    page.emulate_media(media="print")
+    assert folded.is_visible()
+    assert page.locator(".scroll").evaluate_all(CUT_OFF) == []
+    page.close()
 
 
 def test_a_report_opens_with_the_verdict_and_the_gap_and_prints(server, api, jobs, visit):

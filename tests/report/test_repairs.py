@@ -12,6 +12,8 @@ from evenhand.cli.main import app
 from evenhand_report.outline import summarise
 from evenhand_report.sections.repair_summary import main_target
 from evenhand_report.sections.search import search_section
+from evenhand_report.sections.side_effects import side_effects_sentence
+from evenhand_schemas.results.remediation import Change
 from tests.engine.table_models import Lightgbm, borrowers
 
 TRAIN, TEST = (
@@ -124,3 +126,33 @@ def test_the_flags_of_a_repair_reach_its_spec(tmp_path, monkeypatch):
 def test_an_option_of_the_method_is_not_taken_twice():
     with pytest.raises(evenhand.EvenhandError, match="assurance is set twice"):
         evenhand.remediate(TRAIN, method={"assurance": 0.8}, assurance=0.7)
+
+
+def test_a_missed_repair_names_every_miss():
+    targets = [PARITY | {"min": 0.97}, "demographic_parity_difference<=0.01"]
+    summary = summarise(remediate(target=targets, max_accuracy_drop=0.001))
+    box = " ".join([summary.headline, *summary.details, *summary.next_steps])
+    assert "the impact ratio by group" in summary.headline
+    assert "Also missed: the demographic parity difference by group went from" in box
+    assert "search rows" not in box
+
+
+def with_rates(audit, rate, values):
+    audit = audit.model_copy(deep=True)
+    for group, value in zip(audit.breakdowns[0].groups, values, strict=True):
+        group.metrics[rate].value = value
+    return audit
+
+
+def test_a_wider_gap_is_put_down_to_the_group_that_moved_most(weighted):
+    change = Change(metric="equal_opportunity_difference", attributes=["group"], before=0, after=0.25, worse=True)
+    balance = Change(metric="prediction_ratio", attributes=["group"], before=0.9, after=0.8, worse=True)
+    audits = {
+        "before": with_rates(weighted.before, "true_positive_rate", [0.6, 0.6]),
+        "after": with_rates(weighted.after, "true_positive_rate", [0.57, 0.82]).model_copy(
+            update={"targets": [], "overall": weighted.before.overall}
+        ),
+    }
+    sentence = side_effects_sentence(weighted.model_copy(update=audits | {"changes": [change, balance]}))
+    assert "for group B rose from 60.0% to 82.0%, and that for group A fell from 60.0% to 57.0%" in sentence
+    assert "the overall prediction ratio went from" in sentence

@@ -15,16 +15,16 @@ from evenhand_engine.models.inputs.raw_columns import RawColumns, category_mask
 from evenhand_engine.models.inputs.readers import hold
 from evenhand_engine.models.model import Model
 from evenhand_engine.plan.plan import Plan
-from evenhand_engine.sample.groups import Grouping, group_by
+from evenhand_engine.sample.groups import Grouping, group_by, group_name, has_one_group_a_row
 from evenhand_engine.sample.sample import Sample
 from evenhand_engine.statistics.estimates import estimate_means
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.explanation import ExplainSpec, Explanation, FeatureContribution
-from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.audit import FEW_ROWS, AuditResult
+from evenhand_schemas.results.deciding import deciding_place, urgency
 
 _MOST_INPUTS = 1_000
-_SMALLEST_GROUP = 30
 _PROXY = 0.6
 
 
@@ -40,14 +40,10 @@ def explain(
 ) -> Explanation:
     assert plan.options.explain is not None
     options, names = plan.options.explain, as_list(table.spec.input)
-    if (place := 0 if options.attribute is None else find_name(options.attribute, plan.attributes)) is None:
-        raise InputError(
-            f'explain.attribute is "{options.attribute}", but the attributes are {listed(plan.attributes)}.'
-        )
     rows, inputs = hold(model.inputs.reader(table, context), rows, context, "explaining")
     sample, output = sample.take(rows), ModelOutput(model, sample.task, context)
     values = output(inputs)
-    grouping = group_by(sample, [plan.attributes[place]], min_size=plan.min_group_size)
+    grouping = group_by(sample, _attributes(options, plan, sample, result), min_size=plan.min_group_size)
     pair = _choose_pair(
         options, grouping, estimate_means(sample.grouped(grouping.codes, grouping.count), values, "").value, result
     )
@@ -68,8 +64,8 @@ def explain(
         for name, part, strength in zip(names, contributions, strengths, strict=True)
     ]
     return Explanation(
-        attribute=plan.attributes[place],
-        groups=[grouping.values[code][0] for code in pair],
+        attribute=grouping.title,
+        groups=[group_name(grouping.values[code]) for code in pair],
         scale=output.scale,
         method="trees" if isinstance(model, GivesShapleyValues) else "sampled",
         gap=gap,
@@ -77,25 +73,45 @@ def explain(
     )
 
 
+def _attributes(options: ExplainSpec, plan: Plan, sample: Sample, result: AuditResult) -> list[str]:
+    if options.attribute is not None:
+        return [named_attribute(options, plan)]
+    deciding = result.deciding
+    if deciding and deciding.pair and not options.groups and has_one_group_a_row(sample, deciding.attributes):
+        return deciding.attributes
+    return plan.attributes[:1]
+
+
+def named_attribute(options: ExplainSpec, plan: Plan) -> str:
+    if (place := find_name(options.attribute or plan.attributes[0], plan.attributes)) is None:
+        raise InputError(
+            f'explain.attribute is "{options.attribute}", but the attributes are {listed(plan.attributes)}.'
+        )
+    return plan.attributes[place]
+
+
+def _deciding_groups(grouping: Grouping, result: AuditResult) -> list[str] | None:
+    """A tiny group keeps any target inconclusive, which is no reason to explain that group."""
+    own = [target for target in result.targets if target.attributes == grouping.attributes]
+    at = deciding_place(own)
+    for target in [*([] if at is None else [own[at]]), *sorted(own, key=urgency)]:
+        pair = target.deciding_pair
+        if pair and pair.highest != pair.lowest and (target.verdict == "fail" or not pair.is_tiny):
+            return [group_name(pair.highest), group_name(pair.lowest)]
+    return None
+
+
 def _choose_pair(options: ExplainSpec, grouping: Grouping, means: Floats, result: AuditResult) -> list[int]:
     """Return the two groups, with the higher mean output first."""
-    names, usable = [values[0] for values in grouping.values], grouping.judged & ~np.isnan(means)
-    # A target against a reference says which groups matter, whatever its verdict.
-    deciding = [
-        target.deciding_pair
-        for target in sorted(result.targets, key=lambda target: (target.verdict != "fail", target.advisory))
-        if (target.verdict == "fail" or target.against) and target.attributes == grouping.attributes
-    ]
-    wanted = options.groups or next(
-        ([*pair.highest, *pair.lowest] for pair in deciding if pair and pair.highest != pair.lowest), None
-    )
+    names, usable = [group_name(values) for values in grouping.values], grouping.judged & ~np.isnan(means)
+    wanted = options.groups or _deciding_groups(grouping, result)
     if wanted is not None:
         codes = {find_name(name, names) for name in wanted}
         if None in codes or len(codes) < 2:
             raise InputError(f"explain.groups must name two of the groups {listed(names)}.")
         candidates = np.array(sorted(cast(set[int], codes)))
     else:
-        large = usable & (grouping.sizes >= _SMALLEST_GROUP)
+        large = usable & (grouping.sizes >= FEW_ROWS)
         candidates = np.flatnonzero(large if large.sum() >= 2 else usable)
     if len(candidates) < 2 or np.isnan(means[candidates]).any():
         raise InputError(f'explain compares two groups, and "{grouping.title}" has fewer than two to compare.')

@@ -51,8 +51,10 @@ class AgainstReference(GroupDisparity):
             reason = f"the reference group's {metric_words(point.group_metric or '')} is 0, so the ratio is infinite"
         return replace(point, highest=highest, lowest=lowest, reason=reason)
 
-    def deciding_pair(self, low_alpha: float, high_alpha: float, end: End) -> DecidingPair | None:
-        if pair := super().deciding_pair(low_alpha, high_alpha, end):
+    def deciding_pair(
+        self, low_alpha: float, high_alpha: float, end: End, failing: float | None = None
+    ) -> DecidingPair | None:
+        if pair := super().deciding_pair(low_alpha, high_alpha, end, failing):
             pair.highest, pair.lowest = self._pair(pair.highest, np.inf if pair.value is None else pair.value)
         return pair
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from evenhand_engine.data.arrays import Floats
 from evenhand_engine.figures.disparities import too_few_groups
-from evenhand_engine.figures.figure import Figure, PointEstimate, rounded
+from evenhand_engine.figures.figure import End, Figure, PointEstimate, most_telling, rounded
 from evenhand_engine.figures.paired_differences import Differences, paired_differences
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Task
 from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.paired_sets import Sets
-from evenhand_engine.statistics.estimates import Proportions, estimate_rates
+from evenhand_engine.statistics.estimates import Bounds, Proportions, estimate_rates, finite
+from evenhand_schemas.results.audit import DecidingPair
 
 _NO_SETS = "no set holds two groups"
 
@@ -68,24 +69,50 @@ class CounterfactualGap(Figure):
         found = self.differences
         if not len(found.mean):
             return PointEstimate(reason=self.reason)
-        at = int(np.abs(found.mean).argmax())
-        highest, lowest = (found.first[at], found.second[at])[:: 1 if found.mean[at] >= 0 else -1]
-        value = float(f"{abs(found.mean[at]):.12g}")
-        return PointEstimate(value, self.reason, None, self.grouping.values[highest], self.grouping.values[lowest])
+        value, highest, lowest = self._of_pair(int(np.abs(found.mean).argmax()))
+        return PointEstimate(value, self.reason, None, highest, lowest)
 
     def bounds(self, low_alpha: float, high_alpha: float) -> tuple[float, float]:
         """As for any gap, the pairs of groups share the chance of error at the low end only."""
-        found = self.differences
-        if not len(found.mean):
+        if not len(self.differences.mean):
             return 0.0, self.ceiling
+        low, high = (float(ends.max()) for ends in self._pair_bounds(low_alpha, high_alpha))
+        return low, high if self.reason is None else self.ceiling
+
+    def deciding_pair(
+        self, low_alpha: float, high_alpha: float, end: End, failing: float | None = None
+    ) -> DecidingPair | None:
+        found, sizes = self.differences, self.grouping.sizes
+        if not len(found.mean):
+            return None
+        (low, high), rows = (
+            self._pair_bounds(low_alpha, high_alpha),
+            np.minimum(sizes[found.first], sizes[found.second]),
+        )
+        _, at = most_telling({"low": low, "high": high, "value": np.abs(found.mean)}[end], failing, rows)
+        value, highest, lowest = self._of_pair(at)
+        return DecidingPair(
+            value=value,
+            low=finite(low[at]),
+            high=finite(high[at]),
+            group_metric="counterfactual_gap",
+            highest=highest,
+            lowest=lowest,
+            rows=int(rows[at]),
+        )
+
+    def _of_pair(self, at: int) -> tuple[float, list[str], list[str]]:
+        """Give a pair's gap, its higher group and its lower one."""
+        found = self.differences
+        highest, lowest = (found.first[at], found.second[at])[:: 1 if found.mean[at] >= 0 else -1]
+        return float(f"{abs(found.mean[at]):.12g}"), self.grouping.values[highest], self.grouping.values[lowest]
+
+    def _pair_bounds(self, low_alpha: float, high_alpha: float) -> Bounds:
+        found, margin = self.differences, self.differences.margin_of_error
         shared = low_alpha / (2 * found.pair_count)
-        low = np.maximum(
-            found.mean - found.margin_of_error(shared, 1), -found.mean - found.margin_of_error(shared, 0)
-        ).max()
-        high = np.maximum(
-            found.mean + found.margin_of_error(high_alpha, 0), found.margin_of_error(high_alpha, 1) - found.mean
-        ).max()
-        return max(float(low), 0.0), min(float(high), self.ceiling) if self.reason is None else self.ceiling
+        low = np.maximum(found.mean - margin(shared, 1), -found.mean - margin(shared, 0))
+        high = np.maximum(found.mean + margin(high_alpha, 0), margin(high_alpha, 1) - found.mean)
+        return low.clip(min=0), high.clip(max=self.ceiling)
 
     def grown(self, factor: Floats) -> Self:
         return replace(self, differences=self.differences.grown(float(factor[0])))

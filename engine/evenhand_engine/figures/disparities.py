@@ -14,7 +14,7 @@ from typing import Any, Self
 import numpy as np
 
 from evenhand_engine.data.arrays import Floats, Rows, divide
-from evenhand_engine.figures.figure import End, Figure, PointEstimate, rounded
+from evenhand_engine.figures.figure import End, Figure, PointEstimate, most_telling, rounded
 from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.statistics.contrasts import NEGATIVE
 from evenhand_engine.statistics.estimates import Bounds, GroupEstimates, Means, finite
@@ -91,7 +91,9 @@ class GroupDisparity(Disparity):
             low, high = (low, ceiling) if self.is_a_maximum else (floor, high)
         return max(low, floor), min(high, ceiling)
 
-    def deciding_pair(self, low_alpha: float, high_alpha: float, end: End) -> DecidingPair | None:
+    def deciding_pair(
+        self, low_alpha: float, high_alpha: float, end: End, failing: float | None = None
+    ) -> DecidingPair | None:
         if self.point.partial_value is None:
             return None
         sign, found = 1 if self.is_a_maximum else -1, []
@@ -101,7 +103,9 @@ class GroupDisparity(Disparity):
             values = np.where(np.isnan(low), np.nan, self._pair_values(value))
             deciding = np.nan_to_num(sign * {"low": low, "high": high, "value": values}[end])
             deciding[np.isnan(low)] = -np.inf
-            first, second = np.unravel_index(deciding.argmax(), deciding.shape)
+            rows = np.minimum.outer(self.grouping.sizes[members], self.grouping.sizes[members])
+            rank, flat = most_telling(deciding, None if failing is None else sign * failing, rows)
+            first, second = np.unravel_index(flat, deciding.shape)
             lowest, highest = sorted((first, second), key=value.__getitem__)
             at = (highest, lowest) if self.is_a_maximum else (lowest, highest)
             pair = DecidingPair(
@@ -111,8 +115,9 @@ class GroupDisparity(Disparity):
                 group_metric=name,
                 highest=self.grouping.values[members[highest]],
                 lowest=self.grouping.values[members[lowest]],
+                rows=int(rows[at]),
             )
-            found.append((deciding.max(), pair))
+            found.append((rank, pair))
         return max(found, key=lambda entry: entry[0])[1]
 
     def grown(self, factor: Floats) -> Self:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import ClassVar, Literal, Self
 
-from evenhand_engine.data.arrays import Floats
+import numpy as np
+
+from evenhand_engine.data.arrays import Counts, Floats
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.statistics.estimates import TAIL, finite
-from evenhand_schemas.results.audit import DecidingPair, TargetResult
+from evenhand_schemas.results.audit import FEW_ROWS, DecidingPair, TargetResult
 from evenhand_schemas.results.estimate import Estimate
 
 End = Literal["low", "high", "value"]
@@ -58,8 +60,13 @@ class Figure(ABC):
         """Return the same estimates as if there were this many times the rows."""
         return self
 
-    def deciding_pair(self, low_alpha: float, high_alpha: float, end: End) -> DecidingPair | None:
-        """Find the pair of groups that sets this end of the interval, or that sets the value."""
+    def deciding_pair(
+        self, low_alpha: float, high_alpha: float, end: End, failing: float | None = None
+    ) -> DecidingPair | None:
+        """Find the pair of groups that sets this end of the interval, or that sets the value.
+
+        Any pair whose end lies beyond `failing` fails the target. A tiny group is then named only if it must be.
+        """
         return None
 
     def describe(self, result: TargetResult, notes: Notes, accept: list[str]) -> None:  # noqa: B027 (most add nothing)
@@ -76,3 +83,10 @@ class Figure(ABC):
 def rounded(value: Fraction | float) -> float:
     """Round once, so that 3/5 over 3/4 equals 0.8, and drop the rounding errors that sums of weights carry."""
     return float(value) if isinstance(value, Fraction) else round(value, 12)
+
+
+def most_telling(ends: Floats, failing: float | None, rows: Counts) -> tuple[tuple[bool, float], int]:
+    """Rank the pairs by their ends, where higher is less fair. Give the first one's rank and its flat index."""
+    is_sure = (rows >= FEW_ROWS) & (ends > (np.inf if failing is None else failing))
+    at = int(np.where(is_sure, ends, -np.inf).argmax() if is_sure.any() else ends.argmax())
+    return (bool(is_sure.any()), float(ends.flat[at])), at

@@ -134,7 +134,7 @@ def group_by(
 ) -> Grouping:
     """The combinations of these columns' values. A row that is blank in any of them is in no group."""
     columns = [sample.attributes[attribute] for attribute in attributes]
-    if any(isinstance(column, Memberships | GroupProbabilities) for column in columns):
+    if not has_one_group_a_row(sample, attributes):
         return _with_several_groups(columns, attributes, min_size, max_groups)
     values, codes, sizes = _combinations(columns, sample.size, attributes, max_groups)
     if sample.repeats is not None:
@@ -236,6 +236,10 @@ def _with_several_groups(
     expected = np.where(known > 0, matrix.sum(axis=0), totals(groups, len(values), shares.clip(0)))
     sizes = np.maximum(np.rint(expected).astype(np.int64), np.maximum(known, 1))
     return Grouping(list(attributes), values, codes, sizes, sizes >= min_size, shares=matrix)
+
+
+def has_one_group_a_row(sample: Sample, attributes: Sequence[str]) -> bool:
+    return not any(isinstance(sample.attributes[name], Memberships | GroupProbabilities) for name in attributes)
 
 
 def require_one_group_a_row(sample: Sample, attributes: Sequence[str], asker: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evenhand_engine.data.notes import Notes
-from evenhand_engine.figures.figure import Figure
+from evenhand_engine.figures.figure import End, Figure
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.plan.targets import Target, verdict_on
 from evenhand_engine.statistics.estimates import finite
@@ -111,6 +111,8 @@ class Gate:
 
     def _deciding_pair(self, figure: Figure, verdict: Verdict) -> DecidingPair | None:
         """A failure rests on the fairer end of the interval, and any other verdict on the less fair end."""
+        failing = None if verdict != "fail" else self.target.max if figure.is_a_maximum else self.target.min
         if self.target.rule == "point":
-            return figure.deciding_pair(*self.alphas, "value")
-        return figure.deciding_pair(*self.alphas, "low" if (verdict == "fail") == figure.is_a_maximum else "high")
+            return figure.deciding_pair(*self.alphas, "value", failing)
+        end: End = "low" if (verdict == "fail") == figure.is_a_maximum else "high"
+        return figure.deciding_pair(*self.alphas, end, failing)

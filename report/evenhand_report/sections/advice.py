@@ -1,5 +1,7 @@
 """What an audit's report tells its reader to do next."""
 
+import math
+
 from pydantic import ValidationError
 
 from evenhand_report.glossary import (
@@ -13,10 +15,11 @@ from evenhand_report.glossary import (
 from evenhand_report.names import group_in_prose, in_words, joined
 from evenhand_report.sections.baseline import worse_changes
 from evenhand_report.sections.explanation import main_inputs
-from evenhand_report.sections.headline import compared_groups, deciding_target, for_deciding_pair, missed_bound
+from evenhand_report.sections.headline import compared_groups, for_deciding_pair, missed_bound
 from evenhand_schemas.group_metrics import group_metric_info
 from evenhand_schemas.results.amplification import Advice
 from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.deciding import rows_to_fail
 from evenhand_schemas.specs.remediation import RemediationSpec
 
 RESOLVE_DOUBTS = "Do not rely on these figures yet. Resolve each doubt above, and run the job again."
@@ -28,16 +31,18 @@ _EXPLAINABLE = ("lightgbm", "xgboost", "catboost", "sklearn", "mlflow", "mlp")
 def rows_needed(result: AuditResult) -> list[str]:
     """The fewest rows that would decide the job. One target can fail it, whereas a pass needs them all."""
     unsure = [each for each in result.targets if each.verdict == "inconclusive" and each.advice and not each.advisory]
-    failing = [
-        each for each in unsure if each.rows_needed and each.value is not None and missed_bound(each, each.value)
-    ]
-    cheapest = min(failing, key=lambda target: sum(need.rows for need in target.rows_needed), default=None)
-    target = cheapest or next((each for each in unsure if not each.rows_needed), None)
-    if target is None and len(unsure) != 1:
-        return [_rows_to_pass(unsure)] if unsure else []
-    target = target or unsure[0]
+    if not unsure:
+        return []
+    target = next((each for each in unsure if each is result.deciding_target), unsure[0])
+    # The worst label leads a multi-label report, but another may fail sooner.
+    target = min([target, *unsure], key=rows_to_fail)
+    would_fail = math.isfinite(rows_to_fail(target))
+    if not would_fail:
+        target = next((each for each in [target, *unsure] if not each.rows_needed), target)
+    if not would_fail and target.rows_needed and len(unsure) > 1:
+        return [_rows_to_pass(unsure)]
     advice = metrics_in_words(target.advice or "")
-    if cheapest and len(result.targets) > 1:
+    if would_fail and len(result.targets) > 1:
         by = f" by {joined(target.attributes)}" * bool(target.attributes)
         advice += f" The {term(target.measure).title}{by} would fail, and one failure decides the job."
     return [advice if target.label is None or not result.labels else f"For “{target.label}”: {advice}"]
@@ -82,11 +87,12 @@ def _architecture(result: AuditResult) -> object:
 
 
 def _can_be_explained(result: AuditResult, target: TargetResult) -> bool:
-    """`explain` takes a table model, and by default the first attribute, with one known group for each row."""
-    first = result.breakdowns[0]
-    has_plain_groups = result.estimated_groups is None and first.overlapping_rows is None
-    is_explainable = _architecture(result) in _EXPLAINABLE and target.label is None
-    return is_explainable and has_plain_groups and target.attributes == first.attributes
+    """`explain` takes a table model, and one known group for each row."""
+    own = [
+        each for each in result.breakdowns if each.attributes in (target.attributes, result.breakdowns[0].attributes)
+    ]
+    has_plain_groups = result.estimated_groups is None and all(each.overlapping_rows is None for each in own)
+    return _architecture(result) in _EXPLAINABLE and target.label is None and has_plain_groups
 
 
 def _what_to_check(result: AuditResult, target: TargetResult) -> str:
@@ -94,8 +100,9 @@ def _what_to_check(result: AuditResult, target: TargetResult) -> str:
         return "Read the pairs that moved most."
     pair = for_deciding_pair(target)
     rate, groups = pair.group_metric or "", compared_groups(result, pair)
-    explained = result.explanation if result.explanation and [result.explanation.attribute] == pair.attributes else None
-    if explained and (inputs := [feature.name for feature in main_inputs(explained)]):
+    explained, names = result.explanation, {joined(each) for each in (pair.highest, pair.lowest) if each}
+    is_of_pair = explained and explained.attribute == joined(pair.attributes) and names <= set(explained.groups)
+    if explained and is_of_pair and (inputs := [feature.name for feature in main_inputs(explained)]):
         return f"Decide whether the model may use {in_words(inputs)} in this way."
     if not groups:
         return "Check the data."
@@ -151,7 +158,7 @@ def _amplification_steps(advice: list[Advice]) -> list[str]:
 
 
 def next_steps(result: AuditResult) -> list[str]:
-    target = deciding_target(result)
+    target = result.deciding_target
     if result.doubts:
         steps = ["Hold the release."] * (target is not None) + [RESOLVE_DOUBTS]
     elif target is None and result.targets:

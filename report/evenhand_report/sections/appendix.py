@@ -19,6 +19,15 @@ _ALWAYS = {
     "Points": "Percentage points: from 60% to 70% is 10 points.",
     UNDEFINED: "The figure cannot be computed from these rows. It never counts as 0, or as a pass.",
 }
+_OF_CONTROLS = {
+    "Stratum, strata": "A stratum is the rows that agree in every control column, such as those of one department."
+}
+_OF_EXPLANATIONS = {
+    "Shapley value": "An input's share of the gap: the change that it makes, averaged over all orders of the inputs."
+}
+_LOG_ODDS = {
+    "Log-odds": "A model's score before it becomes a probability. 0 is an even chance, and 0.7 more doubles the odds."
+}
 _ROW_COUNTS = {
     "read": "read",
     "predicted": "predicted",
@@ -41,6 +50,10 @@ def _definitions(audit: AuditResult | None) -> DescriptionList:
         metrics += [metric for breakdown in audit.breakdowns for metric in breakdown.disparities]
         metrics += ["amplification_factor"] if audit.amplification else []
     meanings = {heading(metric): term(metric).meaning for metric in metrics if term(metric).meaning}
+    if audit and any(target.control_for for target in audit.targets):
+        meanings |= _OF_CONTROLS
+    if audit and audit.explanation:
+        meanings |= _OF_EXPLANATIONS | (_LOG_ODDS if "log-odds" in audit.explanation.scale else {})
     return DescriptionList((_VERDICTS if audit and audit.targets else {}) | _ALWAYS | meanings)
 
 

@@ -15,7 +15,7 @@ from evenhand_report.sections.endpoints import unanswered_sections, usage_senten
 from evenhand_report.sections.explanation import explanation_section, explanation_sentence
 from evenhand_report.sections.group_sources import estimated_sentence, overlap_sentence
 from evenhand_report.sections.groups import breakdown_section, classes_section, groups_table
-from evenhand_report.sections.headline import deciding_target, target_details, target_sentence, widest_gap_sentence
+from evenhand_report.sections.headline import target_details, target_sentence, widest_gap_sentence
 from evenhand_report.sections.operating_point import operating_point_section
 from evenhand_report.sections.optional import optional_sections
 from evenhand_report.sections.pairs import pair_sections
@@ -106,7 +106,7 @@ def _findings(result: AuditResult, target: TargetResult | None) -> list[str]:
     is_chosen = any(figure_kind(each.measure) != "training_runs" and not each.advisory for each in result.targets)
     return [
         *([f"The verdict does not cover {in_words(unjudged)}."] if unjudged and is_chosen else []),
-        *map(control_sentence, controlled[:1]),
+        *(control_sentence(result, each) for each in controlled[:1]),
         *balance_sentences(result.role_balance),
         *([estimated_sentence(result.estimated_groups)] if result.estimated_groups else []),
         *([comparison_sentence(result.comparison)] if result.comparison else []),
@@ -120,7 +120,7 @@ def _opening_sentences(result: AuditResult) -> list[str]:
     changes += [baseline_sentence(result)] if result.baseline else []
     bounds = bounds_on(result, "amplification_factor")
     factor = [effect_sentence(result.amplification.k, *bounds)] if result.amplification else []
-    target = deciding_target(result)
+    target = result.deciding_target
     # Where every target is advisory, those that pass are news too.
     advised = [each for each in result.targets if each.advisory and (each.verdict != "pass" or target is None)]
     advisory = _listed(result, advised, "Advisory only", "", "are advisory")

@@ -19,19 +19,13 @@ from evenhand_report.sections.pairs import paired_finding
 from evenhand_schemas.results.audit import AuditResult, Group, TargetResult
 
 
-def deciding_target(result: AuditResult) -> TargetResult | None:
-    """The first target that has the job's verdict. One with a value is preferred."""
-    alike = [target for target in result.targets if target.verdict == result.verdict and not target.advisory]
-    return min(alike, key=lambda target: target.value is None, default=None)
-
-
 def for_deciding_pair(target: TargetResult) -> TargetResult:
     """The target with the figures of the pair that decides it. A result that names no such pair keeps its extremes."""
     pair = target.deciding_pair
-    if pair is None or pair.value is None or (target.rule == "point" and not target.info.follows_bounds):
+    if pair is None or pair.value is None:
         return target
     value = {"partial_value" if target.value is None else "value": pair.value}
-    return target.model_copy(update=pair.model_dump(exclude={"value", "reason"}) | value)
+    return target.model_copy(update=pair.model_dump(exclude={"value", "reason", "rows"}) | value)
 
 
 def compared_groups(result: AuditResult, target: TargetResult) -> list[Group]:
@@ -206,7 +200,8 @@ def target_details(result: AuditResult, target: TargetResult) -> list[str]:
         details[0] += f" {_who_is_worse_off(result, rate, lowest, highest)}"
     if target.value is not None and not math.isclose(pair.value or 0, target.value, abs_tol=1e-9):
         value = figure(target.value, term(target.measure).unit, target.min, target.max)
-        why = "is more certain" if target.verdict == "fail" else "could be further apart, allowing for chance"
+        surer = "rests on more rows" if target.rule == "point" else "is more certain"
+        why = surer if target.verdict == "fail" else "could be further apart, allowing for chance"
         details.append(
             f"Over all groups, the {term(target.measure).title} is {value}, from the "
             f"{term(target.group_metric or '').title} of {_rates(result, target)}. The first pair decides the verdict, "

@@ -15,14 +15,14 @@ from evenhand_report.sections.baseline import worse_changes
 from evenhand_report.sections.comparison import comparison_sections, comparison_sentence
 from evenhand_report.sections.group_sources import estimated_sentence
 from evenhand_report.sections.groups import groups_table
-from evenhand_report.sections.headline import deciding_target, target_details, target_sentence, widest_gap_sentence
+from evenhand_report.sections.headline import target_details, target_sentence, widest_gap_sentence
 from evenhand_report.sections.optional import optional_sections
-from evenhand_report.sections.targets import qualifiers, rule_of, value_cell, verdict_cell
-from evenhand_schemas.results.audit import AuditResult, TargetResult, Verdict
+from evenhand_report.sections.targets import judged_cell, qualifiers, rule_of, verdict_cell
+from evenhand_schemas.results.audit import FEW_ROWS, AuditResult, LabelResult, TargetResult
+from evenhand_schemas.results.deciding import urgency
 
 MOST_IN_FULL, MOST_LINES = 3, 20
 _MOST_NAMED = 5
-_WORST_FIRST: tuple[Verdict | None, ...] = ("fail", "inconclusive", "pass", None)
 
 
 def quoted(names: Sequence[str]) -> str:
@@ -38,23 +38,16 @@ def label_audit(result: AuditResult, name: str) -> AuditResult:
     return result.of_label(name).model_copy(update={"provenance": result.provenance.model_copy(update={"spec": spec})})
 
 
-def urgency(target: TargetResult) -> tuple[bool, int, float]:
-    """Sorts the worst verdict first, and then the figure that lies furthest past its bound."""
-    value = target.partial_value if target.value is None else target.value
-    excesses = [] if value is None else [sign * (value - end) for sign, end in _ends(target) if end is not None]
-    return target.advisory, _WORST_FIRST.index(target.verdict), -max(excesses, default=-1)
-
-
-def _ends(target: TargetResult) -> list[tuple[int, float | None]]:
-    return [(-1, target.min), (1, target.max)]
-
-
 def _widest_gap(result: AuditResult) -> dict[str, float]:
-    found = {label.name: label.breakdowns[0].disparities for label in result.labels}
-    return {
-        name: gaps["accuracy_gap"].value or gaps["demographic_parity_difference"].value or 0
-        for name, gaps in found.items()
-    }
+    """Each label's gap among the groups that are not tiny."""
+
+    def gap(label: LabelResult, rate: str) -> float:
+        groups = [group for group in label.breakdowns[0].groups if group.judged]
+        groups = large if len(large := [group for group in groups if group.n >= FEW_ROWS]) > 1 else groups
+        values = [value for group in groups if (value := group.metrics[rate].value) is not None]
+        return max(values, default=0) - min(values, default=0)
+
+    return {label.name: gap(label, "accuracy") or gap(label, "selection_rate") for label in result.labels}
 
 
 def ranked_labels(result: AuditResult) -> list[str]:
@@ -91,7 +84,7 @@ def _details(result: AuditResult) -> list[str]:
     details = []
     for place, name in enumerate(_in_full(result)):
         audit = label_audit(result, name)
-        target = deciding_target(audit)
+        target = audit.deciding_target
         lead = f"Closest to its bound is “{name}”" if result.verdict == "pass" else f"“{name}”"
         sentences = [target_sentence(audit, target) if target else widest_gap_sentence(audit)]
         details.append(
@@ -125,7 +118,7 @@ def target_cells(target: TargetResult) -> list[Cell]:
 
 
 def _targets_table(title: str, targets: list[TargetResult], total: int) -> Table:
-    rows = [[*target_cells(each), value_cell(each), verdict_cell(each)] for each in targets]
+    rows = [[*target_cells(each), judged_cell(each), verdict_cell(each)] for each in targets]
     notes = [f"These are the worst {len(rows):,} of {total:,}. The HTML and CSV reports have them all."]
     return Table(title, ["Label", "Target", "Value", "Verdict"], rows, 2, notes * (len(rows) < total))
 

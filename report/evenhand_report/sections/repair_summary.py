@@ -9,7 +9,7 @@ from evenhand_report.sections.alternatives import alternatives_tables
 from evenhand_report.sections.audit import scope_of, warnings_of
 from evenhand_report.sections.decision_changes import affected_sentence, decision_tables
 from evenhand_report.sections.groups import shown_rates
-from evenhand_report.sections.headline import compared_groups, deciding_target, for_deciding_pair, missed_bound
+from evenhand_report.sections.headline import compared_groups, for_deciding_pair
 from evenhand_report.sections.repair_costs import (
     excess_of,
     excesses,
@@ -28,11 +28,11 @@ from evenhand_schemas.results.doubts import Doubt
 from evenhand_schemas.results.remediation import RemediationResult
 
 _LEVELLING_DOWN = "Levelling down: "
-_MOST_ADVISORY = 2
+_MOST_ADVISORY, _MOST_MISSES = 2, 4
 
 
 def _misses(target: TargetResult) -> bool:
-    return target.value is None or missed_bound(target, target.value) is not None
+    return target.value is None or target.estimate_misses
 
 
 def _distinct(doubts: list[Doubt]) -> list[Doubt]:
@@ -43,15 +43,31 @@ def main_target(result: RemediationResult) -> tuple[TargetResult, TargetResult]:
     """A target before and after the repair: the one that still blocks the release, or else the one that did."""
     audit = result.before if result.after.verdict == "pass" else result.after
     counting = [at for at, target in enumerate(result.after.targets) if not target.advisory]
-    missed = [at for at in counting if _misses(result.after.targets[at])]
-    deciding = [at for at in counting if audit.targets[at] is deciding_target(audit)]
+    deciding = [audit.deciding.target] if audit.deciding else []
+    missed = [at for at in [*deciding, *counting] if _misses(result.after.targets[at])]
     index = [*missed, *deciding, *counting][0]
     return result.before.targets[index], result.after.targets[index]
 
 
+def _subject(target: TargetResult) -> str:
+    return f"the {term(target.measure).title}" + f" by {joined(target.attributes)}" * (not target.info.is_overall)
+
+
+def _also_missed(result: RemediationResult) -> list[str]:
+    main = main_target(result)[1]
+    lines = [
+        f"Also missed: {_subject(after)}{qualifiers(after)} went from {value_cell(before).text} to "
+        f"{value_cell(after).text}, against a target of {requirement(after)}."
+        for before, after in zip(result.before.targets, result.after.targets, strict=True)
+        if after is not main and not after.advisory and _misses(after)
+    ]
+    rest = len(lines) - _MOST_MISSES
+    return lines[:_MOST_MISSES] + [f"{rest} more missed. The list of targets has them all."] * (rest > 0)
+
+
 def _headline(result: RemediationResult) -> str:
     before, after = main_target(result)
-    subject = f"the {term(after.measure).title} by {joined(after.attributes)}"
+    subject = _subject(after)
     subject += f"{qualifiers(after)}," * bool(after.control_for)
     ends = interval(after, term(after.measure).unit, after.min, after.max) if result.target_met else ""
     now = value_cell(after).text + (f" (confidence interval {ends})" if ends and after.rule == "interval" else "")
@@ -88,7 +104,7 @@ def _who_moved(result: RemediationResult) -> list[str]:
 def _advisory(result: RemediationResult) -> list[str]:
     """The search ignores an advisory target, so one that does not pass is pointed out."""
     return [
-        f"Advisory only: the {term(after.measure).title} by {joined(after.attributes)} went from "
+        f"Advisory only: {_subject(after)} went from "
         f"{value_cell(before).text} to {value_cell(after).text}, against a target of {requirement(after)}."
         for before, after in zip(result.before.targets, result.after.targets, strict=True)
         if after.advisory and after.verdict != "pass"
@@ -107,13 +123,14 @@ def _was_only_inconclusive(result: RemediationResult) -> list[str]:
 def _details(result: RemediationResult) -> list[str]:
     metric, target = quality_metric(result), main_target(result)[1]
     was, now = (figure(overall(audit, metric), term(metric).unit) for audit in (result.before, result.after))
-    controls = [control_sentence(target)] if target.control_for else []
+    controls = [control_sentence(result.after, target)] if target.control_for else []
     if result.method is None:
-        return [f"{heading(metric)} is {now}.", *controls, *_advisory(result)]
+        return [*_also_missed(result), f"{heading(metric)} is {now}.", *controls, *_advisory(result)]
     excess = in_words([each.phrase for each in excesses(result)]) if _misses(target) else ""
     cost = f"Overall {term(metric).title} went from {was} to {now}" + (f": {excess}." if excess else ".")
     details = [
         " ".join([*_who_moved(result), cost]),
+        *_also_missed(result),
         purpose_sentence(result),
         *_was_only_inconclusive(result),
         *controls,

@@ -1,7 +1,7 @@
 """What got worse in a repair, and for whom."""
 
 from evenhand_report.figures import figure
-from evenhand_report.glossary import compared_rates, higher_is_worse, term
+from evenhand_report.glossary import compared_rates, comparison, term
 from evenhand_report.names import group_in_prose, joined
 from evenhand_report.sections.repair_costs import quality_metric
 from evenhand_schemas.results.remediation import Change, RemediationResult
@@ -22,23 +22,33 @@ def overall_changes(result: RemediationResult) -> list[Change]:
     return changes
 
 
-def _largest_loss(result: RemediationResult, change: Change) -> str:
-    """Names the group whose rate moved furthest the wrong way, since a wider gap does not say who lost."""
-    losses = []
-    for before, after in zip(result.before.breakdowns, result.after.breakdowns, strict=True):
-        earlier = {tuple(group.values): group.metrics for group in before.groups}
-        for group in after.groups if after.attributes == change.attributes else []:
-            for rate in (rate for rate in compared_rates(change.metric) if group.judged and rate in group.metrics):
-                was, now = earlier[tuple(group.values)][rate].value, group.metrics[rate].value
-                # A mean prediction, or a mean error, is no better for being higher or lower.
-                if was is not None and now is not None and rate not in ("mean_prediction", "mean_error"):
-                    loss = now - was if higher_is_worse(rate, adverse=result.after.adverse) else was - now
-                    losses.append((loss, rate, group_in_prose(change.attributes, group.values), was, now))
-    if not losses or max(losses)[0] <= _NOTICEABLE:
+def _cause(result: RemediationResult, change: Change) -> str:
+    """Says which of the two groups that are now furthest apart moved, since a wider gap does not say who lost."""
+    pairs = zip(result.before.breakdowns, result.after.breakdowns, strict=True)
+    before, after = next((pair for pair in pairs if pair[1].attributes == change.attributes), (None, None))
+    if before is None or after is None:
         return ""
-    _, rate, name, was, now = max(losses)
-    moved, unit = "rose" if now > was else "fell", term(rate).unit
-    return f", as the {term(rate).title} for {name} {moved} from {figure(was, unit)} to {figure(now, unit)}"
+    earlier, spreads = {tuple(group.values): group.metrics for group in before.groups}, []
+    for rate in compared_rates(change.metric):
+        moves = sorted(
+            (now, was, group_in_prose(change.attributes, group.values))
+            for group in after.groups
+            if group.judged and rate in group.metrics
+            if (now := group.metrics[rate].value) is not None
+            and (was := earlier[tuple(group.values)][rate].value) is not None
+        )
+        spreads += [(moves[-1][0] - moves[0][0], rate, moves[0], moves[-1])] if moves else []
+    if not spreads:
+        return ""
+    _, rate, lowest, highest = max(spreads)
+    ends = {"lowest": [lowest], "highest": [highest]}.get(comparison(change.metric) or "", [lowest, highest])
+    unit, ends = term(rate).unit, sorted(dict.fromkeys(ends), key=lambda move: -abs(move[0] - move[1]))
+    told = [
+        f"for {name} {'rose' if now > was else 'fell'} from {figure(was, unit)} to {figure(now, unit)}"
+        for now, was, name in ends
+        if abs(now - was) > _NOTICEABLE
+    ]
+    return f", as the {term(rate).title} {', and that '.join(told)}" if told else ""
 
 
 def side_effects_sentence(result: RemediationResult) -> str:
@@ -48,8 +58,8 @@ def side_effects_sentence(result: RemediationResult) -> str:
     # Two measures that widened through the same loss, as equal opportunity and equalized odds often do, are one effect.
     phrases: dict[str, str] = {}
     for each in worse:
-        loss, unit = _largest_loss(result, each), term(each.metric).unit
-        by = f" by {joined(each.attributes)}" * bool(each.attributes)
+        loss, unit = _cause(result, each), term(each.metric).unit
+        by = f" by {joined(each.attributes)}" * each.compares_groups
         measure = f"the {'overall ' * (not by)}{term(each.metric).title}{by}"
         phrase = f"{measure} went from {figure(each.before, unit)} to {figure(each.after, unit)}{loss}"
         phrases.setdefault(loss or phrase, phrase)

@@ -1,13 +1,15 @@
 """What lies behind a target with `control_for`: the figure with and without the control, and each stratum's rates."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evenhand_report.blocks import Block, Cell, Section, Table
 from evenhand_report.denominators import row_noun
 from evenhand_report.figures import counted, figure, requirement
 from evenhand_report.glossary import heading, term
-from evenhand_report.names import in_words, joined, name_order
+from evenhand_report.names import group_in_prose, in_words, joined, name_order
 from evenhand_report.plots import IntervalPlot, IntervalRow
+from evenhand_report.sections.headline import compared_groups, for_deciding_pair
 from evenhand_schemas.results.audit import AuditResult, Breakdown, TargetResult
 from evenhand_schemas.results.estimate import Estimate
 from evenhand_schemas.results.findings import Strata, Stratum, StratumGroup
@@ -27,9 +29,32 @@ def _left_out(strata: Strata) -> str:
     return f" Left out, because their stratum lacks a group or its rate: {strata.rows_not_compared:,} of {rows}."
 
 
-def control_sentence(target: TargetResult) -> str:
+def _unadjusted_pair(result: AuditResult, target: TargetResult) -> tuple[str, float] | None:
+    """With several groups, name the deciding pair and give its own plain figure, so that like is set beside like."""
+    pair = for_deciding_pair(target)
+    breakdown = next(each for each in result.breakdowns if each.attributes == target.attributes)
+    groups = compared_groups(result, pair.model_copy(update={"strata": None}))
+    values = [value for group in groups if (value := group.metrics[pair.group_metric or ""].value) is not None]
+    if not values or len(values) < len(groups) or target.info.standardized:
+        return None
+    if sum(group.judged for group in breakdown.groups) <= len(groups):
+        return None
+    names = in_words([group_in_prose(target.attributes, group.values) for group in groups])
+    if len(values) == 1:
+        return (names, values[0]) if target.info.comparison in ("lowest", "highest") else None
+    is_reversed = pair.lowest == target.reference_group if target.against else not target.info.is_ratio
+    first, second = values[::-1] if is_reversed else values
+    if target.info.is_ratio:
+        return (names, first / second) if second else None
+    return names, first - second
+
+
+def control_sentence(result: AuditResult, target: TargetResult) -> str:
     metric = term(target.measure)
     plain = figure(target.unadjusted, metric.unit, target.min, target.max)
+    if pair := _unadjusted_pair(result, target):
+        own = figure(pair[1], metric.unit, target.min, target.max)
+        plain = f"{own} for {pair[0]}" + f", and {plain} over all groups" * (own != plain)
     left_out = _left_out(target.strata) if target.strata else ""
     return (
         f"Without controlling for {in_words(target.control_for)}, the {metric.title} by {joined(target.attributes)} "
@@ -47,7 +72,11 @@ def _adjusted_table(target: TargetResult, strata: Strata, breakdown: Breakdown, 
     ]
     figures = [Cell.of(each, term(target.measure).unit, target.min, target.max) for each in (plain, target)]
     header = [joined(target.attributes), "Unadjusted", "Adjusted"]
-    return Table("With and without the control", header, [*rows, [Cell(heading(target.measure)), *figures]])
+    return Table(
+        "With and without the control",
+        header,
+        [*rows, [Cell(heading(target.measure), "over all groups" * (len(groups) > 2)), *figures]],
+    )
 
 
 def _stratum_cell(stratum: Stratum) -> Cell:
@@ -92,6 +121,12 @@ def strata_sections(result: AuditResult) -> Iterator[Section]:
         controls, bounds = in_words(target.control_for), (target.min, target.max)
         rows = [IntervalRow("Unadjusted", [plain]), IntervalRow("Adjusted", [target], "judged")]
         caption = f"Shaded: the target, {requirement(target)}."
+        if pair := _unadjusted_pair(result, target):
+            rows = [
+                IntervalRow("Unadjusted", [Estimate(value=pair[1])], pair[0]),
+                IntervalRow("Adjusted", [for_deciding_pair(target)], pair[0]),
+                *(replace(row, name=f"{row.name}, over all groups") for row in rows),
+            ]
         blocks: list[Block] = [
             IntervalPlot(heading(target.measure), term(target.measure).unit, rows, caption, band=bounds, bounds=bounds),
             _adjusted_table(target, strata, breakdown, plain),

@@ -1,9 +1,11 @@
 """The table and the plots of the targets and their verdicts."""
 
+import math
+
 from evenhand_report.blocks import Block, Cell, Table
 from evenhand_report.figures import UNDEFINED, figure, requirement
 from evenhand_report.glossary import heading, term
-from evenhand_report.names import in_words, joined, name_order
+from evenhand_report.names import group_in_prose, in_words, joined, name_order
 from evenhand_report.plots import IntervalPlot, IntervalRow
 from evenhand_schemas.results.audit import AuditResult, TargetResult
 
@@ -36,6 +38,16 @@ def value_cell(target: TargetResult) -> Cell:
     return Cell.of(target, term(target.measure).unit, target.min, target.max)
 
 
+def judged_cell(target: TargetResult) -> Cell:
+    """The figure over all groups. Where another pair decides the verdict, the cell gives the headline's figure too."""
+    cell, pair = value_cell(target), target.deciding_pair
+    if pair is None or pair.value is None or target.value is None or math.isclose(pair.value, target.value):
+        return cell
+    groups = dict.fromkeys(group_in_prose(target.attributes, values) for values in (pair.lowest, pair.highest))
+    size = figure(pair.value, term(target.measure).unit, target.min, target.max)
+    return Cell(cell.text, "; ".join(filter(None, [cell.note, f"decided by {in_words([*groups])}, at {size}"])))
+
+
 def rule_of(target: TargetResult) -> str:
     how = "on the estimate alone" if target.rule == "point" else f"at {100 * target.confidence:g}% confidence"
     return f"{requirement(target)}, {how}{_SOURCES[target.from_policy]}"
@@ -46,7 +58,7 @@ def targets_table(result: AuditResult) -> Table:
         [
             Cell(heading(each.measure) + qualifiers(each), rule_of(each)),
             Cell(joined(each.attributes)),
-            value_cell(each),
+            judged_cell(each),
             verdict_cell(each),
         ]
         for each in result.targets

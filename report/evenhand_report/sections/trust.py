@@ -1,9 +1,11 @@
 """What a result says about whose model it measured, and about the rows that it could not judge."""
 
 from evenhand_report.blocks import Cell, Section, Table
-from evenhand_report.names import in_words
+from evenhand_report.figures import counted
+from evenhand_report.names import group_in_prose, in_words
 from evenhand_schemas.results.audit import AuditResult
 
+_MOST_GROUPS_NAMED = 5
 _HOW_TO_CONFIRM = "To confirm it, add a few hundred of your own scores or predictions for these rows."
 _FINDINGS = {
     "like_the_others": "They look like the other rows.",
@@ -22,6 +24,20 @@ def model_sentences(result: AuditResult) -> list[str]:
     }
     read = f"The model reads {in_words(result.attributes_read)} as an input, so it can treat people by that directly."
     return [*([state[result.model_check]] if result.model_check else []), *[read] * bool(result.attributes_read)]
+
+
+def small_group_sentences(result: AuditResult) -> list[str]:
+    """A verdict says nothing of a group that `min_group_size` left out, so the box that gives it must name them."""
+    judged = [target.attributes for target in result.targets if not target.advisory and not target.info.is_overall]
+    names = [
+        f"{group_in_prose(breakdown.attributes, group.values)} ({counted(group.n, 'row')})"
+        for breakdown in result.breakdowns
+        for group in breakdown.groups
+        if breakdown.attributes in judged and not group.judged
+    ]
+    if (rest := len(names) - _MOST_GROUPS_NAMED) > 1:
+        names[_MOST_GROUPS_NAMED:] = [f"{rest:,} more groups"]
+    return [f"The verdict does not cover {in_words(names)}, which min_group_size leaves out."] if names else []
 
 
 def unjudged_sections(result: AuditResult) -> list[Section]:

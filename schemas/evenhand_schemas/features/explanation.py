@@ -12,10 +12,10 @@ class ExplainSpec(Spec):
     """Split the gap between two groups among the model's inputs."""
 
     attribute: Name | None = None
-    """Which of the group attributes to explain. The default is the first."""
+    """Which of the group attributes to explain. The default is the breakdown that decides the verdict."""
 
     groups: Annotated[list[Label], Field(min_length=2, max_length=2)] | None = None
-    """The two groups. Default: the pair of a failed target or of one with `against`, or else the two furthest apart."""
+    """The two groups. Default: the pair that decides the verdict, or else the two large groups furthest apart."""
 
     max_rows: int = Field(default=2_000, ge=50, le=100_000)
     """The most rows of each group to compute Shapley values for. More rows give narrower intervals.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, computed_field, model_validator
 
 from evenhand_schemas.base import Document
 from evenhand_schemas.features.comparison import ModelComparison
@@ -14,6 +14,7 @@ from evenhand_schemas.features.situations import RoleBalance
 from evenhand_schemas.measures import measure_name, resolve
 from evenhand_schemas.metrics import MetricInfo
 from evenhand_schemas.results.amplification import Amplification
+from evenhand_schemas.results.deciding import deciding_place
 from evenhand_schemas.results.doubts import Doubt
 from evenhand_schemas.results.estimate import Estimate as Estimate
 from evenhand_schemas.results.findings import (
@@ -35,6 +36,9 @@ Verdict = Literal["pass", "fail", "inconclusive"]
 # What a job comes to: a verdict, or `missed` for a repair that did not meet its target.
 Outcome = Literal[Verdict, "missed"]
 
+
+FEW_ROWS = 30
+"""A group with fewer rows than this is named only where no larger ones would do."""
 
 ModelCheck = Literal["confirmed", "consistent", "unchecked"]
 
@@ -251,6 +255,13 @@ class DecidingPair(Estimate):
     lowest: list[str]
     """The values of the group in which it is lower. For a target on one group, it is the same as `highest`."""
 
+    rows: int | None = None
+    """How many rows the smaller of the groups has. A reference group does not count."""
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.rows is not None and self.rows < FEW_ROWS
+
 
 class GroupAgainstReference(Estimate):
     """One group's value minus, or over, the reference group's, with a two-sided 95% interval."""
@@ -341,6 +352,16 @@ class TargetResult(Estimate):
     """For `standardized_mean_difference`: how many standard deviations each group's mean is above that of all rows."""
 
     @property
+    def estimate_misses(self) -> bool:
+        """Whether the bare estimate lies beyond a bound."""
+        is_low = self.value is not None and self.min is not None and self.value < self.min
+        return is_low or (self.value is not None and self.max is not None and self.value > self.max)
+
+    @property
+    def rests_on_a_tiny_group(self) -> bool:
+        return self.deciding_pair is not None and self.deciding_pair.is_tiny
+
+    @property
     def measure(self) -> str:
         """The name of what was measured, such as `ratio(precision, reference)`."""
         return measure_name(self.metric, self.of, self.against)
@@ -349,6 +370,22 @@ class TargetResult(Estimate):
     def info(self) -> MetricInfo:
         info = resolve(self.measure, self.min, self.max)
         return replace(info, group_metrics=(self.group_metric,)) if info.standardized and self.group_metric else info
+
+
+class Deciding(Document):
+    """What decides an audit's verdict. The headline, the order of labels, the explanation and the advice follow it."""
+
+    target: int
+    """The deciding target's place in `targets`, from 0."""
+
+    label: str | None
+    """For the task `multilabel`: that target's label."""
+
+    attributes: list[str]
+    """The breakdown that it was judged on."""
+
+    pair: DecidingPair | None
+    """The two groups that decide it, where it compares groups."""
 
 
 class LabelResult(Document):
@@ -493,6 +530,19 @@ class AuditResult(Document):
 
     provenance: Provenance = Field(default_factory=Provenance)
     """What is needed to repeat this result."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def deciding(self) -> Deciding | None:
+        """The target and the pair of groups that decide the verdict. It is null where there is no verdict."""
+        if (at := deciding_place(self.targets)) is None:
+            return None
+        target = self.targets[at]
+        return Deciding(target=at, label=target.label, attributes=target.attributes, pair=target.deciding_pair)
+
+    @property
+    def deciding_target(self) -> TargetResult | None:
+        return None if self.deciding is None else self.targets[self.deciding.target]
 
     @property
     def outcome(self) -> Outcome | None:

@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field
 
 from evenhand_schemas.base import Document
+from evenhand_schemas.measures import find_measure
 from evenhand_schemas.results.alternatives import Alternatives
 from evenhand_schemas.results.audit import AuditResult, Outcome, Provenance, RowsNeeded
 from evenhand_schemas.results.doubts import Doubt
@@ -107,6 +108,12 @@ class Change(Document):
 
     label: str | None = None
     """For the task `multilabel`: the label that this is about."""
+
+    @property
+    def compares_groups(self) -> bool:
+        """A measure such as `prediction_ratio` is listed under each breakdown, but is of all rows together."""
+        info = find_measure(self.metric)
+        return bool(self.attributes) and not (info and info.is_overall)
 
 
 class DecisionChanges(Document):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import evenhand
-from benchmarks.pair_coverage import SCENARIOS, simulate
+from benchmarks.pair_coverage import SCENARIOS, audits_of, simulate
 from evenhand.errors import EvenhandError
 from evenhand_engine.figures import set_comparisons
 
@@ -132,7 +132,7 @@ def test_a_paired_target_that_cannot_be_measured_is_refused(fields, message):
 @pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_the_bounds_miss_no_more_often_than_they_claim(scenario):
-    audits = 40 if "120 groups" in scenario else 300
+    audits = audits_of(scenario, 300)
     assert np.max(list(simulate(scenario, audits).values())) <= stats.binom.ppf(0.995, audits, 0.05) / audits
 
 

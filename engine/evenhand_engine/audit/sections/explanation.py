@@ -2,8 +2,7 @@
 
 from evenhand_engine.audit.audit import TableAudit
 from evenhand_engine.audit.sections.section import Section
-from evenhand_engine.data.names import find_name
-from evenhand_engine.explanation.run import check_explainable, explain
+from evenhand_engine.explanation.run import check_explainable, explain, named_attribute
 from evenhand_engine.models.cache import model_of
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import require_one_group_a_row
@@ -21,8 +20,7 @@ def _explanation(audit: TableAudit, result: AuditResult) -> Explanation:
 
 def _check(plan: Plan, sample: Sample) -> None:
     assert plan.options.explain is not None
-    place = find_name(plan.options.explain.attribute or plan.attributes[0], plan.attributes)
-    require_one_group_a_row(sample, [] if place is None else [plan.attributes[place]], "explain")
+    require_one_group_a_row(sample, [named_attribute(plan.options.explain, plan)], "explain")
 
 
 SECTIONS = [

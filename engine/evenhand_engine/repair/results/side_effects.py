@@ -41,13 +41,13 @@ def _change(metric: str, attributes: list[str], before: float | None, after: flo
 
 def worsened(found: list[Change]) -> Iterator[str]:
     told = [
-        f"{_title(change.metric)}{f' by {group_name(change.attributes)}' if change.attributes else ''} "
+        f"{_title(change.metric)}{f' by {group_name(change.attributes)}' if change.compares_groups else ''} "
         f"from {_shown(change.metric, change.before)} to {_shown(change.metric, change.after)}"
         for change in found
         if change.worse and change.before is not None
     ]
     if told:
-        yield f"These got worse: {'; '.join(told)}."
+        yield f"These got worse: {'; '.join(dict.fromkeys(told))}."
 
 
 def _shown(metric: str, value: float | None) -> str:

@@ -85,7 +85,10 @@ def only_inconclusive(job: Job, before: AuditResult) -> str | None:
 def _out_of_reach(job: Job, log: SearchLog) -> Iterator[str]:
     settings, evaluator, method = job.settings, log.evaluator, job.settings.method.info
     if any(step.meets_targets for step in log.search):
-        yield "The search met the targets on its own rows, but no model near that one did on all evaluation rows."
+        yield (
+            "No model that the search found meets the targets on the evaluation rows. Some did on the rows that "
+            "guided the search, so check that the training and evaluation rows come from the same population."
+        )
         return
     if accuracy_limit(settings).is_relative:
         allowed = f"a rise of at most {settings.max_accuracy_drop:.1%} in error"
