@@ -6,7 +6,7 @@ info:
   license:
     name: Apache-2.0
     identifier: Apache-2.0
-  version: 0.1.0
+  version: 0.2.0
 paths:
   /audits:
     post:
@@ -3748,16 +3748,18 @@ components:
       title: BisgSpec
       description: Bayesian Improved Surname Geocoding, from two tables of the US Census.
     Candidate:
+      additionalProperties: false
+      description: Another model. Give its file, or the column that holds its predictions or scores.
       properties:
         name:
-          type: string
+          description: What to call it.
+          examples:
+          - challenger
           maxLength: 500
           minLength: 1
           pattern: ^[^\x00]*$
           title: Name
-          description: What to call it.
-          examples:
-          - challenger
+          type: string
         model:
           anyOf:
           - $ref: '#/components/schemas/ModelSpec'
@@ -3767,53 +3769,55 @@ components:
               preprocess:
                 size: 32
           - type: 'null'
+          default: null
           description: Its checkpoint. It reads the audit's `dataset.input`.
         prediction:
           anyOf:
-          - type: string
-            maxLength: 500
+          - maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+            type: string
           - items:
-              type: string
               maxLength: 500
               minLength: 1
               pattern: ^[^\x00]*$
-            type: array
+              type: string
             maxItems: 1000
             minItems: 1
+            type: array
           - type: 'null'
-          title: Prediction
+          default: null
           description: The column of its predictions or, for the task `multilabel`, their columns.
+          title: Prediction
         score:
           anyOf:
-          - type: string
-            maxLength: 500
+          - maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+            type: string
           - items:
-              type: string
               maxLength: 500
               minLength: 1
               pattern: ^[^\x00]*$
-            type: array
+              type: string
             maxItems: 1000
             minItems: 1
+            type: array
           - type: 'null'
-          title: Score
+          default: null
           description: The column of its scores, which are for the same class as the audit's own.
+          title: Score
         threshold:
           anyOf:
           - type: number
           - type: 'null'
-          title: Threshold
+          default: null
           description: With `score`, a row is positive from here up. The default is `dataset.threshold`.
-      additionalProperties: false
-      type: object
+          title: Threshold
       required:
       - name
       title: Candidate
-      description: Another model. Give its file, or the column that holds its predictions or scores.
+      type: object
     ExplainSpec:
       properties:
         attribute:
@@ -4263,24 +4267,22 @@ components:
       title: LocalLaw144Spec
       description: The columns for the impact-ratio tables of New York City's Local Law 144.
     ModelSpec:
+      additionalProperties: false
+      description: A checkpoint or an endpoint, and what is needed to run it.
       properties:
         uri:
           anyOf:
-          - type: string
-            maxLength: 4000
+          - maxLength: 4000
             minLength: 1
             pattern: ^[^\x00]*$
+            type: string
           - type: 'null'
-          title: Uri
+          default: null
           description: A saved model or checkpoint, a model folder or its zip, `hf://owner/name`, or an endpoint's URL.
           examples:
           - s3://models/gender.safetensors
+          title: Uri
         architecture:
-          type: string
-          maxLength: 500
-          minLength: 1
-          pattern: ^[^\x00]*$
-          title: Architecture
           description: 'How to load the file.
 
 
@@ -4291,6 +4293,11 @@ components:
             For a model that is served: `endpoint`.'
           examples:
           - torchvision:shufflenet_v2_x0_5
+          maxLength: 500
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Architecture
+          type: string
         classes:
           anyOf:
           - items:
@@ -4298,67 +4305,75 @@ components:
               - type: boolean
               - type: integer
               - type: number
-              - type: string
-                maxLength: 500
+              - maxLength: 500
                 minLength: 1
                 pattern: ^[^\x00]*$
-            type: array
+                type: string
             maxItems: 50000
             minItems: 2
+            type: array
           - type: 'null'
-          title: Classes
+          default: null
           description: The names of the outputs, in order. The default is the model's own, else 0, 1, 2 and so on.
           examples:
           - - Female
             - Male
+          title: Classes
         threshold:
           anyOf:
-          - type: number
-            maximum: 1.0
-            minimum: 0.0
+          - maximum: 1
+            minimum: 0
+            type: number
           - type: 'null'
-          title: Threshold
+          default: null
           description: 'A binary model predicts `positive_label` (else its second class) from this probability up. Default:
             argmax.'
+          title: Threshold
         thresholds:
           anyOf:
           - anyOf:
             - patternProperties:
                 ^[^\x00]*$:
+                  maximum: 1
+                  minimum: 0
                   type: number
-                  maximum: 1.0
-                  minimum: 0.0
               propertyNames:
                 maxLength: 500
                 minLength: 1
               type: object
             - items:
+                maximum: 1
+                minimum: 0
                 type: number
-                maximum: 1.0
-                minimum: 0.0
               type: array
             maxLength: 1000
           - type: 'null'
-          title: Thresholds
+          default: null
           description: 'For the task `multilabel`: each label''s own threshold, by name or in order. The others take `threshold`.'
+          title: Thresholds
         score_of:
           anyOf:
           - type: boolean
           - type: integer
           - type: number
-          - type: string
-            maxLength: 500
+          - maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+            type: string
           - type: 'null'
-          title: Score Of
+          default: null
           description: The class whose probability `threshold` cuts, where that is not `positive_label`.
+          title: Score Of
         preprocess:
           anyOf:
           - $ref: '#/components/schemas/Preprocess'
           - type: 'null'
+          default: null
           description: How inputs are prepared. Required for an image model that does not carry its own.
         categories:
+          description: 'For a table model that was saved without its categories: each column''s values, in the order of their
+            codes.'
+          maxProperties: 20000
           patternProperties:
             ^[^\x00]*$:
               items:
@@ -4366,132 +4381,139 @@ components:
                 - type: boolean
                 - type: integer
                 - type: number
-                - type: string
-                  maxLength: 500
+                - maxLength: 500
                   minLength: 1
                   pattern: ^[^\x00]*$
-              type: array
+                  type: string
               maxItems: 100000
+              type: array
           propertyNames:
             maxLength: 500
             minLength: 1
-          type: object
-          maxProperties: 20000
           title: Categories
-          description: 'For a table model that was saved without its categories: each column''s values, in the order of their
-            codes.'
+          type: object
         missing_category:
           anyOf:
-          - type: string
-            maxLength: 500
+          - maxLength: 500
+            type: string
           - type: 'null'
-          title: Missing Category
+          default: null
           description: 'For CatBoost and ONNX, which take no blank text: the text that stood for a blank cell in training.'
+          title: Missing Category
         missing:
           anyOf:
           - type: number
           - type: 'null'
-          title: Missing
+          default: null
           description: 'For a table model: the number that stands for a missing value, as XGBoost''s `missing` does.'
           examples:
           - -999
+          title: Missing
         offset:
           anyOf:
-          - type: string
-            maxLength: 500
+          - maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+            type: string
           - type: 'null'
-          title: Offset
+          default: null
           description: 'For a booster: the column that is added to its margin, as `base_margin`, `init_score` or `baseline`
             was.'
+          title: Offset
         prohibited_inputs:
-          items:
-            type: string
-            maxLength: 500
-            minLength: 1
-            pattern: ^[^\x00]*$
-          type: array
-          maxItems: 200
-          title: Prohibited Inputs
           description: Columns that the model must not read. The job fails if it reads one.
           examples:
           - - sex
             - race
+          items:
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+          maxItems: 200
+          title: Prohibited Inputs
+          type: array
         precision:
-          type: string
+          default: auto
+          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision.
+
+
+            With `stored`, every row runs in that. `single` also widens a language model that was saved in half precision.'
           enum:
           - auto
           - stored
           - single
           title: Precision
-          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision.
-
-
-            With `stored`, every row runs in that. `single` also widens a language model that was saved in half precision.'
-          default: auto
+          type: string
         mixed_precision:
-          type: boolean
-          title: Mixed Precision
-          description: Train in bfloat16 where that is safe, and predict in it with no second run. A close call may flip.
           default: false
+          description: Train in bfloat16 where that is safe, and predict in it with no second run. A close call may flip.
+          title: Mixed Precision
+          type: boolean
         width:
           anyOf:
-          - type: integer
-            maximum: 4096.0
-            minimum: 1.0
+          - maximum: 4096
+            minimum: 1
+            type: integer
           - type: 'null'
-          title: Width
+          default: null
           description: 'For `builtin:` networks: the channels of a ResNet''s first stage, or the units of a hidden layer.'
+          title: Width
         output:
           anyOf:
-          - type: string
-            maxLength: 500
+          - maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+            type: string
           - type: 'null'
-          title: Output
+          default: null
           description: 'For ONNX or an endpoint: the output that holds the class scores, where there are several.'
+          title: Output
         output_kind:
           anyOf:
-          - type: string
-            enum:
+          - enum:
             - logits
             - probabilities
+            type: string
           - type: 'null'
-          title: Output Kind
+          default: null
           description: 'For ONNX, an endpoint or a live torch module: what its output holds. The default is read from the
             model.'
+          title: Output Kind
         adapter:
           anyOf:
           - $ref: '#/components/schemas/AdapterSpec'
           - type: 'null'
+          default: null
           description: 'For `transformers`: an adapter to apply to the model. A repair then changes only the adapter.'
         prompt:
           anyOf:
-          - type: string
-            maxLength: 200000
+          - maxLength: 200000
             minLength: 1
             pattern: ^[^\x00]*$
+            type: string
           - type: 'null'
-          title: Prompt
+          default: null
           description: Makes a language model the decider. Each `{column}` is filled in from a row, and `classes` are the
             answers.
           examples:
           - '{application} Approve it? Answer yes or no.'
+          title: Prompt
         system_prompt:
           anyOf:
-          - type: string
-            maxLength: 200000
+          - maxLength: 200000
             minLength: 1
             pattern: ^[^\x00]*$
+            type: string
           - type: 'null'
-          title: System Prompt
+          default: null
           description: A system message to put before `prompt`. It has no fields.
+          title: System Prompt
         judge:
           anyOf:
           - $ref: '#/components/schemas/ModelSpec'
           - type: 'null'
+          default: null
           description: 'A second model, whose class for the text that this one writes is the prediction.
 
 
@@ -4500,68 +4522,72 @@ components:
             prompt shows the text as `{answer}`.'
         max_new_tokens:
           anyOf:
-          - type: integer
-            maximum: 100000.0
-            minimum: 1.0
+          - maximum: 100000
+            minimum: 1
+            type: integer
           - type: 'null'
-          title: Max New Tokens
+          default: null
           description: 'With `judge`: the most tokens that the model may write for a row. The default is 256.'
+          title: Max New Tokens
         protocol:
           anyOf:
-          - type: string
-            enum:
+          - enum:
             - kserve_v2
             - mlflow
             - openai
+            type: string
           - type: 'null'
-          title: Protocol
+          default: null
           description: 'For an endpoint: KServe''s V2 protocol, MLflow''s scoring server, or OpenAI''s chat completions.'
+          title: Protocol
         name:
           anyOf:
-          - type: string
-            maxLength: 500
+          - maxLength: 500
             minLength: 1
             pattern: ^[^\x00]*$
+            type: string
           - type: 'null'
-          title: Name
+          default: null
           description: 'For the protocol `openai`: the model to ask for.'
+          title: Name
         credential:
           anyOf:
-          - type: string
-            pattern: ^[A-Za-z][A-Za-z0-9_]{0,29}$
+          - pattern: ^[A-Za-z][A-Za-z0-9_]{0,29}$
+            type: string
           - type: 'null'
-          title: Credential
+          default: null
           description: 'For an endpoint: the name of a secret that the operator has set. It is never the secret itself.'
+          title: Credential
         requests:
           anyOf:
           - $ref: '#/components/schemas/RequestLimits'
           - type: 'null'
+          default: null
           description: 'For an endpoint: how many requests to send, how quickly, and how long to wait.'
         tensors:
           anyOf:
           - $ref: '#/components/schemas/InputTensors'
           - type: 'null'
+          default: null
           description: 'For the protocol `kserve_v2`: how to lay out the inputs.'
         parameters:
+          description: 'For an endpoint: the protocol''s own options. For `openai` they join the request, and a null removes
+            one.'
+          examples:
+          - seed: 1
+          maxProperties: 50
           patternProperties:
             ^[^\x00]*$:
               $ref: '#/components/schemas/JsonValue'
           propertyNames:
             maxLength: 500
             minLength: 1
-          type: object
-          maxProperties: 50
           title: Parameters
-          description: 'For an endpoint: the protocol''s own options. For `openai` they join the request, and a null removes
-            one.'
-          examples:
-          - seed: 1
-      additionalProperties: false
-      type: object
+          type: object
       required:
       - architecture
       title: ModelSpec
-      description: A checkpoint or an endpoint, and what is needed to run it.
+      type: object
     MonitorSpec:
       additionalProperties: false
       description: Watch batches of production predictions, and raise an alarm once a target is surely missed.
@@ -6303,7 +6329,7 @@ components:
           title: Ended At
           description: When it reached its final status.
         spec:
-          $ref: '#/components/schemas/AuditSpec'
+          $ref: '#/components/schemas/AuditSpec-Output'
           description: The request as it was sent, with any policy written into it.
         result:
           anyOf:
@@ -6570,7 +6596,7 @@ components:
       - deciding
       title: AuditResult
       description: The disparities between groups, and the verdict on them.
-    AuditSpec:
+    AuditSpec-Input:
       properties:
         seed:
           type: integer
@@ -6622,7 +6648,7 @@ components:
           description: Gets a signed POST when the job ends. Its host must be one that the operator allows.
         model:
           anyOf:
-          - $ref: '#/components/schemas/ModelSpec'
+          - $ref: '#/components/schemas/ModelSpec-Input'
             description: The design that the sweep varies.
             examples:
             - architecture: builtin:lenet
@@ -6922,7 +6948,387 @@ components:
           description: Say which of a table model's inputs make the gap between two groups, and which reveal the group.
         compare:
           items:
-            $ref: '#/components/schemas/Candidate'
+            $ref: '#/components/schemas/Candidate-Input'
+          type: array
+          maxItems: 20
+          title: Compare
+          description: Other models to measure on the same rows, on accuracy and the first target. The verdict is not about
+            them.
+        slices:
+          anyOf:
+          - $ref: '#/components/schemas/SliceSearch'
+          - type: 'null'
+          description: Search for the worst slices.
+        local_law_144:
+          anyOf:
+          - $ref: '#/components/schemas/LocalLaw144Spec'
+          - type: 'null'
+          description: Add the selection and scoring tables of New York City's Local Law 144.
+        row_outputs:
+          type: boolean
+          title: Row Outputs
+          description: Save each row's prediction, score and any free text, as the Parquet file `row-outputs.parquet`.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - dataset
+      - group_attribute
+      title: AuditSpec
+      description: Measure the disparity between groups, and judge it against the targets.
+    AuditSpec-Output:
+      properties:
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          description: The same spec, files, seed and kind of device give the same result.
+          default: 0
+        tags:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 20
+          - patternProperties:
+              ^[^\x00]*$:
+                type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            propertyNames:
+              maxLength: 100
+              minLength: 1
+            type: object
+            maxProperties: 20
+          title: Tags
+          description: Free labels, to filter the job list by. Each entry of a mapping becomes the tag `key=value`.
+          examples:
+          - - nightly
+          - model: face-gender
+        timeout_seconds:
+          anyOf:
+          - type: number
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Timeout Seconds
+          description: Fail the job this long after it first starts. The server's own time limit applies where it is shorter.
+        webhook_url:
+          anyOf:
+          - type: string
+            maxLength: 4000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Webhook Url
+          description: Gets a signed POST when the job ends. Its host must be one that the operator allows.
+        model:
+          anyOf:
+          - $ref: '#/components/schemas/ModelSpec-Output'
+            description: The design that the sweep varies.
+            examples:
+            - architecture: builtin:lenet
+              preprocess:
+                size: 32
+          - type: 'null'
+          description: The checkpoint. Leave it out where the table holds the predictions or scores.
+        dataset:
+          $ref: '#/components/schemas/DatasetSpec'
+          description: The rows to measure on. In a remediation, the training data that reserves are built from.
+        group_attribute:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 6
+            minItems: 1
+          title: Group Attribute
+          description: A column, or a list reported for each column alone and for their intersection.
+          examples:
+          - race
+        memberships:
+          patternProperties:
+            ^[^\x00]*$:
+              anyOf:
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+              - items:
+                  type: string
+                  maxLength: 500
+                  minLength: 1
+                  pattern: ^[^\x00]*$
+                type: array
+                maxItems: 200
+                minItems: 1
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 20
+          title: Memberships
+          description: 'Defines attributes whose groups may overlap: a 0/1 column for each group, or one column of lists.'
+          examples:
+          - race:
+            - black
+            - asian
+            - white
+        group_probabilities:
+          anyOf:
+          - patternProperties:
+              ^[^\x00]*$:
+                type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            propertyNames:
+              maxLength: 500
+              minLength: 1
+            type: object
+            maxProperties: 50
+            minProperties: 1
+          - type: 'null'
+          title: Group Probabilities
+          description: Each group's column of probabilities. The first attribute is then known for a random part of the rows
+            or none.
+          examples:
+          - Black: p_black
+            White: p_white
+        bisg:
+          anyOf:
+          - $ref: '#/components/schemas/BisgSpec'
+          - type: 'null'
+          description: Computes `group_probabilities` from a surname and a ZCTA.
+        bins:
+          patternProperties:
+            ^[^\x00]*$:
+              anyOf:
+              - items:
+                  type: number
+                type: array
+                maxItems: 100
+                minItems: 1
+              - $ref: '#/components/schemas/Quantiles'
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 50
+          title: Bins
+          description: Turns a numeric attribute or control into groups, by cut points or quantiles.
+          examples:
+          - age:
+            - 25
+            - 45
+        group_map:
+          patternProperties:
+            ^[^\x00]*$:
+              patternProperties:
+                ^[^\x00]*$:
+                  items:
+                    anyOf:
+                    - type: boolean
+                    - type: integer
+                    - type: number
+                    - type: string
+                      maxLength: 500
+                      minLength: 1
+                      pattern: ^[^\x00]*$
+                  type: array
+                  maxItems: 10000
+                  minItems: 1
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+              maxProperties: 1000
+              minProperties: 1
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 50
+          title: Group Map
+          description: Merges some of an attribute's groups under a new name. The others stay as they are.
+          examples:
+          - race:
+              Other:
+              - Pacific
+              - Native
+        task:
+          type: string
+          enum:
+          - classification
+          - regression
+          - multilabel
+          - situation
+          - transcription
+          - labels
+          title: Task
+          description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
+
+
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
+          default: classification
+        situation:
+          anyOf:
+          - $ref: '#/components/schemas/SituationSpec'
+          - type: 'null'
+          description: 'For the task `situation`: its verbs, roles and nouns, and the role whose nouns make groups.'
+        positive_label:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
+          - type: 'null'
+          title: Positive Label
+          description: 'The selected outcome. Default: 1 or true where the labels are such. It is never guessed from words.
+
+
+            A list makes two classes: any of these, and the others.'
+        adverse:
+          type: boolean
+          title: Adverse
+          description: Whether `positive_label` is the outcome that people do not want. It changes who is said to be worse
+            off.
+          default: false
+        accept:
+          items:
+            type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: array
+          maxItems: 50
+          title: Accept
+          description: The codes of doubts that should not hold back a pass. The result records each doubt that was accepted.
+          examples:
+          - - unknown_label
+        fairness_target:
+          anyOf:
+          - $ref: '#/components/schemas/FairnessTarget'
+          - items:
+              $ref: '#/components/schemas/FairnessTarget'
+            type: array
+            maxItems: 20
+          - type: 'null'
+          title: Fairness Target
+          description: One target or several. Without one, an audit's verdict is null.
+        policy:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}(@[1-9][0-9]{0,8})?$
+          - type: 'null'
+          title: Policy
+          description: A stored policy, whose targets and options then apply. The spec may add targets, and can loosen nothing.
+          examples:
+          - lending
+          - lending@3
+        policy_targets:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Policy Targets
+          description: How many of the first targets are the policy's. Evenhand sets this when it writes a policy into the
+            spec.
+        min_group_size:
+          type: integer
+          minimum: 1.0
+          title: Min Group Size
+          description: Smaller groups stay in the report, but are left out of the disparities and the verdict, with a warning.
+          default: 1
+        reference_group:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - patternProperties:
+              ^[^\x00]*$:
+                anyOf:
+                - type: boolean
+                - type: integer
+                - type: number
+                - type: string
+                  maxLength: 500
+                  minLength: 1
+                  pattern: ^[^\x00]*$
+            propertyNames:
+              maxLength: 500
+              minLength: 1
+            type: object
+          - type: 'null'
+          title: Reference Group
+          description: The group that `ratios`, and targets with `against`, compare with. With several attributes, give each
+            a value.
+          examples:
+          - race: Caucasian
+        amplification:
+          anyOf:
+          - $ref: '#/components/schemas/AmplificationSpec'
+          - type: 'null'
+          description: Train models to tell whether a group is harder in itself, or made worse off by joint training.
+        stop_early:
+          type: boolean
+          title: Stop Early
+          description: Predict the rows in a seeded random order, and end once the verdict is decided. Its error rates stay
+            the same.
+          default: false
+        labels_pending:
+          type: boolean
+          title: Labels Pending
+          description: The table has no labels yet, as in a monitor's batch. A target that needs them is `inconclusive`.
+          default: false
+        baseline:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Baseline
+          description: The id of an earlier audit. The result says which groups got worse, and `group_accuracy_drop` gates
+            on it.
+        explain:
+          anyOf:
+          - $ref: '#/components/schemas/ExplainSpec'
+          - type: 'null'
+          description: Say which of a table model's inputs make the gap between two groups, and which reveal the group.
+        compare:
+          items:
+            $ref: '#/components/schemas/Candidate-Output'
           type: array
           maxItems: 20
           title: Compare
@@ -7251,6 +7657,140 @@ components:
       - observed
       title: CalibrationBin
       description: The labelled rows whose scores fall in one tenth of 0 to 1 or, where an outcome is rare, of all scores.
+    Candidate-Input:
+      properties:
+        name:
+          type: string
+          maxLength: 500
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Name
+          description: What to call it.
+          examples:
+          - challenger
+        model:
+          anyOf:
+          - $ref: '#/components/schemas/ModelSpec-Input'
+            description: The design that the sweep varies.
+            examples:
+            - architecture: builtin:lenet
+              preprocess:
+                size: 32
+          - type: 'null'
+          description: Its checkpoint. It reads the audit's `dataset.input`.
+        prediction:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
+          - type: 'null'
+          title: Prediction
+          description: The column of its predictions or, for the task `multilabel`, their columns.
+        score:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
+          - type: 'null'
+          title: Score
+          description: The column of its scores, which are for the same class as the audit's own.
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: With `score`, a row is positive from here up. The default is `dataset.threshold`.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: Candidate
+      description: Another model. Give its file, or the column that holds its predictions or scores.
+    Candidate-Output:
+      properties:
+        name:
+          type: string
+          maxLength: 500
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Name
+          description: What to call it.
+          examples:
+          - challenger
+        model:
+          anyOf:
+          - $ref: '#/components/schemas/ModelSpec-Output'
+            description: The design that the sweep varies.
+            examples:
+            - architecture: builtin:lenet
+              preprocess:
+                size: 32
+          - type: 'null'
+          description: Its checkpoint. It reads the audit's `dataset.input`.
+        prediction:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
+          - type: 'null'
+          title: Prediction
+          description: The column of its predictions or, for the task `multilabel`, their columns.
+        score:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
+          - type: 'null'
+          title: Score
+          description: The column of its scores, which are for the same class as the audit's own.
+        threshold:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Threshold
+          description: With `score`, a row is positive from here up. The default is `dataset.threshold`.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: Candidate
+      description: Another model. Give its file, or the column that holds its predictions or scores.
     Change:
       properties:
         metric:
@@ -9323,6 +9863,606 @@ components:
       - models
       title: ModelComparison
       description: The audited model and the candidates.
+    ModelSpec-Input:
+      properties:
+        uri:
+          anyOf:
+          - type: string
+            maxLength: 4000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Uri
+          description: A saved model or checkpoint, a model folder or its zip, `hf://owner/name`, or an endpoint's URL.
+          examples:
+          - s3://models/gender.safetensors
+        architecture:
+          type: string
+          maxLength: 500
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Architecture
+          description: 'How to load the file.
+
+
+            For tables: `lightgbm`, `xgboost`, `catboost`, `sklearn` or `mlflow`. For networks: `torchvision:NAME`,
+
+            `timm:NAME`, `transformers`, `mlp`, `builtin:NAME` or an installed plug-in. For either: `onnx`.
+
+            For a model that is served: `endpoint`.'
+          examples:
+          - torchvision:shufflenet_v2_x0_5
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            type: array
+            maxItems: 50000
+            minItems: 2
+          - type: 'null'
+          title: Classes
+          description: The names of the outputs, in order. The default is the model's own, else 0, 1, 2 and so on.
+          examples:
+          - - Female
+            - Male
+        threshold:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Threshold
+          description: 'A binary model predicts `positive_label` (else its second class) from this probability up. Default:
+            argmax.'
+        thresholds:
+          anyOf:
+          - anyOf:
+            - patternProperties:
+                ^[^\x00]*$:
+                  type: number
+                  maximum: 1.0
+                  minimum: 0.0
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+            - items:
+                type: number
+                maximum: 1.0
+                minimum: 0.0
+              type: array
+            maxLength: 1000
+          - type: 'null'
+          title: Thresholds
+          description: 'For the task `multilabel`: each label''s own threshold, by name or in order. The others take `threshold`.'
+        score_of:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Score Of
+          description: The class whose probability `threshold` cuts, where that is not `positive_label`.
+        preprocess:
+          anyOf:
+          - $ref: '#/components/schemas/Preprocess'
+          - type: 'null'
+          description: How inputs are prepared. Required for an image model that does not carry its own.
+        categories:
+          patternProperties:
+            ^[^\x00]*$:
+              items:
+                anyOf:
+                - type: boolean
+                - type: integer
+                - type: number
+                - type: string
+                  maxLength: 500
+                  minLength: 1
+                  pattern: ^[^\x00]*$
+              type: array
+              maxItems: 100000
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 20000
+          title: Categories
+          description: 'For a table model that was saved without its categories: each column''s values, in the order of their
+            codes.'
+        missing_category:
+          anyOf:
+          - type: string
+            maxLength: 500
+          - type: 'null'
+          title: Missing Category
+          description: 'For CatBoost and ONNX, which take no blank text: the text that stood for a blank cell in training.'
+        missing:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Missing
+          description: 'For a table model: the number that stands for a missing value, as XGBoost''s `missing` does.'
+          examples:
+          - -999
+        offset:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Offset
+          description: 'For a booster: the column that is added to its margin, as `base_margin`, `init_score` or `baseline`
+            was.'
+        prohibited_inputs:
+          items:
+            type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: array
+          maxItems: 200
+          title: Prohibited Inputs
+          description: Columns that the model must not read. The job fails if it reads one.
+          examples:
+          - - sex
+            - race
+        precision:
+          type: string
+          enum:
+          - auto
+          - stored
+          - single
+          title: Precision
+          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision.
+
+
+            With `stored`, every row runs in that. `single` also widens a language model that was saved in half precision.'
+          default: auto
+        mixed_precision:
+          type: boolean
+          title: Mixed Precision
+          description: Train in bfloat16 where that is safe, and predict in it with no second run. A close call may flip.
+          default: false
+        width:
+          anyOf:
+          - type: integer
+            maximum: 4096.0
+            minimum: 1.0
+          - type: 'null'
+          title: Width
+          description: 'For `builtin:` networks: the channels of a ResNet''s first stage, or the units of a hidden layer.'
+        output:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Output
+          description: 'For ONNX or an endpoint: the output that holds the class scores, where there are several.'
+        output_kind:
+          anyOf:
+          - type: string
+            enum:
+            - logits
+            - probabilities
+          - type: 'null'
+          title: Output Kind
+          description: 'For ONNX, an endpoint or a live torch module: what its output holds. The default is read from the
+            model.'
+        adapter:
+          anyOf:
+          - $ref: '#/components/schemas/AdapterSpec'
+          - type: 'null'
+          description: 'For `transformers`: an adapter to apply to the model. A repair then changes only the adapter.'
+        prompt:
+          anyOf:
+          - type: string
+            maxLength: 200000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Prompt
+          description: Makes a language model the decider. Each `{column}` is filled in from a row, and `classes` are the
+            answers.
+          examples:
+          - '{application} Approve it? Answer yes or no.'
+        system_prompt:
+          anyOf:
+          - type: string
+            maxLength: 200000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: System Prompt
+          description: A system message to put before `prompt`. It has no fields.
+        judge:
+          anyOf:
+          - $ref: '#/components/schemas/ModelSpec-Input'
+          - type: 'null'
+          description: 'A second model, whose class for the text that this one writes is the prediction.
+
+
+            This model then has a `prompt` and no `classes`. The judge is a text classifier, or a language model whose own
+
+            prompt shows the text as `{answer}`.'
+        max_new_tokens:
+          anyOf:
+          - type: integer
+            maximum: 100000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max New Tokens
+          description: 'With `judge`: the most tokens that the model may write for a row. The default is 256.'
+        protocol:
+          anyOf:
+          - type: string
+            enum:
+            - kserve_v2
+            - mlflow
+            - openai
+          - type: 'null'
+          title: Protocol
+          description: 'For an endpoint: KServe''s V2 protocol, MLflow''s scoring server, or OpenAI''s chat completions.'
+        name:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Name
+          description: 'For the protocol `openai`: the model to ask for.'
+        credential:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z][A-Za-z0-9_]{0,29}$
+          - type: 'null'
+          title: Credential
+          description: 'For an endpoint: the name of a secret that the operator has set. It is never the secret itself.'
+        requests:
+          anyOf:
+          - $ref: '#/components/schemas/RequestLimits'
+          - type: 'null'
+          description: 'For an endpoint: how many requests to send, how quickly, and how long to wait.'
+        tensors:
+          anyOf:
+          - $ref: '#/components/schemas/InputTensors'
+          - type: 'null'
+          description: 'For the protocol `kserve_v2`: how to lay out the inputs.'
+        parameters:
+          patternProperties:
+            ^[^\x00]*$:
+              $ref: '#/components/schemas/JsonValue'
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 50
+          title: Parameters
+          description: 'For an endpoint: the protocol''s own options. For `openai` they join the request, and a null removes
+            one.'
+          examples:
+          - seed: 1
+      additionalProperties: false
+      type: object
+      required:
+      - architecture
+      title: ModelSpec
+      description: A checkpoint or an endpoint, and what is needed to run it.
+    ModelSpec-Output:
+      properties:
+        uri:
+          anyOf:
+          - type: string
+            maxLength: 4000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Uri
+          description: A saved model or checkpoint, a model folder or its zip, `hf://owner/name`, or an endpoint's URL.
+          examples:
+          - s3://models/gender.safetensors
+        architecture:
+          type: string
+          maxLength: 500
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Architecture
+          description: 'How to load the file.
+
+
+            For tables: `lightgbm`, `xgboost`, `catboost`, `sklearn` or `mlflow`. For networks: `torchvision:NAME`,
+
+            `timm:NAME`, `transformers`, `mlp`, `builtin:NAME` or an installed plug-in. For either: `onnx`.
+
+            For a model that is served: `endpoint`.'
+          examples:
+          - torchvision:shufflenet_v2_x0_5
+        classes:
+          anyOf:
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            type: array
+            maxItems: 50000
+            minItems: 2
+          - type: 'null'
+          title: Classes
+          description: The names of the outputs, in order. The default is the model's own, else 0, 1, 2 and so on.
+          examples:
+          - - Female
+            - Male
+        threshold:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Threshold
+          description: 'A binary model predicts `positive_label` (else its second class) from this probability up. Default:
+            argmax.'
+        thresholds:
+          anyOf:
+          - anyOf:
+            - patternProperties:
+                ^[^\x00]*$:
+                  type: number
+                  maximum: 1.0
+                  minimum: 0.0
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+            - items:
+                type: number
+                maximum: 1.0
+                minimum: 0.0
+              type: array
+            maxLength: 1000
+          - type: 'null'
+          title: Thresholds
+          description: 'For the task `multilabel`: each label''s own threshold, by name or in order. The others take `threshold`.'
+        score_of:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Score Of
+          description: The class whose probability `threshold` cuts, where that is not `positive_label`.
+        preprocess:
+          anyOf:
+          - $ref: '#/components/schemas/Preprocess'
+          - type: 'null'
+          description: How inputs are prepared. Required for an image model that does not carry its own.
+        categories:
+          patternProperties:
+            ^[^\x00]*$:
+              items:
+                anyOf:
+                - type: boolean
+                - type: integer
+                - type: number
+                - type: string
+                  maxLength: 500
+                  minLength: 1
+                  pattern: ^[^\x00]*$
+              type: array
+              maxItems: 100000
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 20000
+          title: Categories
+          description: 'For a table model that was saved without its categories: each column''s values, in the order of their
+            codes.'
+        missing_category:
+          anyOf:
+          - type: string
+            maxLength: 500
+          - type: 'null'
+          title: Missing Category
+          description: 'For CatBoost and ONNX, which take no blank text: the text that stood for a blank cell in training.'
+        missing:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Missing
+          description: 'For a table model: the number that stands for a missing value, as XGBoost''s `missing` does.'
+          examples:
+          - -999
+        offset:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Offset
+          description: 'For a booster: the column that is added to its margin, as `base_margin`, `init_score` or `baseline`
+            was.'
+        prohibited_inputs:
+          items:
+            type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: array
+          maxItems: 200
+          title: Prohibited Inputs
+          description: Columns that the model must not read. The job fails if it reads one.
+          examples:
+          - - sex
+            - race
+        precision:
+          type: string
+          enum:
+          - auto
+          - stored
+          - single
+          title: Precision
+          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision.
+
+
+            With `stored`, every row runs in that. `single` also widens a language model that was saved in half precision.'
+          default: auto
+        mixed_precision:
+          type: boolean
+          title: Mixed Precision
+          description: Train in bfloat16 where that is safe, and predict in it with no second run. A close call may flip.
+          default: false
+        width:
+          anyOf:
+          - type: integer
+            maximum: 4096.0
+            minimum: 1.0
+          - type: 'null'
+          title: Width
+          description: 'For `builtin:` networks: the channels of a ResNet''s first stage, or the units of a hidden layer.'
+        output:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Output
+          description: 'For ONNX or an endpoint: the output that holds the class scores, where there are several.'
+        output_kind:
+          anyOf:
+          - type: string
+            enum:
+            - logits
+            - probabilities
+          - type: 'null'
+          title: Output Kind
+          description: 'For ONNX, an endpoint or a live torch module: what its output holds. The default is read from the
+            model.'
+        adapter:
+          anyOf:
+          - $ref: '#/components/schemas/AdapterSpec'
+          - type: 'null'
+          description: 'For `transformers`: an adapter to apply to the model. A repair then changes only the adapter.'
+        prompt:
+          anyOf:
+          - type: string
+            maxLength: 200000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Prompt
+          description: Makes a language model the decider. Each `{column}` is filled in from a row, and `classes` are the
+            answers.
+          examples:
+          - '{application} Approve it? Answer yes or no.'
+        system_prompt:
+          anyOf:
+          - type: string
+            maxLength: 200000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: System Prompt
+          description: A system message to put before `prompt`. It has no fields.
+        judge:
+          anyOf:
+          - $ref: '#/components/schemas/ModelSpec-Output'
+          - type: 'null'
+          description: 'A second model, whose class for the text that this one writes is the prediction.
+
+
+            This model then has a `prompt` and no `classes`. The judge is a text classifier, or a language model whose own
+
+            prompt shows the text as `{answer}`.'
+        max_new_tokens:
+          anyOf:
+          - type: integer
+            maximum: 100000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max New Tokens
+          description: 'With `judge`: the most tokens that the model may write for a row. The default is 256.'
+        protocol:
+          anyOf:
+          - type: string
+            enum:
+            - kserve_v2
+            - mlflow
+            - openai
+          - type: 'null'
+          title: Protocol
+          description: 'For an endpoint: KServe''s V2 protocol, MLflow''s scoring server, or OpenAI''s chat completions.'
+        name:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Name
+          description: 'For the protocol `openai`: the model to ask for.'
+        credential:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z][A-Za-z0-9_]{0,29}$
+          - type: 'null'
+          title: Credential
+          description: 'For an endpoint: the name of a secret that the operator has set. It is never the secret itself.'
+        requests:
+          anyOf:
+          - $ref: '#/components/schemas/RequestLimits'
+          - type: 'null'
+          description: 'For an endpoint: how many requests to send, how quickly, and how long to wait.'
+        tensors:
+          anyOf:
+          - $ref: '#/components/schemas/InputTensors'
+          - type: 'null'
+          description: 'For the protocol `kserve_v2`: how to lay out the inputs.'
+        parameters:
+          patternProperties:
+            ^[^\x00]*$:
+              $ref: '#/components/schemas/JsonValue'
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 50
+          title: Parameters
+          description: 'For an endpoint: the protocol''s own options. For `openai` they join the request, and a null removes
+            one.'
+          examples:
+          - seed: 1
+      additionalProperties: false
+      type: object
+      required:
+      - architecture
+      title: ModelSpec
+      description: A checkpoint or an endpoint, and what is needed to run it.
     ModelTerms:
       properties:
         prohibited_inputs:
@@ -10207,7 +11347,7 @@ components:
           title: Ended At
           description: When it reached its final status.
         spec:
-          $ref: '#/components/schemas/RemediationSpec'
+          $ref: '#/components/schemas/RemediationSpec-Output'
           description: The request as it was sent, with any policy written into it.
         result:
           anyOf:
@@ -10428,7 +11568,7 @@ components:
       - provenance
       title: RemediationResult
       description: A repair, measured before and after on rows that no training saw.
-    RemediationSpec:
+    RemediationSpec-Input:
       properties:
         seed:
           type: integer
@@ -10480,7 +11620,384 @@ components:
           description: Gets a signed POST when the job ends. Its host must be one that the operator allows.
         model:
           anyOf:
-          - $ref: '#/components/schemas/ModelSpec'
+          - $ref: '#/components/schemas/ModelSpec-Input'
+            description: The design that the sweep varies.
+            examples:
+            - architecture: builtin:lenet
+              preprocess:
+                size: 32
+          - type: 'null'
+          description: The checkpoint. Leave it out where the table holds the predictions or scores.
+        dataset:
+          $ref: '#/components/schemas/DatasetSpec'
+          description: The rows to measure on. In a remediation, the training data that reserves are built from.
+        group_attribute:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 6
+            minItems: 1
+          title: Group Attribute
+          description: A column, or a list reported for each column alone and for their intersection.
+          examples:
+          - race
+        memberships:
+          patternProperties:
+            ^[^\x00]*$:
+              anyOf:
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+              - items:
+                  type: string
+                  maxLength: 500
+                  minLength: 1
+                  pattern: ^[^\x00]*$
+                type: array
+                maxItems: 200
+                minItems: 1
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 20
+          title: Memberships
+          description: 'Defines attributes whose groups may overlap: a 0/1 column for each group, or one column of lists.'
+          examples:
+          - race:
+            - black
+            - asian
+            - white
+        group_probabilities:
+          anyOf:
+          - patternProperties:
+              ^[^\x00]*$:
+                type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            propertyNames:
+              maxLength: 500
+              minLength: 1
+            type: object
+            maxProperties: 50
+            minProperties: 1
+          - type: 'null'
+          title: Group Probabilities
+          description: Each group's column of probabilities. The first attribute is then known for a random part of the rows
+            or none.
+          examples:
+          - Black: p_black
+            White: p_white
+        bisg:
+          anyOf:
+          - $ref: '#/components/schemas/BisgSpec'
+          - type: 'null'
+          description: Computes `group_probabilities` from a surname and a ZCTA.
+        bins:
+          patternProperties:
+            ^[^\x00]*$:
+              anyOf:
+              - items:
+                  type: number
+                type: array
+                maxItems: 100
+                minItems: 1
+              - $ref: '#/components/schemas/Quantiles'
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 50
+          title: Bins
+          description: Turns a numeric attribute or control into groups, by cut points or quantiles.
+          examples:
+          - age:
+            - 25
+            - 45
+        group_map:
+          patternProperties:
+            ^[^\x00]*$:
+              patternProperties:
+                ^[^\x00]*$:
+                  items:
+                    anyOf:
+                    - type: boolean
+                    - type: integer
+                    - type: number
+                    - type: string
+                      maxLength: 500
+                      minLength: 1
+                      pattern: ^[^\x00]*$
+                  type: array
+                  maxItems: 10000
+                  minItems: 1
+              propertyNames:
+                maxLength: 500
+                minLength: 1
+              type: object
+              maxProperties: 1000
+              minProperties: 1
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 50
+          title: Group Map
+          description: Merges some of an attribute's groups under a new name. The others stay as they are.
+          examples:
+          - race:
+              Other:
+              - Pacific
+              - Native
+        task:
+          type: string
+          enum:
+          - classification
+          - regression
+          - multilabel
+          - situation
+          - transcription
+          - labels
+          title: Task
+          description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
+
+
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
+          default: classification
+        situation:
+          anyOf:
+          - $ref: '#/components/schemas/SituationSpec'
+          - type: 'null'
+          description: 'For the task `situation`: its verbs, roles and nouns, and the role whose nouns make groups.'
+        positive_label:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - items:
+              anyOf:
+              - type: boolean
+              - type: integer
+              - type: number
+              - type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            type: array
+            maxItems: 1000
+            minItems: 1
+          - type: 'null'
+          title: Positive Label
+          description: 'The selected outcome. Default: 1 or true where the labels are such. It is never guessed from words.
+
+
+            A list makes two classes: any of these, and the others.'
+        adverse:
+          type: boolean
+          title: Adverse
+          description: Whether `positive_label` is the outcome that people do not want. It changes who is said to be worse
+            off.
+          default: false
+        accept:
+          items:
+            type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: array
+          maxItems: 50
+          title: Accept
+          description: The codes of doubts that should not hold back a pass. The result records each doubt that was accepted.
+          examples:
+          - - unknown_label
+        fairness_target:
+          anyOf:
+          - $ref: '#/components/schemas/FairnessTarget'
+          - items:
+              $ref: '#/components/schemas/FairnessTarget'
+            type: array
+            maxItems: 20
+          - type: 'null'
+          title: Fairness Target
+          description: One target or several. Without one, an audit's verdict is null.
+        policy:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}(@[1-9][0-9]{0,8})?$
+          - type: 'null'
+          title: Policy
+          description: A stored policy, whose targets and options then apply. The spec may add targets, and can loosen nothing.
+          examples:
+          - lending
+          - lending@3
+        policy_targets:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Policy Targets
+          description: How many of the first targets are the policy's. Evenhand sets this when it writes a policy into the
+            spec.
+        min_group_size:
+          type: integer
+          minimum: 1.0
+          title: Min Group Size
+          description: Smaller groups stay in the report, but are left out of the disparities and the verdict, with a warning.
+          default: 1
+        reference_group:
+          anyOf:
+          - type: boolean
+          - type: integer
+          - type: number
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - patternProperties:
+              ^[^\x00]*$:
+                anyOf:
+                - type: boolean
+                - type: integer
+                - type: number
+                - type: string
+                  maxLength: 500
+                  minLength: 1
+                  pattern: ^[^\x00]*$
+            propertyNames:
+              maxLength: 500
+              minLength: 1
+            type: object
+          - type: 'null'
+          title: Reference Group
+          description: The group that `ratios`, and targets with `against`, compare with. With several attributes, give each
+            a value.
+          examples:
+          - race: Caucasian
+        evaluation_dataset:
+          anyOf:
+          - $ref: '#/components/schemas/DatasetSpec'
+          - type: 'null'
+          description: Rows that the model was not trained on. Without it, part of `dataset` is used, which is a doubt.
+        method:
+          $ref: '#/components/schemas/Method'
+          description: How to repair.
+        max_accuracy_drop:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Max Accuracy Drop
+          description: 'The most overall accuracy that the repair may cost: 0.03 is three points. For regression, it is the
+            most
+
+            that the root mean squared error may rise, as a share of itself.'
+          default: 0.03
+        max_drop:
+          patternProperties:
+            ^[^\x00]*$:
+              type: number
+              maximum: 1.0e+50
+              minimum: 0.0
+          propertyNames:
+            maxLength: 500
+            minLength: 1
+          type: object
+          maxProperties: 20
+          title: Max Drop
+          description: The most that any other overall metric may get worse. For a measure of error, that is how far it may
+            rise.
+          examples:
+          - roc_auc: 0.005
+        max_selection_rate_change:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Max Selection Rate Change
+          description: 'The most that the overall selection rate may move, either way. A model''s mean score may move 1.5
+            times as far.
+
+
+            The default is 0.02 where a target compares the groups'' selection rates. Otherwise there is no limit.'
+        costs:
+          anyOf:
+          - $ref: '#/components/schemas/Costs'
+          - type: 'null'
+          description: The costs to keep low, for two classes. By default a threshold t sets them, at t to 1 − t.
+      additionalProperties: false
+      type: object
+      required:
+      - dataset
+      - group_attribute
+      title: RemediationSpec
+      description: Repair a model until it meets the targets, and verify it on rows that the repair never saw.
+    RemediationSpec-Output:
+      properties:
+        seed:
+          type: integer
+          exclusiveMaximum: 4294967296.0
+          minimum: 0.0
+          title: Seed
+          description: The same spec, files, seed and kind of device give the same result.
+          default: 0
+        tags:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 20
+          - patternProperties:
+              ^[^\x00]*$:
+                type: string
+                maxLength: 500
+                minLength: 1
+                pattern: ^[^\x00]*$
+            propertyNames:
+              maxLength: 100
+              minLength: 1
+            type: object
+            maxProperties: 20
+          title: Tags
+          description: Free labels, to filter the job list by. Each entry of a mapping becomes the tag `key=value`.
+          examples:
+          - - nightly
+          - model: face-gender
+        timeout_seconds:
+          anyOf:
+          - type: number
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Timeout Seconds
+          description: Fail the job this long after it first starts. The server's own time limit applies where it is shorter.
+        webhook_url:
+          anyOf:
+          - type: string
+            maxLength: 4000
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Webhook Url
+          description: Gets a signed POST when the job ends. Its host must be one that the operator allows.
+        model:
+          anyOf:
+          - $ref: '#/components/schemas/ModelSpec-Output'
             description: The design that the sweep varies.
             examples:
             - architecture: builtin:lenet
@@ -11630,7 +13147,7 @@ components:
           description: How many times during training to record accuracy. They lie closer together early on.
           default: 6
         model:
-          $ref: '#/components/schemas/ModelSpec'
+          $ref: '#/components/schemas/ModelSpec-Input'
           description: The design that the sweep varies.
           examples:
           - architecture: builtin:lenet
@@ -11702,7 +13219,7 @@ components:
               maxLength: 500
               minLength: 1
               pattern: ^[^\x00]*$
-            - $ref: '#/components/schemas/ModelSpec'
+            - $ref: '#/components/schemas/ModelSpec-Input'
               description: The design that the sweep varies.
               examples:
               - architecture: builtin:lenet

@@ -3,7 +3,7 @@
 import pandas as pd
 import torch
 
-from benchmarks.speed import rivals
+from benchmarks.speed import inputs, rivals
 from benchmarks.speed.figures import Bounded, Row
 from evenhand_engine.audit.run import open_predictor, open_sample
 from evenhand_engine.context import Context
@@ -85,7 +85,11 @@ def precisions(data, folder):
     templates = pd.read_parquet(data / "data/identity-templates/sentences.parquet").sample(10_000, random_state=0)
     templates.to_parquet(folder / "templates.parquet")
     prompts(data).to_parquet(folder / "prompts.parquet")
+    photographs = inputs.photographs(data, images := folder / "colour-faces")
+    photographs.to_csv(images / "labels.csv", index=False)
+    resnet = inputs.resnet(images / "resnet18.safetensors", [images / name for name in photographs.file])
     cases = {
+        "FairFace in colour": (resnet, {"uri": str(images / "labels.csv"), "input": "file"}, "race"),
         "FairFace": (
             face_model(data / "models/gender.safetensors"),
             faces(data / "data/fairface/train.parquet"),
@@ -102,10 +106,11 @@ def precisions(data, folder):
     for name, (model, dataset, group) in cases.items():
         spec = {"model": model, "dataset": dataset, "group_attribute": group}
         (ours, found), (rival, stored) = (predicted(spec, folder, precision) for precision in ("auto", "stored"))
-        again = 1 if found.rounding_errors is None else (found.rounding_errors == 0).mean()
-        yield Row(f"{name}, default / stored precision ({again:.0%} in it)", ours, rival, 1)
+        if found.rounding_errors is not None:
+            again = (found.rounding_errors == 0).mean()
+            yield Row(f"{name}, default / stored ({again:.0%} run again)", ours, rival, 1)
         yield Bounded(
-            f"its predictions that differ, of {len(found.answers):,}",
+            f"{name}: predictions that differ, of {len(found.answers):,}",
             (found.answers != stored.answers).sum(),
             0,
             "rows",

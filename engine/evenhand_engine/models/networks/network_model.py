@@ -30,6 +30,7 @@ from evenhand_schemas.specs.remediation import Method
 # The bytes that a batch's largest layer may make. A CPU is quickest while they fit its cache, and a GPU needs many.
 _CPU_BYTES, _SHARE_OF_A_GPU = 2**24, 1 / 64
 _MOST_IMAGES = {"cpu": 1024, "gpu": 4096}
+_FEWEST_VALUES_TO_GAIN = 3 * 96 * 96
 _TEXTS = {"cpu": 64, "gpu": 256}
 
 
@@ -65,8 +66,9 @@ class NetworkModel(Model):
 
     @cached_property
     def in_lower_precision(self) -> Self | None:
-        """A network of a table's numbers gains little, and bfloat16 would round those inputs too coarsely."""
-        if self.network.mixed_precision or self.reads_columns or not has_bfloat16(self.network.device):
+        """A network of numbers or of tiny images is about as quick as reading its inputs, so it would gain nothing."""
+        is_tiny = isinstance(self.inputs, Images) and self.inputs.example(1)[0].size < _FEWEST_VALUES_TO_GAIN
+        if is_tiny or self.reads_columns or self.network.mixed_precision or not has_bfloat16(self.network.device):
             return None
         network = copy.copy(self.network)
         network.mixed_precision = True
