@@ -205,7 +205,7 @@ def the_saved_rows_are_those_that_were_measured(case):
     result = run_locally(AuditSpec.model_validate(case.spec(without=["baseline"])), case.folder / "saved")
     rows = pd.read_parquet(case.folder / "saved" / result.files[0])
     measured = rows[rows.status == "measured"]
-    assert len(measured) == result.rows.predicted == rows.filter(like="prediction").count().max()
+    assert len(measured) == result.rows.predicted == rows.filter(regex="prediction|edits").count().max()
     assert list(measured.id) == list(case.table.id.iloc[measured.row])
 
 

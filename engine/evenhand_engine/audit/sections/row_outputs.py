@@ -14,6 +14,8 @@ from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_schemas.base import as_list
 from evenhand_schemas.results.audit import ROW_OUTPUTS, AuditResult
 
+_PARTS_OF_AN_ANSWER = {"transcription": ("word_edits", "character_edits")}
+
 
 def _save(audit: TableAudit, result: AuditResult) -> list[str]:
     table, spec = audit.predicted.table, audit.plan.source
@@ -43,6 +45,9 @@ def _predictions(audit: TableAudit) -> Iterator[tuple[str, pa.Array]]:
     for outcome in audit.sample.task.outcomes():
         own, classes = outcome.predictions_in(audit.predictions), outcome.task.classes
         suffix = "" if outcome.name is None else f".{outcome.name}"
+        if own.answers.ndim > 1:
+            yield from zip(_PARTS_OF_AN_ANSWER[outcome.task.name], map(spread, own.answers.T), strict=True)
+            continue
         answers = spread(own.answers)
         yield (
             f"prediction{suffix}",
