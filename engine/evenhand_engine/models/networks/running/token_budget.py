@@ -12,7 +12,7 @@ from evenhand_engine.models.networks.running.device import device_kind, gpu, pic
 Found = TypeVar("Found")
 
 # Larger batches are no quicker. A batch that fits this limit does not depend on the memory, so its results repeat.
-_MOST_TOKENS = {"cpu": 4096, "gpu": 65_536}
+_MOST_TOKENS = {"cpu": 2048, "gpu": 65_536}
 _SHARE_OF_FREE_MEMORY = 0.5
 # For each token, a layer keeps a key and a value and may copy both. One layer at a time also has its activations.
 _VECTORS_A_LAYER, _VECTORS_OF_ACTIVATIONS = 4, 32
