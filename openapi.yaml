@@ -3475,7 +3475,10 @@ components:
           - type: 'null'
           default: null
           description: 'Select the highest scores, a table''s or a model''s: a number of rows, or a share below 1. Ties are
-            shared out.'
+            shared out.
+
+
+            For the task `ranking`, it selects the first places of each list.'
           examples:
           - 100
           - 0.1
@@ -3597,6 +3600,34 @@ components:
           - skip
           title: On Bad Row
           type: string
+        list:
+          anyOf:
+          - maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+          - items:
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+              type: string
+            maxItems: 6
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: 'For the task `ranking`: the column that names each row''s query or job, or several that do so together.'
+          title: List
+        rank:
+          anyOf:
+          - maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: 'For the task `ranking`: each row''s place in its list, from 1, the best. Or give `score` or a model.'
+          title: Rank
       title: BatchColumns
       type: object
     BatchSpec:
@@ -3827,6 +3858,9 @@ components:
             - mean_error
             - mean_absolute_error
             - root_mean_squared_error
+            - exposure
+            - mean_place
+            - ndcg
             - verb_accuracy
             - value_accuracy
             - value_all_accuracy
@@ -4642,7 +4676,9 @@ components:
           description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
 
 
-            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.
+
+            `ranking` puts the rows of each `dataset.list` in order.'
           enum:
           - classification
           - regression
@@ -4650,6 +4686,7 @@ components:
           - situation
           - transcription
           - labels
+          - ranking
           title: Task
           type: string
         situation:
@@ -5171,9 +5208,10 @@ components:
             - false_positive_rate
             - selection_rate
             - mean_absolute_error
+            - exposure
           - type: 'null'
           title: Metric
-          description: 'What to rank by. Default: the task''s accuracy; with no labels, selection rate; or mean absolute error.'
+          description: 'What to rank by. Default: accuracy (with no labels, selection rate), mean absolute error or exposure.'
         depth:
           type: integer
           maximum: 3.0
@@ -6620,11 +6658,14 @@ components:
           - situation
           - transcription
           - labels
+          - ranking
           title: Task
           description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
 
 
-            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.
+
+            `ranking` puts the rows of each `dataset.list` in order.'
           default: classification
         situation:
           anyOf:
@@ -7670,7 +7711,10 @@ components:
           - type: 'null'
           title: Select Top
           description: 'Select the highest scores, a table''s or a model''s: a number of rows, or a share below 1. Ties are
-            shared out.'
+            shared out.
+
+
+            For the task `ranking`, it selects the first places of each list.'
           examples:
           - 100
           - 0.1
@@ -7782,6 +7826,32 @@ components:
           title: On Bad Row
           description: Whether a row that cannot be read fails the job, or is left out and counted.
           default: fail
+        list:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 6
+            minItems: 1
+          - type: 'null'
+          title: List
+          description: 'For the task `ranking`: the column that names each row''s query or job, or several that do so together.'
+        rank:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Rank
+          description: 'For the task `ranking`: each row''s place in its list, from 1, the best. Or give `score` or a model.'
       additionalProperties: false
       type: object
       required:
@@ -8898,6 +8968,7 @@ components:
           enum:
           - samplation
           - correction
+          - exposure_correction
           - oversample
           - extra_data
           - gradient_penalty
@@ -10328,11 +10399,14 @@ components:
           - situation
           - transcription
           - labels
+          - ranking
           title: Task
           description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
 
 
-            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.
+
+            `ranking` puts the rows of each `dataset.list` in order.'
           default: classification
         situation:
           anyOf:
@@ -10463,7 +10537,7 @@ components:
           description: 'The most overall accuracy that the repair may cost: 0.03 is three points. For regression, it is the
             most
 
-            that the root mean squared error may rise, as a share of itself.'
+            that the root mean squared error may rise, as a share of itself. For a ranking, it limits NDCG.'
           default: 0.03
         max_drop:
           patternProperties:

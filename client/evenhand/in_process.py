@@ -24,7 +24,7 @@ from evenhand_schemas.specs.dataset import DatasetSpec
 Target = str | Mapping[str, Any]
 
 _MODEL_FIELDS = set(ModelSpec.model_fields) - {"uri"}
-_LISTS = ("label", "prediction", "score", "positive_label", "cluster", "sensitive_features")
+_LISTS = ("label", "prediction", "score", "positive_label", "cluster", "list", "sensitive_features")
 _TARGET_FIELDS = ("rule", "confidence", "control_for", "breakdowns")
 _METHOD_FIELDS = ("assurance", "aim")
 # The evaluation table is read as the training table is, but has its own place and its own rows.
@@ -172,7 +172,7 @@ def _labels(data: Any, fields: dict[str, Any]) -> tuple[str, ...]:
     """Lists the classes for a model that names none: numbers in order, or words with the positive one last."""
     from evenhand_schemas.names import name_key
 
-    if fields.get("task") == "regression":
+    if fields.get("task") in ("regression", "ranking"):
         return ()
     if fields.get("task") == "multilabel" or isinstance(fields.get("label"), list):
         return tuple(map(str, fields["label"])) if isinstance(fields.get("label"), list) else ()

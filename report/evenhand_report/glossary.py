@@ -19,7 +19,9 @@ class Term(NamedTuple):
 _GROUP_METRICS = {
     "accuracy": Term("accuracy", "share", "The share of predictions that are right."),
     "balanced_accuracy": Term("balanced accuracy", "share", "Accuracy, with every class counting equally."),
-    "selection_rate": Term("selection rate", "share", "The share of rows that are predicted positive."),
+    "selection_rate": Term(
+        "selection rate", "share", "The share of rows that are predicted positive, or ranked in the top places."
+    ),
     "true_positive_rate": Term("true positive rate", "share", "Of the truly positive rows, the share selected."),
     "false_positive_rate": Term("false positive rate", "share", "Of the truly negative rows, the share selected."),
     "precision": Term("precision", "share", "Of the selected rows, the share that are truly positive."),
@@ -44,6 +46,9 @@ _GROUP_METRICS = {
     "character_error_rate": Term(
         "character error rate", "share", "The characters that are wrong, missing or added, over those of the reference."
     ),
+    "exposure": Term("exposure", "number", "The average of 1 / log₂(1 + place): 1 for first place, and 0.5 for third."),
+    "mean_place": Term("mean place", "number", "The average place in a list, where 1 is the best."),
+    "ndcg": Term("NDCG", "number", "The exposure that relevant rows get, over what the ideal order would give them."),
     "verb_accuracy": Term("verb accuracy", "share", "The share of images whose verb is right."),
     "value_accuracy": Term("value accuracy", "share", "The share of an image's roles with the right verb and noun."),
     "value_all_accuracy": Term(

@@ -49,6 +49,9 @@ GROUP_METRICS = {
     "mean_error": GroupMetricInfo(0, "number", None, ideal=0),
     "mean_absolute_error": GroupMetricInfo(-1, "number", NEVER_NEGATIVE),
     "root_mean_squared_error": GroupMetricInfo(-1, "number", NEVER_NEGATIVE),
+    "exposure": GroupMetricInfo(unit="number", needs_labels=False),
+    "mean_place": GroupMetricInfo(-1, "number", (1, math.inf), needs_labels=False),
+    "ndcg": GroupMetricInfo(1, "number", NEVER_NEGATIVE),
     **{score: GroupMetricInfo(repairable=False) for score in ROW_SCORES},
     **{rate: GroupMetricInfo(-1, "share", NEVER_NEGATIVE, repairable=False) for rate in ERROR_RATES},
 }

@@ -38,6 +38,7 @@ def _retraining(*options: str) -> MethodInfo:
 
 
 DEFAULT_METHOD, RULE_METHOD, AUTO_METHOD = "samplation", "threshold", "auto"
+RANKING_METHOD = "exposure_correction"
 
 # Each has a module in the engine's `repair/methods`.
 METHODS = {
@@ -49,6 +50,7 @@ METHODS = {
         repairs_pairs=True,
     ),
     "correction": MethodInfo(_NUMERIC_ANSWERS, "It adds a term to the logits of classes, or to a quantity."),
+    RANKING_METHOD: MethodInfo(("ranking",), "It moves rows within their lists."),
     "oversample": _retraining("factor"),
     "extra_data": _retraining("dataset"),
     "gradient_penalty": _retraining(),
@@ -70,7 +72,7 @@ METHODS = {
         changes_ranking=False,
     ),
     AUTO_METHOD: MethodInfo(
-        (*_NUMERIC_ANSWERS, "situation"),
+        (*_NUMERIC_ANSWERS, "situation", "ranking"),
         "None of the methods that it tries is for that task.",
         ("max_samples", "factor", "dataset", "per_group"),
         tries_others=True,

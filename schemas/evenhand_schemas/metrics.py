@@ -19,6 +19,7 @@ _SPELLINGS = {
     "observed_to_expected": "observed-to-expected ratio",
     "brier": "Brier",
     "f1": "F1",
+    "ndcg": "NDCG",
 }
 
 

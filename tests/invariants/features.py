@@ -16,7 +16,7 @@ SPACE = {
     "nouns": {"n1": {"gloss": ["man"]}, "n2": {"gloss": ["woman"]}},
 }
 
-TASKS = ("multiclass", "regression", "multilabel", "situation", "transcription")
+TASKS = ("multiclass", "regression", "multilabel", "situation", "transcription", "ranking")
 SOURCES = ("scores", "raw_scores", "model")
 FEATURES = (
     *TASKS,
@@ -47,6 +47,7 @@ _MEANINGLESS = {
     },
 }
 _MEANINGLESS["transcription"] = _MEANINGLESS["situation"] | {"prediction_ratio"}
+_MEANINGLESS["ranking"] = _MEANINGLESS["regression"] - {"raw_scores"} | {"adverse", "standardized"}
 _REFERENCES = {"sex": "man", "race": "north", "age": "< 40"}
 _ALTERNATIVES = (
     TASKS,
@@ -123,6 +124,12 @@ def people(seed, features=()):
         table[f"other_{name}"] = 1 * (score + random.normal(0, 1, ROWS) > 0)
         # Two decimals make ties at a quota.
         table[f"score_{name}"] = np.round(1 / (1 + np.exp(-score.astype(float))), 2)
+    if "ranking" in features:
+        table["query"] = row // 8
+        table["given_relevance"] = table.groupby("query").merit.rank(ascending=False)
+        table["relevance"] = table.grade
+        # A filter keeps whole lists.
+        table["split"] = table.groupby("query").split.transform("first")
     for grade in range(3):
         table[f"score_{grade}"] = np.exp(-((merit - grade + 1.0) ** 2))
     if "label_map" in features:
@@ -133,6 +140,7 @@ def people(seed, features=()):
     if "blanks" in features:
         for name in ("sex", "office", "amount", "grade", "situation", "speech", *LABELS):
             table[name] = table[name].where(random.random(ROWS) > 0.02)
+        table = table.assign(relevance=table.grade) if "ranking" in features else table
     return table
 
 
@@ -142,6 +150,7 @@ def write_fixed_files(folder):
         "binary": [[0, 0], [1, 0]],
         "multiclass": [[-2, 0], [0, 0], [2, 0]],
         "regression": [[1, 0]],
+        "ranking": [[1, 0]],
         "multilabel": [[1, 0], [0, 1]],
     }
     for task, weights in heads.items():
@@ -160,6 +169,7 @@ def answers(features, prefix=""):
     if task == "multilabel":
         return [f"{prefix}{name}" for name in LABELS]
     columns = {"multiclass": "grade", "regression": "amount", "situation": "situation", "transcription": "speech"}
+    columns["ranking"] = "relevance"
     return (prefix + columns.get(task, "hired")).replace("given_amount", "merit")
 
 
@@ -170,6 +180,8 @@ def _source(features, folder):
         return {"model": model | threshold}, {"input": INPUTS}
     if "raw_scores" in features:
         return {}, {"score": "merit"} | threshold
+    if task == "ranking":
+        return {}, {"score": "score_hired"} if "scores" in features else {"rank": "given_relevance"}
     if not features & {"scores", "threshold", "select_top", "operating_point", "calibration"} or task == "situation":
         return {}, {"prediction": answers(features, "given_")}
     score = {"multiclass": {str(grade): f"score_{grade}" for grade in range(3)}, "regression": "merit"}
@@ -180,9 +192,13 @@ def _targets(features):
     first, second = {
         "regression": ("mean_prediction_gap", "mean_absolute_error_gap"),
         "situation": ("value_accuracy_gap", "verb_accuracy_gap"),
+        "ranking": ("gap", "worst"),
         "transcription": ("word_error_rate_gap", "character_error_rate_gap"),
     }.get(task_of(features), ("demographic_parity_difference", "equalized_odds_difference"))
     targets = [{"metric": first, "max": 0.05}, {"metric": second, "max": 0.5}]
+    if "ranking" in features:
+        targets[0]["of"] = "selection_rate" if "select_top" in features else "exposure"
+        targets[1] = {"metric": "worst", "of": "ndcg", "min": 0.5}
     if "standardized" in features:
         targets[0] = {"metric": "standardized_mean_difference", "max": 0.1}
     if "calibration" in features:
@@ -197,7 +213,7 @@ def _targets(features):
         "prediction_ratio": {"metric": "prediction_ratio", "min": 0.2},
         "pair_by": {"metric": "counterfactual_gap", "max": 0.5},
         "baseline": None
-        if features & {"regression", "situation", "transcription"}
+        if features & {"regression", "situation", "transcription", "ranking"}
         else {"metric": "group_accuracy_drop", "max": 0.3},
     }
     return targets + [target | {"advisory": True} for name, target in further.items() if name in features and target]
@@ -208,6 +224,7 @@ def spec_of(features, folder, table):
     spec, dataset = _source(features, folder)
     for name, fields in {
         "select_top": {"select_top": 0.3},
+        "ranking": {"list": "query"},
         "label_map": {"label_map": {"approved": 1, "declined": 0}},
         "weights": {"weight": "weight"},
         "clusters": {"cluster": "family"},
@@ -229,6 +246,7 @@ def spec_of(features, folder, table):
         "regression": {"task": task},
         "multilabel": {"task": task},
         "transcription": {"task": task},
+        "ranking": {"task": task},
         "situation": {
             "task": task,
             "situation": {"space": {"uri": str(folder / "space.json")}, "groups": {"men": "n1", "women": "n2"}},

@@ -43,7 +43,7 @@ def order_names_and_unused_columns_change_nothing(case):
     names = {"north": "z", "south": "y", "west": "x"}
     table = case.table.sample(frac=1, random_state=0).assign(race=case.table.race.map(names), unused="text")
     spec = case.spec(table, without=["baseline"])
-    if not case.has("label_map", "multiclass", "regression", "multilabel", "situation", "transcription"):
+    if not case.has("label_map", "multiclass", "regression", "multilabel", "situation", "transcription", "ranking"):
         for name in ("hired", "given_hired", "other_hired"):
             table[name] = table[name].map({0: "waits", 1: "goes on"})
         spec = case.spec(table, without=["baseline"]) | {"positive_label": "goes on"}
@@ -61,7 +61,8 @@ def the_recorded_spec_gives_the_same_result(case):
 
 
 # A sample's standard deviation divides by one less than its rows, and weights add no rows.
-@invariant(given="weights", unless=["standardized", "stop_early", "pair_by", "estimated", "min_group_size"])
+# A repeated row of a list would take another place.
+@invariant(given="weights", unless=["ranking", "standardized", "stop_early", "pair_by", "estimated", "min_group_size"])
 def repeated_rows_equal_a_count(case):
     repeated = case.table.loc[case.table.index.repeat(case.table.weight)]
     found = case.run(case.spec(repeated, without=["weights", "local_law_144", "two_people"]))
@@ -144,6 +145,7 @@ def a_batch_equals_its_plain_audit_with_or_without_its_labels(case):
 @invariant(given="model", unless=["baseline", "stop_early", "slices", "local_law_144", "compare", "explain"])
 def a_repairs_before_equals_the_plain_audit_of_its_rows(case):
     audited, start_audit = [], stages.start_audit
+    method = {} if case.has("ranking") else {"name": "correction"}
 
     def spy(plan, predicted, rows, context):
         audited.append(rows)
@@ -152,7 +154,7 @@ def a_repairs_before_equals_the_plain_audit_of_its_rows(case):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("evenhand_engine.repair.run.start_audit", spy)
         try:
-            before = case.run(case.spec() | {"method": {"name": "correction"}}, "remediation").before
+            before = case.run(case.spec() | {"method": method}, "remediation").before
         except ValidationError as error:
             if is_listed(error):
                 return

@@ -20,6 +20,7 @@ _PAIR = re.compile(r"(.+?)(?<![<>])=(.+)")
 _ONE_OR_MANY = (
     "dataset.input",
     "dataset.cluster",
+    "dataset.list",
     "dataset.label",
     "dataset.prediction",
     "dataset.score",

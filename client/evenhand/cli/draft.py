@@ -29,6 +29,13 @@ _SCORE = re.compile(r"(.*_)?(score|prob|proba|probability)(_.*)?")
 _REFERENCE = re.compile(r"ref|(.*_)?(reference|truth|gold|label|sentence)(_.*)?")
 _TRANSCRIPT = re.compile(r"hyp|(.*_)?(transcript|transcription|hypothesis|asr|pred|prediction)(_.*)?")
 _PERSON = re.compile(r"(.*_)?(speaker|subject|person|identity)(_?id)?(_?[12ab])?")
+_LIST = re.compile(r"qid|(.*_)?(list|query|search|job|requisition|vacancy|posting|slate)(_?id)?")
+_RANK = re.compile(r"(.*_)?(rank|ranking|place|position)")
+_RELEVANCE = re.compile(r"rel|(.*_)?(relevance|grade|label)")
+_RANKING_GATE = [
+    "# fairness_target: {metric: ratio, of: exposure, min: 0.9}",
+    "# Or, with select_top: {metric: impact_ratio, min: 0.8}",
+]
 # Some tables have a 0/1 column for each group, and no column for the attribute.
 _MEMBERS = {
     "race": re.compile(r"(is_|race_)?(white|black|asian|hispanic|latino|amind|aian|hipac|nhpi)"),
@@ -143,7 +150,7 @@ def _table_model(path: Path, facts: "TableModelFacts") -> Iterator[str]:
     if facts.obstacle:
         yield f"  # The model cannot run on this table yet. {printable(facts.obstacle)}"
     if facts.is_regression:
-        yield "task: regression"
+        yield f"task: {'ranking' if facts.is_ranker else 'regression'}"
 
 
 def _table_model_dataset(path: Path, columns: list[ColumnFacts], facts: "TableModelFacts") -> Iterator[str]:
@@ -155,6 +162,8 @@ def _table_model_dataset(path: Path, columns: list[ColumnFacts], facts: "TableMo
     else:
         possible = columns if facts.is_regression else few
         yield _choice("  label", _named(possible, _LABEL), possible)
+    if facts.is_ranker:
+        yield from _lists(columns)
     if facts.absent_inputs:
         yield f"  # input: {_value(facts.inputs)}  # needed: give the table's names for {_value(facts.absent_inputs)}"
     elif not facts.inputs:
@@ -163,7 +172,9 @@ def _table_model_dataset(path: Path, columns: list[ColumnFacts], facts: "TableMo
     for column in (column for column in few if column.name.lower() == "split" and "test" in column.values):
         yield f"  # filter: {_value(f'{column.name} == test')}  # audit rows that the model was not trained on"
     yield from _groups([column for column in few if not label or column.name != label.column])
-    if facts.is_regression:
+    if facts.is_ranker:
+        yield from _RANKING_GATE
+    elif facts.is_regression:
         yield "# fairness_target: {metric: mean_absolute_error_gap, max: 1}  # in the label's own unit"
     else:
         yield from _gate(label.classes if label else facts.classes)
@@ -229,6 +240,32 @@ def _transcripts(path: Path, columns: list[ColumnFacts]) -> list[str]:
     ]
 
 
+def _lists(columns: list[ColumnFacts]) -> Iterator[str]:
+    """A column of a few jobs is more often a kind of list than the list itself."""
+    named = _named(columns, _LIST)
+    yield _choice("  list", [column for column in named if not column.values] or named, columns)
+    yield "  # select_top: 1  # how many first places of each list count as selected, or their share"
+
+
+def _rankings(path: Path, columns: list[ColumnFacts]) -> list[str]:
+    """Drafts an audit of rankings, if one column is named as lists, and another as ranks or as relevance."""
+    numbers = [column for column in columns if column.kind == "numbers"]
+    ranks, labels = _named(numbers, _RANK), _named(numbers, _RELEVANCE)
+    scores = _named(numbers, _SCORE) if any("relevance" in column.name.lower() for column in labels) else []
+    if not (_named(columns, _LIST) and (ranks or scores)):
+        return []
+    return [
+        "task: ranking  # guessed, since the rows seem to be ordered within lists",
+        "dataset:",
+        f"  uri: {_value(str(path.resolve()))}",
+        *_lists(columns),
+        _choice("  rank", ranks, numbers) if ranks else _choice("  score", scores, numbers),
+        _choice("  label", [column for column in labels if column not in scores], numbers),
+        *_groups([column for column in columns if column.values]),
+        *_RANKING_GATE,
+    ]
+
+
 def _is_model(path: Path) -> bool:
     suffixes = [suffix.lower() for suffix in path.suffixes]
     if path.suffix.lower() in CHECKPOINT_SUFFIXES or set(suffixes) & {*PICKLE_SUFFIXES}:
@@ -271,6 +308,6 @@ def draft_spec(paths: list[Path]) -> str:
         fitting = _named(fitting, _LABEL) or fitting
         lines += _model(models[0], facts, fitting[0] if len(fitting) == 1 else None)
     if tables:
-        speech = [] if models else _transcripts(tables[0], columns)
-        lines += speech or _dataset(tables[0], columns, facts)
+        other_task = [] if models else _transcripts(tables[0], columns) or _rankings(tables[0], columns)
+        lines += other_task or _dataset(tables[0], columns, facts)
     return "\n".join(lines)

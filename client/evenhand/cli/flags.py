@@ -62,17 +62,19 @@ FLAGS = {
         Flag("--score-of CLASS", None, str, JUDGED, "The class that the score is for. Default: the positive label."),
         Flag("--threshold NUMBER", None, float, JUDGED, "Positive from this score up. Default: 0.5."),
         Flag("--threshold-of LABEL=NUMBER", None, Texts, JUDGED, "For multilabel: one label's threshold. Repeatable."),
-        Flag("--select-top NUMBER", "dataset.select_top", float, AUDIT, "Select this many top scores, or this share."),
+        Flag("--select-top NUMBER", "dataset.select_top", float, JUDGED, "Select this many top scores, or this share."),
         Flag(
             "--operating-point RATE=VALUE", "dataset.operating_point", Texts, AUDIT, "Cut at false_positive_rate=0.001."
         ),
         Flag(
             "--task",
             "task",
-            Literal["classification", "regression", "multilabel", "situation", "transcription", "labels"],
+            Literal["classification", "regression", "multilabel", "situation", "transcription", "labels", "ranking"],
             JUDGED,
             "Default: classification.",
         ),
+        Flag("--list COLUMN", "dataset.list", Texts, JUDGED, "For ranking: each row's query or job. Repeatable."),
+        Flag("--rank COLUMN", "dataset.rank", str, AUDIT, "For ranking: each row's place from 1, the best."),
         Flag("--space FILE", "situation.space.uri", str, JUDGED, "For situation: the verbs, roles and nouns."),
         Flag("--trained-on TABLE", "situation.training.uri", str, JUDGED, "For situation: the training annotations."),
         Flag(

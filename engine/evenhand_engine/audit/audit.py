@@ -35,7 +35,8 @@ class Audit:
         top, point = self.plan.decision.top, self.plan.decision.operating_point
         if point is not None:
             return cut_at(point, self.sample, self.before_quota)
-        return (self.before_quota, None) if top is None else select_top(top, self.sample, self.before_quota)
+        predictions = self.sample.task.decide(self.before_quota)
+        return (predictions, None) if top is None else select_top(top, self.sample, predictions)
 
     @property
     def predictions(self) -> Predictions:

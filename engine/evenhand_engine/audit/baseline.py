@@ -15,9 +15,9 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.names import name_key
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import BaselineComparison, GroupChange
-from evenhand_schemas.tasks import ERROR_RATES, ROW_SCORES
+from evenhand_schemas.tasks import ERROR_RATES, OF_RANKINGS, ROW_SCORES
 
-_SAME_FOR_ANY_POSITIVE = ("accuracy", "mean_absolute_error", *ROW_SCORES, *ERROR_RATES)
+_SAME_FOR_ANY_POSITIVE = ("accuracy", "mean_absolute_error", *ROW_SCORES, *ERROR_RATES, *OF_RANKINGS)
 _OF_THE_POSITIVE = ("true_positive_rate", "false_positive_rate", "precision", "roc_auc", "selection_rate")
 _SAME_GROUPS = "Compare with an audit of the same groups, spelled and binned in the same way."
 

@@ -9,7 +9,7 @@ from evenhand_engine.statistics.contrasts import Contrasts
 from evenhand_engine.statistics.estimates import finite
 from evenhand_schemas.results.audit import Breakdown
 from evenhand_schemas.results.estimate import Estimate
-from evenhand_schemas.tasks import ERROR_RATES, ROW_SCORES
+from evenhand_schemas.tasks import ERROR_RATES, OF_RANKINGS, ROW_SCORES
 
 _COMPARED = (
     "accuracy",
@@ -24,6 +24,7 @@ _COMPARED = (
     "root_mean_squared_error",
     *ROW_SCORES,
     *ERROR_RATES,
+    *OF_RANKINGS,
 )
 
 

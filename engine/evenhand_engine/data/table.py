@@ -58,6 +58,7 @@ class Table:
         conditions = [parse_filter(text) for text in as_list(spec.filter)]
         answers = [*as_list(spec.label), *as_list(spec.prediction), *spec.score_columns]
         named = [*answers, spec.weight, spec.count, *as_list(spec.cluster), spec.id, *as_list(spec.pair_by)]
+        named += [*as_list(spec.list), spec.rank]
         # With terms to swap, the first attribute is no column of the file.
         is_made = spec.swap is not None and spec.swap.terms is not None
         wanted = [*group_columns[is_made:], *as_list(spec.input), *filter(None, named), *(c.column for c in conditions)]
@@ -188,6 +189,15 @@ class Table:
         elif self._kept is not None:
             cells = cells.take(self.stored_rows)
         return table.column(name, cells, self.repeats)
+
+    def whole_column(self, name: str, *, prefer_joined: bool = False) -> Column:
+        """Read a cell for each of the file's rows, those too that the filters and the join leave out."""
+        table, name = self._owner(name, prefer_joined=prefer_joined)
+        cells = table.read(table.position(name))
+        if table is not self.stored and self.spec.join is not None:
+            partners = find_partners(self.stored, table, self.spec.join.on)
+            cells = cells.take(pa.array(partners, mask=partners < 0))
+        return table.column(name, cells)
 
     def as_stored(self, bound: float, name: str, *, prefer_joined: bool = False) -> float:
         """Round a bound to a column's precision. CSV has none, so its long column is not read again."""

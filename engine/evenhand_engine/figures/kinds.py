@@ -31,6 +31,8 @@ class Asker(NamedTuple):
 
     def needs_metric(self, name: str) -> None:
         metric, plan, task = group_metrics()[name], self.plan, self.task
+        if name in task.borrowed_metrics:
+            return
         self.needs_task(metric.task)
         if metric.needs_labels:
             self.needs_labels()

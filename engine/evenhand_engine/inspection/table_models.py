@@ -39,6 +39,8 @@ class Label:
 class TableModelFacts:
     architecture: str
     is_regression: bool
+    """Whether it gives a quantity, as a ranker does too."""
+
     outputs: int
     classes: list[str]
     """The classes that the file names."""
@@ -54,6 +56,8 @@ class TableModelFacts:
     label: Label | None = None
     obstacle: str | None = None
     """Why the model could not run on the table."""
+
+    is_ranker: bool = False
 
 
 def describe_table_model(
@@ -71,8 +75,15 @@ def describe_table_model(
     model = load_model(spec, [], context, task=None)
     features = model.inputs.features if isinstance(model.inputs, RawColumns) else []
     names, count = list(model.input_names), len(features)
+    is_ranker, outputs = model.task == "ranking", max(model.count_outputs(count), 2)
     facts = TableModelFacts(
-        architecture, model.task == "regression", max(model.count_outputs(count), 2), [*model.classes], names, count
+        architecture,
+        is_ranker or model.task == "regression",
+        outputs,
+        [*model.classes],
+        names,
+        count,
+        is_ranker=is_ranker,
     )
     if table is None or not names:
         return facts

@@ -86,6 +86,12 @@ def load_model(
         return model
     if model.is_backbone:
         raise InputError(f"{files.name} has no classification head, so it predicts nothing to audit.")
+    if task == "ranking":
+        return _as_ranker(model, files, outputs)
+    if model.task == "ranking":
+        raise InputError(
+            f'{files.name} is a ranker. Set task to "ranking", and name each row\'s query in dataset.list.'
+        )
     if model.task not in (None, task):
         raise InputError(f'{files.name} is a model for {model.task}, but the spec has task "{task}".')
     if task == "classification":
@@ -97,6 +103,16 @@ def load_model(
     if task == "regression" and outputs != 1:
         raise InputError(f"A regression model has one output, but {files.name} has {outputs}.")
     return replace(model, classes=())
+
+
+def _as_ranker(model: Model, files: ModelFiles, outputs: int) -> Model:
+    """Any model of one score can order a list, unless it is unclear which end of that score is the best."""
+    if outputs > 2 or model.task == "multilabel" or [*map(class_key, model.classes)] not in ([], ["0", "1"]):
+        raise InputError(
+            f"A ranking needs one score for each row, and {files.name} has classes other than 0 and 1. "
+            "Save the score that you order by, and name it in dataset.score."
+        )
+    return model
 
 
 def _count_outputs(model: Model, spec: ModelSpec, columns: list[str]) -> int:

@@ -3,7 +3,7 @@
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -87,6 +87,29 @@ class Task(RowArrays, ABC):
     @property
     def scored_class(self) -> int | None:
         """The class that a row's one score is for."""
+        return None
+
+    @property
+    def clusters(self) -> Codes | None:
+        """Number the sets of rows that are decided together, and so are not independent."""
+        return None
+
+    @property
+    def borrowed_metrics(self) -> tuple[str, ...]:
+        """The metrics of other tasks that its sums give too."""
+        return ()
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Put the rows of several tables into one task, which is otherwise the last one's."""
+        return replace(parts[-1], labels=np.concatenate([part.labels for part in parts]))
+
+    def decide(self, predictions: Predictions) -> Predictions:
+        """Settle the answers that depend on other rows. It is given whole `clusters`."""
+        return predictions
+
+    def losses(self, predictions: Predictions) -> Floats | None:
+        """Give what each row costs in accuracy, where that is no wrong class, squared error or row score."""
         return None
 
     def outcomes(self) -> Iterator["Outcome"]:

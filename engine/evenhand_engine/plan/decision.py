@@ -24,6 +24,9 @@ class Decision:
 
     @classmethod
     def of(cls, model: ModelSpec | None, source: DatasetSpec) -> Self:
+        if source.list is not None:
+            # The task fills the top places of each list itself.
+            return cls("predictions" if model is None else "model", None)
         if model is not None:
             return cls(
                 "model", model.score_of, model.threshold, model.thresholds, source.select_top, source.operating_point

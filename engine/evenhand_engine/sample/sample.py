@@ -97,6 +97,7 @@ def read_sample(plan: Plan, table: Table, model_classes: Sequence[str] | None) -
         clusters = clusters if shared is None else _linked(shared, clusters)
     _check_prediction_columns(plan, table, has_model=model_classes is not None)
     task = find_task(plan.task).read(plan, table, model_classes)
+    clusters = clusters if task.clusters is None else _linked(task.clusters, clusters)
     attributes |= {name: task.groups_in_labels() for name in plan.grouped_by_labels}
     attributes = {name: _merged(plan, table, name, groups) for name, groups in attributes.items()}
     release_freed_cells()

@@ -42,7 +42,7 @@ class GroupMetric(Generic[StatisticsT]):
         return self.reads.task
 
     def can_read(self, sums: GroupedRows) -> bool:
-        return isinstance(sums, self.reads)
+        return isinstance(sums, self.reads) and sums.gives(self.name)
 
 
 @functools.cache

@@ -51,6 +51,10 @@ class GroupedRows(RowArrays):
     def squares(self) -> Floats:
         return self.weight if self.squared_weight is None else self.squared_weight
 
+    def gives(self, metric: str) -> bool:
+        """Whether a metric that reads this type has a meaning here."""
+        return True
+
     def scaled(self, factor: Numbers) -> Self:
         """Multiply each entry's weight. A mask keeps the rows that a rate is taken over."""
         unweighted = self.squared_weight is None and factor.dtype == np.bool_

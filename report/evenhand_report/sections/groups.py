@@ -13,11 +13,11 @@ from evenhand_report.sections.calibration import calibration_sentences
 from evenhand_report.sections.group_sources import source_notes
 from evenhand_schemas.results.audit import AuditResult, Breakdown, Group, Population
 from evenhand_schemas.results.estimate import Estimate
-from evenhand_schemas.tasks import ERROR_RATES, ROW_SCORES
+from evenhand_schemas.tasks import ERROR_RATES, OF_RANKINGS, ROW_SCORES
 
 _USUAL = (
     "accuracy", "selection_rate", "true_positive_rate", "false_positive_rate",
-    "mean_absolute_error", "mean_error", "mean_prediction", *ROW_SCORES, *ERROR_RATES,
+    "mean_absolute_error", "mean_error", "mean_prediction", *ROW_SCORES, *ERROR_RATES, *OF_RANKINGS,
 )  # fmt: skip
 _FEW_GROUPS = 12
 _MOST_PLOTTED = 100

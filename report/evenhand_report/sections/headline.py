@@ -174,6 +174,8 @@ def outcome_in_prose(result: AuditResult) -> str:
 
 
 def _who_is_worse_off(result: AuditResult, rate: str, lowest: str, highest: str) -> str:
+    if "exposure" in result.overall.metrics:
+        return f"So {lowest} reaches the top places less often."
     outcome = f"the outcome {outcome_in_prose(result)}"
     if result.adverse:
         return f"So {highest} is worse off, since people do not want {outcome}."
@@ -220,7 +222,14 @@ def target_details(result: AuditResult, target: TargetResult) -> list[str]:
 def widest_gap_sentence(result: AuditResult) -> str:
     """The headline of an audit that has no target. A rate from few rows is used only if no two others exist."""
     breakdown = result.breakdowns[0]
-    for rate in ("accuracy", "selection_rate", "mean_absolute_error", "mean_prediction", result.accuracy_metric):
+    for rate in (
+        "accuracy",
+        "selection_rate",
+        "mean_absolute_error",
+        "mean_prediction",
+        "exposure",
+        result.accuracy_metric,
+    ):
         measured = sorted(
             (value, group_in_prose(breakdown.attributes, group.values), denominator(group, rate))
             for group in breakdown.groups

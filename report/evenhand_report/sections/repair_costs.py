@@ -54,7 +54,7 @@ def excess_of(result: RemediationResult, metric: str) -> Excess | None:
         allowed = spec.get("max_selection_rate_change")
         allowed = allowed and allowed * (MEAN_SCORE_ALLOWANCE if metric == "mean_score" else 1)
         limits.append((allowed, abs(loss), unit, "--max-selection-rate-change"))
-    elif metric in ("accuracy", "value_accuracy"):
+    elif metric in ("accuracy", "value_accuracy", "ndcg"):
         limits.append((spec.get("max_accuracy_drop"), loss, unit, "--max-accuracy-drop"))
     elif metric == quality_metric(result) and was:
         limits.append((spec.get("max_accuracy_drop"), loss / was, "share", "--max-accuracy-drop"))

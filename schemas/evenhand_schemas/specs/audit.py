@@ -15,6 +15,7 @@ from evenhand_schemas.specs.conflicts import refuse_conflicts
 from evenhand_schemas.specs.dataset import Bins, DatasetSpec, GroupMap, Quantiles
 from evenhand_schemas.specs.job import JobSpec
 from evenhand_schemas.specs.policy import PolicyReference
+from evenhand_schemas.specs.rankings import check_ranking, check_ranking_targets
 from evenhand_schemas.specs.targets import FairnessTarget, lacking_a_reference, usual_breakdowns
 from evenhand_schemas.tasks import TASKS
 
@@ -71,6 +72,7 @@ class MeasurementSpec(JobSpec):
     """Whether a row's answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
 
     `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.
+    `ranking` puts the rows of each `dataset.list` in order.
     """
 
     situation: SituationSpec | None = None
@@ -188,10 +190,12 @@ class MeasurementSpec(JobSpec):
 
     @model_validator(mode="after")
     def _has_a_source_of_predictions(self) -> Self:
-        if self.task != "labels" and not (self.model or self.dataset.prediction or self.dataset.score):
+        if self.task != "labels" and not (
+            self.model or self.dataset.prediction or self.dataset.score or self.dataset.rank
+        ):
             raise ValueError(
                 "give a model, or name the table's answers in dataset.prediction or dataset.score; "
-                'to audit the labels alone, set task to "labels"'
+                'for a ranking, in dataset.rank; to audit the labels alone, set task to "labels"'
             )
         if self.model is not None and self.dataset.input is None and not self.model.names_its_inputs:
             raise ValueError("a model needs dataset.input: the column or columns that it reads")
@@ -264,6 +268,13 @@ class MeasurementSpec(JobSpec):
                 raise ValueError(f'{min(given)} cannot go with the task "transcription"')
         if self.dataset.label is None:
             raise ValueError('the task "transcription" needs dataset.label: the column of what was really said')
+        return self
+
+    @model_validator(mode="after")
+    def _options_fit_rankings(self) -> Self:
+        if self.task == "ranking":
+            check_ranking(self, self.model, self.datasets)
+            check_ranking_targets(self.targets, self.measured_dataset)
         return self
 
     @model_validator(mode="after")
@@ -377,9 +388,12 @@ class SliceSearch(Spec):
     """The columns to combine. The default is `group_attribute`. Numeric ones take `bins`."""
 
     metric: (
-        Literal["accuracy", "true_positive_rate", "false_positive_rate", "selection_rate", "mean_absolute_error"] | None
+        Literal[
+            "accuracy", "true_positive_rate", "false_positive_rate", "selection_rate", "mean_absolute_error", "exposure"
+        ]
+        | None
     ) = None
-    """What to rank by. Default: the task's accuracy; with no labels, selection rate; or mean absolute error."""
+    """What to rank by. Default: accuracy (with no labels, selection rate), mean absolute error or exposure."""
 
     depth: int = Field(default=2, ge=1, le=3)
     """The most columns in one slice."""

@@ -28,9 +28,10 @@ _WHOLE_ROWS = "The rows of a set are compared by their groups, so each row must 
 TASK_LIMITS = [
     TaskLimit(
         "select_top",
-        ("classification",),
+        ("classification", "ranking"),
         "A quota chooses between two classes. To select by a quantity, name it in dataset.score.",
     ),
+    *(TaskLimit(name, ("ranking",), 'To audit places in lists, set task to "ranking".') for name in ("list", "rank")),
     TaskLimit("several positive labels", ("classification", "labels"), "They merge the classes of one column."),
     TaskLimit("operating_point", ("classification",), "A threshold chooses between two classes."),
     TaskLimit("prompt", ("classification",), "A prompt asks for one of model.classes."),
@@ -65,6 +66,12 @@ CONFLICTS = [
         ("group_probabilities", "bisg"),
         "An utterance can hold any number of errors, so nothing bounds the effect of a wrong probability.",
     ),
+    Conflict(
+        "ranking",
+        ("count", "two columns in cluster", "group_probabilities", "bisg"),
+        "Each row must be one known candidate, with one place in one list.",
+    ),
+    Conflict("ranking", ("compare",), "Audit each ranker alone, and name one audit as the other's baseline."),
     Conflict(
         "labels",
         ("model", "prediction", "score", "compare", "labels_pending"),

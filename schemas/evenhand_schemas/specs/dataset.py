@@ -10,6 +10,7 @@ from evenhand_schemas.names import name_key
 
 USUAL_THRESHOLD = 0.5
 ColumnOfEachLabel = Annotated[list[Name], Field(min_length=1, max_length=MOST_LABELS)]
+_Names = list[Name]
 
 
 class TableFile(Spec):
@@ -115,7 +116,10 @@ class DatasetSpec(TableFile):
     """For the task `multilabel`: each label's own threshold, by name or in order. The others take `threshold`."""
 
     select_top: float | None = Field(default=None, gt=0, examples=[100, 0.1])
-    """Select the highest scores, a table's or a model's: a number of rows, or a share below 1. Ties are shared out."""
+    """Select the highest scores, a table's or a model's: a number of rows, or a share below 1. Ties are shared out.
+
+    For the task `ranking`, it selects the first places of each list.
+    """
 
     operating_point: OperatingPoint | None = None
     """Cut the scores, a table's or a model's, at the threshold where all rows together have this rate."""
@@ -150,6 +154,13 @@ class DatasetSpec(TableFile):
     on_bad_row: Literal["fail", "skip"] = "fail"
     """Whether a row that cannot be read fails the job, or is left out and counted."""
 
+    # This hides the type `list` from the rest of the class, so it comes late.
+    list: Name | Annotated[_Names, Field(min_length=1, max_length=6)] | None = None
+    """For the task `ranking`: the column that names each row's query or job, or several that do so together."""
+
+    rank: Name | None = None
+    """For the task `ranking`: each row's place in its list, from 1, the best. Or give `score` or a model."""
+
     @property
     def label_column(self) -> str | None:
         """The one column of labels, for a task that has one answer a row."""
@@ -165,13 +176,13 @@ class DatasetSpec(TableFile):
         return self.pair_by is not None or self.swap is not None
 
     @property
-    def multilabel_fields(self) -> list[str]:
+    def multilabel_fields(self) -> _Names:
         """The fields whose values only the task `multilabel` can read."""
         lists = [name for name in ("label", "prediction", "score") if isinstance(getattr(self, name), list)]
         return lists + ["thresholds"] * (self.thresholds is not None)
 
     @property
-    def score_columns(self) -> list[str]:
+    def score_columns(self) -> _Names:
         return list(self.score.values()) if isinstance(self.score, dict) else as_list(self.score)
 
     @model_validator(mode="after")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from evenhand_schemas.base import Name, Share, Spec
-from evenhand_schemas.methods import DEFAULT_METHOD, METHODS, RULE_METHOD, MethodInfo, method_feature
+from evenhand_schemas.methods import DEFAULT_METHOD, METHODS, RANKING_METHOD, RULE_METHOD, MethodInfo, method_feature
 from evenhand_schemas.specs.audit import MeasurementSpec
 from evenhand_schemas.specs.dataset import DatasetSpec
 
@@ -131,7 +131,7 @@ class RemediationSpec(MeasurementSpec):
 
     max_accuracy_drop: Share = 0.03
     """The most overall accuracy that the repair may cost: 0.03 is three points. For regression, it is the most
-    that the root mean squared error may rise, as a share of itself."""
+    that the root mean squared error may rise, as a share of itself. For a ranking, it limits NDCG."""
 
     max_drop: dict[Name, Annotated[float, Field(ge=0, le=1e50)]] = Field(
         default_factory=dict, max_length=20, examples=[{"roc_auc": 0.005}]
@@ -188,8 +188,10 @@ class RemediationSpec(MeasurementSpec):
     @field_validator("method", mode="before")
     @classmethod
     def _name_the_default_method(cls, method: object, info: ValidationInfo) -> object:
-        """An endpoint or a prompt cannot be trained, so the usual default could only be refused."""
+        """The usual default could only be refused for a ranking, and for an endpoint or a prompt."""
         model = info.data.get("model")
+        if isinstance(method, dict) and info.data.get("task") == "ranking":
+            return {"name": RANKING_METHOD} | method
         if isinstance(method, dict) and model and (model.is_endpoint or model.prompt):
             return {"name": RULE_METHOD} | method
         return method

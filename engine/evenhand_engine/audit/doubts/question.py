@@ -7,6 +7,7 @@ import numpy as np
 
 from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.doubts.bounds import review_bound, review_open_side
+from evenhand_engine.audit.doubts.lists import review_lists
 from evenhand_engine.audit.judged_targets import JudgedTarget
 from evenhand_engine.data.arrays import BLANK, Floats
 from evenhand_engine.data.formats.stored_table import column_key
@@ -38,6 +39,7 @@ def review_question(audit: Audit, result: AuditResult) -> None:
     for judged in JudgedTarget.all_of(plan, whole, result):
         if not judged.has_failed:
             review_open_side(plan, judged, notes)
+            review_lists(judged, notes)
         if not judged.has_failed and judged.outcome.task.positive is not None:
             _review_selection(plan, judged, notes)
             info = judged.target.info

@@ -32,8 +32,7 @@ def _metric(search: SliceSearch, task: Task) -> str:
         return search.metric
     if task.classes and not task.has_labels:
         return "selection_rate"
-    # A root mean squared error would rank slices by their few largest errors.
-    return TASKS[task.name].accuracy.replace("root_mean_squared_error", "mean_absolute_error")
+    return TASKS[task.name].slices_by or TASKS[task.name].accuracy
 
 
 def _check(plan: Plan, sample: Sample) -> None:

@@ -35,6 +35,7 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
 _CLASSIFIERS = ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll", "Focal")
+_RANKERS = ("YetiRank", "PairLogit", "Query", "GroupQuantile", "LambdaMart", "StochasticRank", "StochasticFilter")
 _MULTILABEL = ("MultiLogloss", "MultiCrossEntropy")
 _SEVERAL_TARGETS = ("MultiRMSE", "MultiQuantile", "RMSEWithUncertainty")
 # These are given for training, but left out of `get_all_params`. What else it leaves out names files and machines.
@@ -112,7 +113,9 @@ class CatboostModel(TableModel):
         )
 
     def term_scores(self, term: Any, batch: Batch) -> Floats:
-        scores = term.predict(self._pool(batch), prediction_type="RawFormulaVal", thread_count=pa.cpu_count())
+        # A ranker's own method takes no prediction_type.
+        predict = require("catboost", "catboost").CatBoost.predict
+        scores = predict(term, self._pool(batch), prediction_type="RawFormulaVal", thread_count=pa.cpu_count())
         return np.asarray(scores).reshape(len(batch), -1)
 
     def with_terms(self, terms: list[tuple[Any, float]], bias: Floats) -> Any:
@@ -202,6 +205,7 @@ def catboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write
     refuse_hazards(loss == "Cox")
     classes = class_names(model.classes_)
     task = "classification" if classes or loss in _CLASSIFIERS else "regression"
+    task = "ranking" if loss.startswith(_RANKERS) else task
     return CatboostModel(
         inputs=RawColumns.of(features_of(model), spec, columns),
         classes=classes,

@@ -31,7 +31,11 @@ from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 
-_CLASSIFIERS = ("binary", "cross_entropy", "multiclass", "multiclassova")
+_TASKS: dict[str, str | None] = {
+    **dict.fromkeys(("binary", "cross_entropy", "multiclass", "multiclassova"), "classification"),
+    **dict.fromkeys(("lambdarank", "rank_xendcg"), "ranking"),
+    "custom": None,
+}
 _START_FROM_THE_MEAN = ("binary", "cross_entropy", "regression", "poisson", "gamma", "tweedie")
 _WRAPPERS_NAMES = {
     "num_iterations": "n_estimators",
@@ -194,7 +198,7 @@ def lightgbm_model(model: Any, spec: ModelSpec, columns: list[str], write: Write
         inputs=inputs,
         guesses=[LOST_OFFSET] if objective in _START_FROM_THE_MEAN and _began_from_an_offset(booster) else [],
         classes=class_names(getattr(model, "classes_", [])),
-        task=None if objective == "custom" else "classification" if objective in _CLASSIFIERS else "regression",
+        task=_TASKS.get(objective, "regression"),
         width=booster.num_model_per_iteration(),
         write=write,
         tree_count=booster.current_iteration(),

@@ -63,6 +63,7 @@ _TRUSTED = {
         "utils._metadata_requests.MethodMetadataRequest", "utils.validation.check_array",
     )),
     *("lightgbm.basic.Booster", "lightgbm.sklearn.LGBMClassifier", "lightgbm.sklearn.LGBMRegressor"),
+    *("lightgbm.sklearn.LGBMRanker", "xgboost.sklearn.XGBRanker"),
     *("xgboost.core.Booster", "xgboost.sklearn.XGBClassifier", "xgboost.sklearn.XGBRegressor"),
 }  # fmt: skip
 # Their `predict` need not give the most probable class.

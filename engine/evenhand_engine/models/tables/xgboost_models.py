@@ -230,6 +230,7 @@ def xgboost_model(model: Any, spec: ModelSpec, columns: list[str], write: Write)
             "0.5 for the first, or to 0.62246 for the second."
         )
     task = "classification" if objective.startswith(("binary:", "multi:")) else "regression"
+    task = "ranking" if objective.startswith("rank:") else task
     if (targets := int(sizes["num_target"])) > 1:
         if objective not in ("binary:logistic", "binary:logitraw", "reg:logistic"):
             raise InputError(f"This XGBoost model has {targets} targets, and {objective} gives them no probabilities.")

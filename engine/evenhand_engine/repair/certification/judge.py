@@ -39,6 +39,7 @@ class Judge:
         return len(self.certifying) / self._whole.sample.size
 
     def __call__(self, predictions: Predictions) -> "Judged":
+        predictions = self._whole.sample.task.decide(predictions)
         if (top := self.settings.plan.decision.top) is not None:
             predictions = select_top(top, self._whole.sample, predictions)[0]
         return Judged(self, replace(self._whole, predictions=predictions))

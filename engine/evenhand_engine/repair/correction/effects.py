@@ -28,7 +28,7 @@ class Cells:
     def __init__(self, problem: RepairProblem) -> None:
         self._problem, rows = problem, problem.rows
         groupings = [grouping for each in problem.evaluator.constraints for grouping in each.groupings]
-        self.profiles = combined_codes([_profile(grouping) for grouping in (rows.everyone, *groupings)])
+        self.profiles = combined_codes([profile_of(grouping) for grouping in (rows.everyone, *groupings)])
         """For each of the repair's rows, a number for its combination of groups."""
 
         self.outcome_count = len(rows.task.classes) or 2
@@ -102,7 +102,7 @@ def logit_spread(logits: Logits) -> float:
     return float(np.mean(high - low)) / 2 or float(logits.std()) or 1.0
 
 
-def _profile(grouping: Grouping) -> Numbers:
+def profile_of(grouping: Grouping) -> Numbers:
     if grouping.overlap is None:
         return grouping.codes
     # Rows in the same groups, and only those, get the same sum of random numbers.

@@ -17,7 +17,7 @@ from evenhand_engine.repair.search.evaluator import Assessment
 from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_engine.statistics.sums import ClassCounts
 
-_PRICES = np.geomspace(1e-5, 3, 12)
+PRICES = np.geomspace(1e-5, 3, 12)
 _REFINEMENTS = 3
 # This small penalty on the size of a correction keeps the scores' ranking where the decisions do not care.
 _RIDGE = 0.002
@@ -37,7 +37,7 @@ class Correction:
         self._loss = SoftLoss(problem, self.cells)
         self.directions = Directions(problem, self.cells, self._loss.effects)
         nearness = self.nearness(problem.original.logits)
-        self._whiten = _whitening(self.directions.on_search_rows, nearness) * self._loss.spread
+        self._whiten = whitening(self.directions.on_search_rows, nearness) * self._loss.spread
         self._terms = (self.directions.on_search_rows @ self._whiten).reshape(-1, self._whiten.shape[1])
 
     def change(self, terms: Numbers, weights: Floats) -> Logits:
@@ -54,9 +54,9 @@ class Correction:
 
     def solve(self, after: tuple[Solution, Logits] | None = None) -> Solution:
         """`after` gives an earlier solution, and the logits of the model that took it up. Its faults are made good."""
-        base, last, prices = self._problem.original.logits, None, _PRICES
+        base, last, prices = self._problem.original.logits, None, PRICES
         if after is not None:
-            last, prices = after[0], _PRICES[np.searchsorted(_PRICES, after[0].price / 10) :]
+            last, prices = after[0], PRICES[np.searchsorted(PRICES, after[0].price / 10) :]
             base = after[1] - self._search_change(last.weights)
         found: list[Solution] = []
         for price in prices:
@@ -99,7 +99,7 @@ def _with_first_class(change: Numbers) -> Logits:
     return np.hstack([np.zeros_like(change[:, :1]), change])
 
 
-def _whitening(terms: Numbers, nearness: Floats) -> Numbers:
+def whitening(terms: Numbers, nearness: Floats) -> Numbers:
     """Find uncorrelated mixtures of the terms, each of size 1, and drop those that only repeat the others."""
     weighted = (terms * np.sqrt(nearness / nearness.sum())[:, None, None]).reshape(-1, terms.shape[2])
     scale = divide(np.ones(1), np.linalg.norm(weighted, axis=0), 0)

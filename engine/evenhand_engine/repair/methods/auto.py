@@ -9,7 +9,7 @@ from evenhand_engine.repair.search.candidates import Candidate, best
 from evenhand_engine.repair.search.evaluator import measures_quality
 from evenhand_engine.repair.search.problem import RepairProblem
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.methods import METHODS, MethodInfo
+from evenhand_schemas.methods import METHODS, RANKING_METHOD, MethodInfo
 
 
 def find_repair(problem: RepairProblem) -> Candidate:
@@ -46,7 +46,7 @@ def _function_of(name: str) -> Callable[[RepairProblem, int], Candidate]:
 def _schedule(problem: RepairProblem) -> dict[str, float]:
     """List the methods to try, cheapest first, each with its share of the steps that are left by then."""
     if problem.is_paired or not problem.rows.task.classes:
-        shares = {"correction": 0.5, "samplation": 1.0}
+        shares = {"correction": 0.5, "samplation": 1.0, RANKING_METHOD: 1.0}
     else:
         shares = _schedule_for_classes(problem)
     return {name: share for name, share in shares.items() if _applies(METHODS[name], problem)}

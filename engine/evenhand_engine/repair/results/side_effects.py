@@ -132,7 +132,9 @@ def _unchecked_fall(before: AuditResult, after: AuditResult) -> str | None:
     """Where no row truly has an outcome, a model that stops predicting it only gains accuracy."""
     metrics = before.overall.metrics
     was, now = (audit.overall.metrics.get("selection_rate") for audit in (before, after))
-    if was is None or now is None or was.value is None or now.value is None or metrics["accuracy"].value is None:
+    if was is None or now is None or was.value is None or now.value is None:
+        return None
+    if "accuracy" not in metrics or metrics["accuracy"].value is None:
         return None
     for recall, old, new, side in (
         ("true_positive_rate", was.value, now.value, "selected"),

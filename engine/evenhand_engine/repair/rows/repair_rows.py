@@ -101,7 +101,7 @@ def gather_rows(settings: Settings, split: DataSplit, *, with_training: bool) ->
     ends = np.cumsum([part.size for part in parts])
     training, extra, held_out, verification = np.split(np.arange(ends[-1]), ends[:-1])
     attributes = {name: _united([part.attributes[name] for part in parts]) for name in settings.plan.grouping_columns}
-    task = replace(parts[-1].task, labels=np.concatenate([part.task.labels for part in parts]))
+    task = parts[-1].task.joined([part.task for part in parts])
     sample = Sample(int(ends[-1]), attributes, task)
     if any(part.weights is not None for part in parts):
         weights = [np.ones(part.size) if part.weights is None else part.weights for part in parts]

@@ -204,7 +204,7 @@ def _distance(constraint: Constraint, shortfall: float, found: GroupValues, orig
 
 def measures_quality(metric: GroupMetric[Any]) -> bool:
     """Whether a metric says how good the predictions are, so that no mere shift of them can improve it much."""
-    return bool(metric.better) and not metric.needs_positive
+    return bool(metric.better) and metric.needs_labels and not metric.needs_positive
 
 
 def _paired_noise(source: object, groups: int, draws: int) -> Floats:

@@ -44,6 +44,7 @@ class MeasuredPredictions:
 
     def __init__(self, rows: MeasuredRows, predictions: Predictions, *, is_finite: bool = True) -> None:
         """`is_finite` is false where the model's outputs were not all numbers, which no figure can make up for."""
+        predictions = rows.sample.task.decide(predictions)
         if (top := rows.whole.quota_among(rows.sample.size)) is not None and predictions.scores is not None:
             predictions = select_top(top, rows.sample, replace(predictions, scores=np.nan_to_num(predictions.scores)))[
                 0

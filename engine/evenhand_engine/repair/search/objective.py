@@ -48,7 +48,7 @@ class Objective:
         if self.cost_of_label is not None:
             costs = costs * self.cost_of_label[task.labels]
         row_scores = next((each for each in outcome.everyone.sums if isinstance(each, RowScores)), None)
-        return np.asarray(costs * replace(self, labels=task.labels)._losses(outcome.predictions, row_scores))
+        return np.asarray(costs * replace(self, labels=task.labels)._losses(task, outcome.predictions, row_scores))
 
     def accuracy(self, measured: MeasuredPredictions) -> float:
         return 1 - float(self.shares @ self.losses(measured))
@@ -58,12 +58,13 @@ class Objective:
 
     def losses(self, measured: MeasuredPredictions) -> Floats:
         everyone = measured.rows.whole.everyone
-        return self._losses(
-            measured.predictions, measured.sums(everyone, RowScores) if self.metric.reads is RowScores else None
-        )
+        row_scores = measured.sums(everyone, RowScores) if self.metric.reads is RowScores else None
+        return self._losses(measured.rows.sample.task, measured.predictions, row_scores)
 
-    def _losses(self, predictions: Predictions, row_scores: RowScores | None) -> Floats:
+    def _losses(self, task: Task, predictions: Predictions, row_scores: RowScores | None) -> Floats:
         """Give each row 1 for a wrong class, what its score lacks of 1, or its squared error."""
+        if (own := task.losses(predictions)) is not None:
+            return own
         if row_scores is not None:
             return 1 - row_scores.of(self.metric.name)
         if self.metric.reads is not ClassCounts:

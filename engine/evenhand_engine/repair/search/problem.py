@@ -20,6 +20,7 @@ from evenhand_engine.models.abilities import (
 from evenhand_engine.models.inputs.readers import Batch, hold
 from evenhand_engine.models.model import Model
 from evenhand_engine.outcomes.predictions import Outputs, Predictions
+from evenhand_engine.outcomes.task import Task
 from evenhand_engine.outcomes.tasks.classification import likeliest
 from evenhand_engine.repair.job import Job
 from evenhand_engine.repair.search.candidates import ORIGINAL, Candidate, Origin, SearchLog
@@ -51,7 +52,7 @@ class RepairProblem:
         logits = self.tuner.search_logits(self.tuner.unchanged)
         self._unseen = None if job.split.lent is None else job.split.lent.unseen_shift.astype(logits.dtype)
         is_quantity = not job.rows.task.classes and not are_answers(logits)
-        self._link = _link_of(model, self.search_inputs[:200], logits[:200]) if is_quantity else None
+        self._link = _link_of(model, job.rows.task, self.search_inputs[:200], logits[:200]) if is_quantity else None
         original = self.predict(self.as_if_unseen(logits), with_scores=True)
         self._held = self.held_rate(lambda: self.as_if_unseen(logits), job.rows.search_weights)
         self.evaluator = CandidateEvaluator(job.settings, job.rows, original, holds_the_rate=self._held is not None)
@@ -179,9 +180,9 @@ class RepairProblem:
             ) from reason
 
 
-def _link_of(model: Model, inputs: Batch, logits: Logits) -> Callable[[Floats], Floats]:
+def _link_of(model: Model, task: Task, inputs: Batch, logits: Logits) -> Callable[[Floats], Floats]:
     """Find what turns a regression's raw score into its prediction. A Poisson model's score is a logarithm."""
-    predictions = model.outputs(inputs).values[:, 0]
+    predictions = task.predictions_from(model.outputs(inputs)).answers
     links: tuple[Callable[[Floats], Floats], ...] = (
         np.positive,
         lambda score: np.exp(score.clip(max=200)),
