@@ -3794,7 +3794,10 @@ components:
           maximum: 100000.0
           minimum: 50.0
           title: Max Rows
-          description: The most rows of each group to compute Shapley values for. More rows give narrower intervals.
+          description: 'The most rows of each group to compute Shapley values for. More rows give narrower intervals.
+
+
+            Where the values are sampled and two rows differ in over 30 inputs, proportionally fewer rows are used.'
           default: 2000
       additionalProperties: false
       type: object
@@ -7946,7 +7949,8 @@ components:
           - type: number
           - type: 'null'
           title: Mean Change
-          description: 'For regression: how far the predictions moved, on average.'
+          description: 'For regression: how far the predictions moved, on average. For a ranking, it is the change in mean
+            place.'
         label:
           anyOf:
           - type: string

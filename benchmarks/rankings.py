@@ -85,7 +85,8 @@ def repair():
         before, after = (evenhand.audit(fresh, model=each, target=target, **gate) for each in (ranker, found.repaired))
         loss = 1 - after.overall.metrics["ndcg"].value / before.overall.metrics["ndcg"].value
         values = f"{before.targets[0].value:.3f} to {after.targets[0].value:.3f}"
-        print(f"{target}: {found.after.verdict}. On fresh lists, {values}, for {loss:.2%} of NDCG.", flush=True)
+        verified = f"{found.after.verdict} at {found.after.targets[0].value:.3f}"
+        print(f"{target}: {verified}. On fresh lists, {values}, for {loss:.2%} of NDCG.", flush=True)
 
 
 def speed():

@@ -44,12 +44,15 @@ RANKING_METHOD = "exposure_correction"
 METHODS = {
     DEFAULT_METHOD: MethodInfo(
         (*_NUMERIC_ANSWERS, "situation"),
-        "It draws rows by their class, or by where a correction points.",
+        "It draws rows by their class, or by where a correction points. For a ranking, leave the method out.",
         ("sample_size", "sweep", "max_samples"),
         generates_samples=True,
         repairs_pairs=True,
     ),
-    "correction": MethodInfo(_NUMERIC_ANSWERS, "It adds a term to the logits of classes, or to a quantity."),
+    "correction": MethodInfo(
+        _NUMERIC_ANSWERS,
+        "It adds a term to the logits of classes, or to a quantity. For a ranking, leave the method out.",
+    ),
     RANKING_METHOD: MethodInfo(("ranking",), "It moves rows within their lists."),
     "oversample": _retraining("factor"),
     "extra_data": _retraining("dataset"),

@@ -40,6 +40,11 @@ def _phrase(group: DecisionChanges, outcome: str) -> str:
     return f"for {name}, {moved} newly get {outcome} and {group.from_positive:,} no longer do"
 
 
+def _places_moved(group: DecisionChanges) -> str:
+    name, change = group_in_prose(group.attributes, group.values), group.mean_change or 0
+    return f"for {name}, rows move {figure(abs(change), 'number')} places {'down' if change > 0 else 'up'} on average"
+
+
 def affected_sentence(result: RemediationResult, attributes: list[str]) -> str:
     """Names the two groups of a breakdown whose predictions moved most differently."""
     groups = next((each for each in _by_breakdown(result) if each[0].attributes == attributes), None)
@@ -47,7 +52,8 @@ def affected_sentence(result: RemediationResult, attributes: list[str]) -> str:
         return ""
     ranked = sorted(groups, key=_direction, reverse=True)
     outcomes = (f"the {'adverse ' * result.after.adverse}outcome {outcome_in_prose(result.after)}", "it")
-    phrases = map(_phrase, [ranked[0], *ranked[1:][-1:]], outcomes)
+    ends = [ranked[0], *ranked[1:][-1:]]
+    phrases = map(_places_moved, ends) if result.after.is_ranking else map(_phrase, ends, outcomes)
     return f"Who is affected: {'; '.join(phrases)}."
 
 
@@ -55,7 +61,8 @@ def _table(result: RemediationResult, groups: list[DecisionChanges]) -> Table:
     groups = sorted(groups, key=lambda group: name_order(group.values))
     columns = {"Rows": [Cell(f"{group.n:,}") for group in groups]}
     if any(group.mean_change is not None for group in groups):
-        columns["Mean change"] = [Cell(_signed(group.mean_change)) for group in groups]
+        title = "Change in mean place" if result.after.is_ranking else "Mean change"
+        columns[title] = [Cell(_signed(group.mean_change)) for group in groups]
     else:
         columns["Changed"] = [_count(group.changed, group) for group in groups]
     if groups[0].to_positive is not None:

@@ -174,7 +174,7 @@ def outcome_in_prose(result: AuditResult) -> str:
 
 
 def _who_is_worse_off(result: AuditResult, rate: str, lowest: str, highest: str) -> str:
-    if "exposure" in result.overall.metrics:
+    if result.is_ranking:
         return f"So {lowest} reaches the top places less often."
     outcome = f"the outcome {outcome_in_prose(result)}"
     if result.adverse:

@@ -505,6 +505,10 @@ class AuditResult(Document):
         return next((task.accuracy for task in TASKS.values() if task.accuracy in self.overall.metrics), "accuracy")
 
     @property
+    def is_ranking(self) -> bool:
+        return self.accuracy_metric == TASKS["ranking"].accuracy
+
+    @property
     def is_regression(self) -> bool:
         return self.accuracy_metric == "root_mean_squared_error"
 

@@ -129,7 +129,7 @@ class DecisionChanges(Document):
     """The rows that were predicted as `positive_label`, and no longer are."""
 
     mean_change: float | None = None
-    """For regression: how far the predictions moved, on average."""
+    """For regression: how far the predictions moved, on average. For a ranking, it is the change in mean place."""
 
     label: str | None = None
     """For the task `multilabel`: the label that this is about."""

@@ -1,5 +1,7 @@
 """Rankers of each library, loaded and repaired, and checked with that library's own predictions."""
 
+import re
+
 import catboost
 import lightgbm
 import numpy as np
@@ -89,7 +91,7 @@ def test_the_documented_repair_runs_and_the_limit_on_accuracy_is_on_ndcg():
     names = {"evenhand": evenhand, "training": TRAINING, "held_out": HELD_OUT, "ranker": fitted("lambdarank")}
     exec(blocks("docs/rankings.md", "python")[1], names)
     assert names["repair"].after.verdict == "pass"
-    assert "NDCG" in to_html(names["repair"])
+    assert re.search(r"for woman, rows move [\d.]+ places up", to_html(names["repair"]))
     limited = evenhand.remediate(
         TRAINING, evaluation=HELD_OUT, model=names["ranker"], target=EXPOSURE, max_accuracy_drop=0.001, **LISTS
     )
@@ -107,6 +109,12 @@ def test_a_classifier_orders_lists_unless_its_classes_are_words():
     assert (confirmed.prediction_check.different, confirmed.doubts) == (0, [])
     with pytest.raises(EvenhandError, match="classes other than 0 and 1"):
         evenhand.audit(own, model=model.fit(TRAINING[INPUTS], np.where(hired, "hired", "refused")), **LISTS)
+
+
+def test_a_saved_ranker_that_is_fed_wrongly_does_not_pass(tmp_path):
+    shuffled = HELD_OUT.assign(**HELD_OUT[INPUTS].sample(frac=1, random_state=0).reset_index(drop=True))
+    result = evenhand.audit(shuffled, model=saved("lambdarank", tmp_path), target=EXPOSURE, **LISTS)
+    assert (result.verdict, [each.code for each in result.doubts]) == ("inconclusive", ["model_misfit"])
 
 
 def test_inspect_drafts_a_spec_for_a_ranker(tmp_path):

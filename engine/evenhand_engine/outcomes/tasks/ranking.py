@@ -27,7 +27,7 @@ from evenhand_schemas.specs.dataset import DatasetSpec
 _NAMED_AS_RANK = re.compile(r"(.*_)?(rank(ing|ed)?|place(ment)?|position|pos)")
 _NAMED_AS_SCORE = re.compile(r"(.*_)?(score|rating|points|stars|prob|probability|relevance)")
 # The labels show which way an order runs once they lean that way by this many standard errors.
-_PLAINLY = 3
+_PLAINLY, _MANY_LISTS = 3, 200
 _NEARLY_ALL = 0.9
 
 
@@ -49,6 +49,8 @@ class Ranking(Task):
     top: float | None = None
     rank_column: str | None = None
     score_column: str | None = None
+    is_unconfirmed: bool = False
+    """Whether a saved model orders the lists, with none of the team's own scores to check it against."""
 
     @classmethod
     def read(cls, plan: Plan, table: Table, model_classes: Sequence[str] | None) -> Self:
@@ -73,6 +75,7 @@ class Ranking(Task):
             top=spec.select_top,
             rank_column=spec.rank,
             score_column=None if plan.model or spec.rank else spec.score_columns[0],
+            is_unconfirmed=plan.model is not None and plan.model.architecture != "live" and spec.score is None,
         )
 
     @classmethod
@@ -165,6 +168,12 @@ class Ranking(Task):
             notes.doubt("order_reversed", detail, "A rank of 1 is the best, and so are the highest score and label.")
         elif agreement < _PLAINLY:
             self._review_names(placed, notes)
+            if self.is_unconfirmed and len(np.unique(self.lists[self.gains > 0])) >= _MANY_LISTS and agreement < 2:
+                notes.doubt(
+                    "model_misfit",
+                    "The model's order is no better than a random one, which treats all groups alike.",
+                    "Check its inputs. To confirm the model, name a few hundred of its own scores in dataset.score.",
+                )
 
     def _agreement(self, placed: Placed) -> float:
         """Say by how many standard errors the more relevant rows of a list come first."""

@@ -67,7 +67,7 @@ class ListCorrection:
 
         def values(weights: Floats) -> Floats:
             measured = problem.measured(base + self._search_change(weights))
-            return np.nan_to_num(np.concatenate([each.values(measured) for each in constraints]))
+            return np.concatenate([np.nan_to_num(each.values(measured)) for each in constraints])
 
         here = problem.measured(base + self._search_change(start))
         found = [each.measure(here) for each in constraints]
