@@ -32,8 +32,8 @@ def test_each_method_has_its_function(name):
 
 
 def test_a_task_that_no_method_lists_is_refused(loans):
-    with pytest.raises(ValueError, match=r'a repair cannot go with the task "ranking"\. .* only be audited'):
-        refuse_conflicts(RemediationSpec.model_validate(loans).features, "ranking")
+    with pytest.raises(ValueError, match=r'a repair cannot go with the task "hour"\. .* only be audited'):
+        refuse_conflicts(RemediationSpec.model_validate(loans).features, "hour")
 
 
 @pytest.mark.parametrize(
