@@ -6,7 +6,7 @@ info:
   license:
     name: Apache-2.0
     identifier: Apache-2.0
-  version: 0.1.0
+  version: 0.2.0
 paths:
   /audits:
     post:
@@ -3026,6 +3026,49 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /signing-keys:
+    get:
+      tags:
+      - operations
+      summary: List Signing Keys
+      description: Every key that has signed this server's evidence, newest first.
+      operationId: list_signing_keys
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: '#/components/schemas/ServerKey'
+                type: array
+                title: Response List Signing Keys
+        '401':
+          description: The API key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: This needs an admin's key. Or a server without keys was called by another site, or not as localhost.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: The key has passed a limit. `Retry-After` says when to try again.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The database or the storage is unavailable. Try again.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
   /healthz:
     get:
       tags:
@@ -10820,6 +10863,31 @@ components:
       - chance_to_hold
       title: SearchStep
       description: One candidate, measured on the search rows.
+    ServerKey:
+      properties:
+        id:
+          type: string
+          title: Id
+          description: The first 16 hexadecimal digits of the SHA-256 of the key's 32 bytes.
+        pem:
+          type: string
+          title: Pem
+          description: The key, as `evenhand verify --public-key` and OpenSSL read it.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        is_current:
+          type: boolean
+          title: Is Current
+      type: object
+      required:
+      - id
+      - pem
+      - created_at
+      - is_current
+      title: ServerKey
+      description: A key that signs this server's evidence, or that once did.
     Setting:
       properties:
         name:

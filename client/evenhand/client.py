@@ -23,6 +23,7 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.kinds import KINDS
 from evenhand_schemas.resources.job import Status
 from evenhand_schemas.resources.upload import Upload
+from evenhand_schemas.results.evidence import ServerKey
 from evenhand_schemas.specs.audit import AuditSpec
 from evenhand_schemas.specs.job import JobSpec
 from evenhand_schemas.specs.monitor import MonitorSpec
@@ -120,6 +121,10 @@ class Client:
         if upload.sha256 != digest:
             raise EvenhandError(f"{path} arrived with the SHA-256 {upload.sha256}, not {digest}.")
         return upload.uri
+
+    def signing_keys(self) -> list[ServerKey]:
+        """The public keys that check this server's evidence, newest first."""
+        return [ServerKey.model_validate(key) for key in self._connection.request("GET", "/signing-keys").json()]
 
     def job(self, job_id: str) -> Job[AnyResult]:
         """The job with this id, of whatever kind."""

@@ -1,4 +1,4 @@
-"""Checks a zip of evidence: its hashes and, given the job's files, its figures."""
+"""Checks a zip of evidence: its hashes, its signature and, given the job's files, its figures."""
 
 import hashlib
 import json
@@ -7,21 +7,33 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ValidationError
 
 from evenhand.errors import EvenhandError
+from evenhand.key_files import read_key
 from evenhand.specs import check_spec, named_files
 from evenhand_report.names import file_name
 from evenhand_report.pages import to_html
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.kinds import KINDS
 from evenhand_schemas.results.audit import AuditResult
-from evenhand_schemas.results.evidence import BASELINE, CHECKSUMS, MANIFEST, REPORT, RESULT, SPEC, Manifest
+from evenhand_schemas.results.evidence import (
+    BASELINE,
+    CHECKSUMS,
+    MANIFEST,
+    REPORT,
+    RESULT,
+    SIGNATURE,
+    SPEC,
+    Manifest,
+    PublicKey,
+)
+from evenhand_schemas.signatures import is_signed_by, public_keys
 
 if TYPE_CHECKING:
     from evenhand.client import Client
@@ -30,6 +42,8 @@ _MOST_BYTES = 2**30
 _MOST_DIFFERENCES = 10
 # Another processor or library version may change a figure's last digits.
 _TOLERANCE = 1e-6
+
+Signature = Literal["trusted", "unknown_key", "unsigned", "invalid"]
 
 
 @dataclass(frozen=True)
@@ -45,20 +59,53 @@ class Verification:
     """
 
     report_confirmed: bool = False
-    """Whether the zip's report is the one that this release, or the server, draws from the result."""
+    """Whether the zip's report is the one that this release or the server draws, or that a trusted key signed."""
+
+    signature: Signature = "unsigned"
+    """It is `trusted` where one of the public keys that you named signed the zip, and it is unchanged since."""
 
 
 def verify(
-    evidence: str | PathLike[str], files: Sequence[str | PathLike[str]] = (), *, client: "Client | None" = None
+    evidence: str | PathLike[str],
+    files: Sequence[str | PathLike[str]] = (),
+    *,
+    public_key: str | PathLike[str] | None = None,
+    client: "Client | None" = None,
 ) -> Verification:
     """Checks a zip's hashes. Given the job's tables and model, it also runs the job again and compares the figures.
 
-    Whoever changes a zip can change its hashes too. With a `client`, the zip is compared with the server's own.
+    Whoever changes a zip can change its hashes too. With `public_key`, a PEM file of one key or several, the zip must
+    be signed by one of them. With a `client`, the zip is compared with the server's own.
     """
     manifest, members = _read(Path(evidence))
-    faults = [*_hash_faults(manifest, members)]
-    if not faults:
-        faults += _manifest_faults(manifest, members)
+    trusted = None if public_key is None else read_key(Path(public_key), public_keys)
+    signature, unsigned = _signature(manifest, members, trusted)
+    faults = [*_hash_faults(manifest, members)] or [*_manifest_faults(manifest, members)]
+    found = _check(manifest, members, [*faults, *unsigned], files, client)
+    is_vouched_for = signature == "trusted" and not faults
+    return replace(found, signature=signature, report_confirmed=found.report_confirmed or is_vouched_for)
+
+
+def _signature(
+    manifest: Manifest, members: dict[str, bytes], trusted: list[PublicKey] | None
+) -> tuple[Signature, list[str]]:
+    """Says how the zip is signed, and lists what is wrong with that."""
+    if (key := manifest.signed_by) is None and SIGNATURE not in members:
+        return "unsigned", ["The zip is unsigned, so the public key cannot vouch for it."] * (trusted is not None)
+    if key is None or not is_signed_by(key, members[MANIFEST], members.get(SIGNATURE, b"")):
+        return "invalid", [f"The signature does not match {MANIFEST}. The zip was changed after it was signed."]
+    if trusted is not None and key in trusted:
+        return "trusted", []
+    return "unknown_key", [f"The zip is signed by the key {key.id}, which you did not name."] * (trusted is not None)
+
+
+def _check(
+    manifest: Manifest,
+    members: dict[str, bytes],
+    faults: list[str],
+    files: Sequence[str | PathLike[str]],
+    client: "Client | None",
+) -> Verification:
     confirmed = not faults and members.get(REPORT) == _report_of(manifest, members)
     if client is not None:
         with tempfile.TemporaryDirectory() as scratch:
@@ -67,7 +114,7 @@ def verify(
         # Another release words the report differently, so a difference there is no proof of a change.
         stored = [name for name in genuine.files if name != REPORT]
         faults += [f"{name} is not the server's." for name in stored if manifest.files.get(name) != genuine.files[name]]
-        if manifest.model_dump(exclude={"files"}) != genuine.model_dump(exclude={"files"}):
+        if manifest.model_dump(exclude={"files", "signed_by"}) != genuine.model_dump(exclude={"files", "signed_by"}):
             faults.append(f"{MANIFEST} is not the server's.")
     if faults or not files:
         return Verification(manifest, faults, report_confirmed=confirmed)
@@ -97,7 +144,11 @@ def _read(path: Path) -> tuple[Manifest, dict[str, bytes]]:
 
 
 def _hash_faults(manifest: Manifest, members: dict[str, bytes]) -> Iterator[str]:
-    found = {name: hashlib.sha256(content).hexdigest() for name, content in members.items() if name != CHECKSUMS}
+    found = {
+        name: hashlib.sha256(content).hexdigest()
+        for name, content in members.items()
+        if name not in (CHECKSUMS, SIGNATURE)
+    }
     for name in sorted({SPEC, RESULT, *manifest.files, *found} - {MANIFEST}):
         if name not in found:
             yield f"{name} is missing."

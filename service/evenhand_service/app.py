@@ -13,7 +13,17 @@ from evenhand_schemas.resources.problem import Problem
 from evenhand_schemas.specs.monitor import Acknowledgement, BatchSpec, LabelsSpec, MonitorSpec
 from evenhand_service.problems import add_error_handlers
 from evenhand_service.request_log import RequestLog
-from evenhand_service.routes import downloads, health, metrics, monitors, pages, policies, sign_in, uploads
+from evenhand_service.routes import (
+    downloads,
+    health,
+    metrics,
+    monitors,
+    pages,
+    policies,
+    sign_in,
+    signing_keys,
+    uploads,
+)
 from evenhand_service.routes.jobs import job_routes
 from evenhand_service.routes.reports import report_routes
 
@@ -39,7 +49,7 @@ def create_app() -> FastAPI:
     for kind in KINDS.values():
         app.include_router(job_routes(kind))
         app.include_router(report_routes(kind))
-    for routes in (downloads, policies, monitors, uploads, health, metrics, pages, sign_in):
+    for routes in (downloads, policies, monitors, uploads, signing_keys, health, metrics, pages, sign_in):
         app.include_router(routes.router)
     _add_schemas(app)
     return app

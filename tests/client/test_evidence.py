@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import evenhand
+from evenhand_schemas.signatures import new_private_key, public_half, sign
 from tests.harness import processes
 from tests.harness.decisions import decisions
 
@@ -33,14 +34,19 @@ def audited(client, tmp_path_factory):
     return folder / "loans.csv", job, job.download_evidence(folder / "evidence.zip")
 
 
-def rewritten(evidence, path, change, *, rehash):
+def rewritten(evidence, path, change, *, rehash, signed_by="same"):
     with zipfile.ZipFile(evidence) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     change(members)
     if rehash:
         manifest = json.loads(members["manifest.json"])
         manifest["files"] = {name: hashlib.sha256(members[name]).hexdigest() for name in manifest["files"]}
+        if signed_by != "same":
+            manifest["signed_by"] = signed_by and dict(public_half(signed_by))
+            del members["manifest.json.sig"]
         members["manifest.json"] = json.dumps(manifest).encode()
+        if signed_by not in ("same", None):
+            members["manifest.json.sig"] = sign(signed_by, members["manifest.json"])
         members["SHA256SUMS"] = f"{hashlib.sha256(members['manifest.json']).hexdigest()}  manifest.json\n".encode()
     with zipfile.ZipFile(path, "w") as archive:
         for name, content in members.items():
@@ -71,15 +77,63 @@ def test_a_change_to_any_file_is_found(audited, tmp_path):
         evenhand.verify(audited[0])
 
 
-def test_a_forgery_with_fresh_hashes_is_found_by_the_files_or_by_the_server(audited, client, tmp_path):
+def forge(members):
+    result = json.loads(members["result.json"])
+    result["targets"][0]["value"] = 0.79
+    members["result.json"] = json.dumps(result).encode()
+
+
+@pytest.fixture
+def public_key(server, tmp_path):
+    (tmp_path / "server.pem").write_text(processes.command("signing-keys", "export", f"--server={server.url}").stdout)
+    return tmp_path / "server.pem"
+
+
+def test_a_forgery_with_fresh_hashes_is_found_by_the_signature(audited, public_key, tmp_path):
+    done = processes.command("verify", audited[2], f"--public-key={public_key}")
+    assert (done.returncode, "which you named" in done.stdout) == (0, True)
+    assert evenhand.verify(audited[2]).signature == "unknown_key"
+    for signed_by, state, fault in [
+        ("same", "invalid", "changed after it was signed"),
+        (new_private_key(), "unknown_key", "which you did not name"),
+        (None, "unsigned", "is unsigned"),
+    ]:
+        forged = rewritten(audited[2], tmp_path / "forged.zip", forge, rehash=True, signed_by=signed_by)
+        found = evenhand.verify(forged, public_key=public_key)
+        assert (found.signature, fault in found.faults[0]) == (state, True)
+    assert "It is unsigned" in processes.command("verify", forged).stdout
+    assert evenhand.verify(rewritten(audited[2], tmp_path / "forged.zip", forge, rehash=True)).faults
+
+
+def test_openssl_accepts_the_signature(audited, public_key, tmp_path):
+    zipfile.ZipFile(audited[2]).extractall(tmp_path)
+    command = f"openssl pkeyutl -verify -pubin -inkey {public_key} -rawin -in manifest.json -sigfile manifest.json.sig"
+    assert subprocess.run(command.split(), cwd=tmp_path).returncode == 0
+
+
+def test_evidence_from_before_a_rotation_still_verifies(audited, client, server, public_key, tmp_path):
+    new_id = processes.command("signing-keys", "rotate", f"--home={server.folder / 'home'}").stdout.strip()
+    assert [(key.id == new_id, key.is_current) for key in client.signing_keys()] == [(True, True), (False, False)]
+    later = audited[1].download_evidence(tmp_path / "later.zip")
+    assert evenhand.verify(later, public_key=public_key).faults
+    public_key.write_text("".join(key.pem for key in client.signing_keys()))
+    for each in (audited[2], later):
+        found = evenhand.verify(each, public_key=public_key, client=client)
+        assert (found.signature, found.faults) == ("trusted", [])
+
+
+@pytest.mark.parametrize(
+    "text", ["", new_private_key(), "-----BEGIN PUBLIC KEY-----\nAAAA\n-----END PUBLIC KEY-----"], ids=len
+)
+def test_a_file_that_holds_no_public_key_is_refused(audited, tmp_path, text):
+    (tmp_path / "key.pem").write_text(text)
+    with pytest.raises(evenhand.EvenhandError, match="cannot be used"):
+        evenhand.verify(audited[2], public_key=tmp_path / "key.pem")
+
+
+def test_an_unsigned_forgery_is_found_by_the_files_or_by_the_server(audited, client, tmp_path):
     table, _, evidence = audited
-
-    def forge(members):
-        result = json.loads(members["result.json"])
-        result["targets"][0]["value"] = 0.79
-        members["result.json"] = json.dumps(result).encode()
-
-    forged = rewritten(evidence, tmp_path / "forged.zip", forge, rehash=True)
+    forged = rewritten(evidence, tmp_path / "forged.zip", forge, rehash=True, signed_by=None)
     assert evenhand.verify(forged, [table]).faults[0].startswith("targets.0.value is 0.79 in the evidence")
     assert evenhand.verify(forged, client=client).faults == ["result.json is not the server's."]
 
@@ -88,7 +142,7 @@ def test_a_report_that_was_swapped_is_not_confirmed(audited, client, tmp_path):
     def forge(members):
         members["report.html"] = members["report.html"].replace(b">fail<", b">pass<")
 
-    forged = rewritten(audited[2], tmp_path / "forged.zip", forge, rehash=True)
+    forged = rewritten(audited[2], tmp_path / "forged.zip", forge, rehash=True, signed_by=None)
     assert not evenhand.verify(forged, client=client).report_confirmed
     assert processes.command("verify", forged).returncode == 3
 

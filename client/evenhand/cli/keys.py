@@ -1,31 +1,14 @@
 """`evenhand keys`. These commands work on the database itself, so they need its settings and no running server."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from evenhand.cli.server_options import Home, server_settings
-
-if TYPE_CHECKING:
-    from sqlalchemy import Engine
+from evenhand.cli.server_options import Home, server_database, server_settings
 
 app = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
 
 Project = Annotated[str, typer.Option(help="Keys of one project share its jobs, uploads and results.")]
-
-
-@contextmanager
-def _database(home: Path | None) -> Iterator["Engine"]:
-    from evenhand_store.database.connections import connect
-    from evenhand_store.migrations import migrate
-
-    with server_settings(home=home) as settings:
-        database = connect(settings.database)
-        migrate(database, patience=0)
-        yield database
 
 
 @app.command()
@@ -42,7 +25,7 @@ def create(
     """Create a key and print it. It is shown only once. As soon as a key exists, every request needs one."""
     from evenhand_store.access.keys import create_key
 
-    with _database(home) as database:
+    with server_database(home) as database:
         typer.echo(create_key(database, project, name=name, allow=allow or [], is_admin=admin))
 
 
@@ -51,7 +34,7 @@ def list_(home: Home = None) -> None:
     """Show each key's id, project, state, name and locations."""
     from evenhand_store.access.keys import list_keys
 
-    with _database(home) as database:
+    with server_database(home) as database:
         for key in list_keys(database):
             locations = (
                 "all that the server allows" if key.granted is None else ", ".join(key.granted) or "uploads only"
@@ -65,7 +48,7 @@ def revoke(key_id: Annotated[str, typer.Argument(help="From `evenhand keys list`
     """Revoke a key. Its next request is refused."""
     from evenhand_store.access.keys import revoke_key
 
-    with _database(home) as database:
+    with server_database(home) as database:
         revoke_key(database, key_id)
 
 

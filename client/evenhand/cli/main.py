@@ -2,6 +2,7 @@
 
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -16,12 +17,13 @@ from evenhand.cli import (
     monitors,
     policies,
     serve,
+    signing_keys,
     submit,
     verify,
     worker,
 )
+from evenhand.cli.command_classes import use_own_classes
 from evenhand.cli.exits import EXIT_CODES
-from evenhand.cli.repeated_flags import refuse_repeated_flags
 
 app = typer.Typer(
     help="A fairness gate for model releases: audit a checkpoint, repair it, verify the repair.",
@@ -32,8 +34,20 @@ app = typer.Typer(
 )
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"evenhand {version('evenhand')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _write_utf8() -> None:
+def _start(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", is_eager=True, callback=_print_version)
+    ] = False,
+) -> None:
     # Results have typographic quotes and people's own words, which a pipeline's ASCII locale cannot print.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
@@ -51,6 +65,7 @@ _GOVERNING = "Governing models"
 app.add_typer(policies.app, name="policies", rich_help_panel=_GOVERNING)
 app.add_typer(monitors.app, name="monitors", rich_help_panel=_GOVERNING)
 app.command(rich_help_panel=_GOVERNING)(verify.verify)
+app.add_typer(signing_keys.app, name="signing-keys", rich_help_panel=_GOVERNING)
 
 _SERVER = "Running a server"
 app.command(rich_help_panel=_SERVER)(serve.serve)
@@ -60,4 +75,4 @@ app.command(rich_help_panel=_SERVER)(migrate.migrate)
 app.command(rich_help_panel=_SERVER)(doctor.doctor)
 app.add_typer(keys.app, name="keys", rich_help_panel=_SERVER)
 
-refuse_repeated_flags(app)
+use_own_classes(app)

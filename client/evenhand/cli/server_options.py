@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
     from evenhand_store.settings import Settings
 
 Host = Annotated[str, typer.Option(help="The address to listen on. Beyond loopback, an API key must exist.")]
@@ -49,3 +51,14 @@ def server_settings(**options: Any) -> Iterator["Settings"]:
     except (InputError, SetupError, StorageError, OSError) as error:
         typer.echo(redact(str(error)), err=True)
         raise typer.Exit(1) from error
+
+
+@contextmanager
+def server_database(home: Path | None) -> Iterator["Engine"]:
+    from evenhand_store.database.connections import connect
+    from evenhand_store.migrations import migrate
+
+    with server_settings(home=home) as settings:
+        database = connect(settings.database)
+        migrate(database, patience=0)
+        yield database

@@ -7,11 +7,20 @@ import typer
 
 from evenhand.cli.exits import errors_as_exit_code
 
+_SIGNATURES = {
+    "trusted": "It is signed by the key {}, which you named.",
+    "unknown_key": "It is signed by the key {}. Anyone can make a key, so name a trusted one with --public-key.",
+    "unsigned": "It is unsigned, so anyone could have edited it and written new hashes.",
+}
+
 
 def verify(
     evidence: Annotated[Path, typer.Argument(metavar="ZIP", help="From --evidence, or a job's evidence route.")],
     files: Annotated[
         list[Path] | None, typer.Argument(help="The job's tables and model, to repeat its figures.")
+    ] = None,
+    public_key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Require a signature by one of this PEM file's keys.")
     ] = None,
     server: Annotated[str | None, typer.Option(metavar="URL", help="Also compare the zip with this server's.")] = None,
 ) -> None:
@@ -21,7 +30,7 @@ def verify(
         from evenhand.client import Client
         from evenhand.evidence import verify as check
 
-        found = check(evidence, files or [], client=Client(server) if server else None)
+        found = check(evidence, files or [], public_key=public_key, client=Client(server) if server else None)
         for fault in found.faults:
             print_line(fault, "bold red")
         if found.faults:
@@ -36,6 +45,8 @@ def verify(
         for doubt in manifest.accepted_doubts:
             print_line(f"Accepted doubt ({doubt.code}): {doubt.detail}", "yellow")
         print_line("Every hash is right." + " The server holds the same job." * bool(server), "bold")
+        key = manifest.signed_by.id if manifest.signed_by else ""
+        print_line(_SIGNATURES[found.signature].format(key), "bold" if found.signature == "trusted" else "yellow")
         repeated = f"The job ran again on the same files, and all {found.figures_repeated:,} figures came out the same."
         if files and not found.figures_repeated:
             print_line(

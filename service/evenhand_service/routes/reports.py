@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from evenhand_report.views import VIEWS, Format
 from evenhand_schemas.kinds import Kind
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller
-from evenhand_service.evidence import evidence_zip
+from evenhand_service.evidence import evidence_of
 from evenhand_service.gateway import CurrentGateway
 from evenhand_service.lookup import NO_SUCH_JOB, NOT_SUCCEEDED, JobId, job_or_404
 from evenhand_service.reports import stored_report
@@ -48,7 +48,7 @@ def report_routes(kind: Kind) -> APIRouter:
     )
     def evidence(gateway: CurrentGateway, caller: CurrentCaller, job_id: JobId) -> Response:
         """One zip with the spec, the result, the report, the policy and a manifest. `evenhand verify` checks it."""
-        content = evidence_zip(gateway, job_or_404(gateway, caller, kind, job_id))
+        content = evidence_of(gateway, job_or_404(gateway, caller, kind, job_id))
         return Response(content, 200, {"Content-Disposition": f'attachment; filename="evidence-{job_id}.zip"'}, _ZIP)
 
     return router

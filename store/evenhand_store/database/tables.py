@@ -304,3 +304,13 @@ alarms = Table(
     Index("alarms_by_monitor", "monitor_seq", "seq"),
     sqlite_autoincrement=True,
 )
+
+signing_keys = Table(
+    "signing_keys",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    # Only the newest key has one.
+    Column("private_pem", Text),
+    Column("public_pem", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+)

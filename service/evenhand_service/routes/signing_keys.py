@@ -1,0 +1,16 @@
+"""The public keys that check this server's evidence."""
+
+from fastapi import APIRouter
+
+from evenhand_schemas.results.evidence import ServerKey
+from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller
+from evenhand_service.gateway import CurrentGateway
+from evenhand_store.access.signing_keys import server_keys
+
+router = APIRouter(tags=["operations"], responses=COMMON_PROBLEMS)
+
+
+@router.get("/signing-keys")
+def list_signing_keys(gateway: CurrentGateway, caller: CurrentCaller) -> list[ServerKey]:
+    """Every key that has signed this server's evidence, newest first."""
+    return server_keys(gateway.database)
