@@ -6,7 +6,7 @@ info:
   license:
     name: Apache-2.0
     identifier: Apache-2.0
-  version: 0.1.0
+  version: 0.2.0
 paths:
   /audits:
     post:
@@ -3026,6 +3026,49 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /signing-keys:
+    get:
+      tags:
+      - operations
+      summary: List Signing Keys
+      description: Every key that has signed this server's evidence, newest first.
+      operationId: list_signing_keys
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: '#/components/schemas/ServerKey'
+                type: array
+                title: Response List Signing Keys
+        '401':
+          description: The API key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: This needs an admin's key. Or a server without keys was called by another site, or not as localhost.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: The key has passed a limit. `Retry-After` says when to try again.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The database or the storage is unavailable. Try again.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
   /healthz:
     get:
       tags:
@@ -3770,7 +3813,7 @@ components:
             pattern: ^[^\x00]*$
           - type: 'null'
           title: Attribute
-          description: Which of the group attributes to explain. The default is the first.
+          description: Which of the group attributes to explain. The default is the breakdown that decides the verdict.
         groups:
           anyOf:
           - items:
@@ -3787,7 +3830,7 @@ components:
             minItems: 2
           - type: 'null'
           title: Groups
-          description: 'The two groups. Default: the pair of a failed target or of one with `against`, or else the two furthest
+          description: 'The two groups. Default: the pair that decides the verdict, or else the two large groups furthest
             apart.'
         max_rows:
           type: integer
@@ -6457,6 +6500,12 @@ components:
         provenance:
           $ref: '#/components/schemas/Provenance'
           description: What is needed to repeat this result.
+        deciding:
+          anyOf:
+          - $ref: '#/components/schemas/Deciding'
+          - type: 'null'
+          description: The target and the pair of groups that decide the verdict. It is null where there is no verdict.
+          readOnly: true
       type: object
       required:
       - verdict
@@ -6464,6 +6513,7 @@ components:
       - overall
       - breakdowns
       - targets
+      - deciding
       title: AuditResult
       description: The disparities between groups, and the verdict on them.
     AuditSpec:
@@ -7861,6 +7911,38 @@ components:
       - uri
       title: DatasetSpec
       description: A table and the meaning of its columns. Column names match whatever their letter case.
+    Deciding:
+      properties:
+        target:
+          type: integer
+          title: Target
+          description: The deciding target's place in `targets`, from 0.
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+          description: 'For the task `multilabel`: that target''s label.'
+        attributes:
+          items:
+            type: string
+          type: array
+          title: Attributes
+          description: The breakdown that it was judged on.
+        pair:
+          anyOf:
+          - $ref: '#/components/schemas/DecidingPair'
+          - type: 'null'
+          description: The two groups that decide it, where it compares groups.
+      type: object
+      required:
+      - target
+      - label
+      - attributes
+      - pair
+      title: Deciding
+      description: What decides an audit's verdict. The headline, the order of labels, the explanation and the advice follow
+        it.
     DecidingPair:
       properties:
         value:
@@ -7903,6 +7985,12 @@ components:
           type: array
           title: Lowest
           description: The values of the group in which it is lower. For a target on one group, it is the same as `highest`.
+        rows:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Rows
+          description: How many rows the smaller of the groups has. A reference group does not count.
       type: object
       required:
       - value
@@ -10850,6 +10938,31 @@ components:
       - chance_to_hold
       title: SearchStep
       description: One candidate, measured on the search rows.
+    ServerKey:
+      properties:
+        id:
+          type: string
+          title: Id
+          description: The first 16 hexadecimal digits of the SHA-256 of the key's 32 bytes.
+        pem:
+          type: string
+          title: Pem
+          description: The key, as `evenhand verify --public-key` and OpenSSL read it.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        is_current:
+          type: boolean
+          title: Is Current
+      type: object
+      required:
+      - id
+      - pem
+      - created_at
+      - is_current
+      title: ServerKey
+      description: A key that signs this server's evidence, or that once did.
     Setting:
       properties:
         name:
