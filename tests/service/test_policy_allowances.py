@@ -80,7 +80,7 @@ def test_every_field_of_a_table_or_a_model_has_been_decided():
     """A new field needs an allowance, or a place here and in the policy page's list of what is free."""
     free = {
         *TableFile.model_fields, "input", "label", "label_from_folder", "prediction", "threshold", "thresholds",
-        "select_top", "operating_point", "cluster", "id", "pair_by", "join",
+        "select_top", "list", "rank", "operating_point", "cluster", "id", "pair_by", "join",
         "architecture", "preprocess", "categories", "missing_category", "missing", "prohibited_inputs", "width",
         "mixed_precision", "output", "output_kind", "adapter", "prompt", "system_prompt", "protocol", "name",
         "credential", "requests", "tensors", "parameters",
