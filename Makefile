@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# The tests start hundreds of processes, and without cached bytecode each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-slow bench lint openapi constraints gateway-venv
 
