@@ -3106,6 +3106,49 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /signing-keys:
+    get:
+      tags:
+      - operations
+      summary: List Signing Keys
+      description: Every key that has signed this server's evidence, newest first.
+      operationId: list_signing_keys
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: '#/components/schemas/ServerKey'
+                type: array
+                title: Response List Signing Keys
+        '401':
+          description: The API key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: This needs an admin's key. Or a server without keys was called by another site, or not as localhost.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: The key has passed a limit. `Retry-After` says when to try again.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The database or the storage is unavailable. Try again.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
   /healthz:
     get:
       tags:
@@ -3555,7 +3598,10 @@ components:
           - type: 'null'
           default: null
           description: 'Select the highest scores, a table''s or a model''s: a number of rows, or a share below 1. Ties are
-            shared out.'
+            shared out.
+
+
+            For the task `ranking`, it selects the first places of each list.'
           examples:
           - 100
           - 0.1
@@ -3677,6 +3723,34 @@ components:
           - skip
           title: On Bad Row
           type: string
+        list:
+          anyOf:
+          - maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+          - items:
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+              type: string
+            maxItems: 6
+            minItems: 1
+            type: array
+          - type: 'null'
+          default: null
+          description: 'For the task `ranking`: the column that names each row''s query or job, or several that do so together.'
+          title: List
+        rank:
+          anyOf:
+          - maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: 'For the task `ranking`: each row''s place in its list, from 1, the best. Or give `score` or a model.'
+          title: Rank
       title: BatchColumns
       type: object
     BatchSpec:
@@ -3919,6 +3993,9 @@ components:
             - mean_error
             - mean_absolute_error
             - root_mean_squared_error
+            - exposure
+            - mean_place
+            - ndcg
             - verb_accuracy
             - value_accuracy
             - value_all_accuracy
@@ -4790,7 +4867,9 @@ components:
           description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
 
 
-            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.
+
+            `ranking` puts the rows of each `dataset.list` in order.'
           enum:
           - classification
           - regression
@@ -4798,6 +4877,7 @@ components:
           - situation
           - transcription
           - labels
+          - ranking
           title: Task
           type: string
         situation:
@@ -5324,9 +5404,10 @@ components:
             - false_positive_rate
             - selection_rate
             - mean_absolute_error
+            - exposure
           - type: 'null'
           title: Metric
-          description: 'What to rank by. Default: the task''s accuracy; with no labels, selection rate; or mean absolute error.'
+          description: 'What to rank by. Default: accuracy (with no labels, selection rate), mean absolute error or exposure.'
         depth:
           type: integer
           maximum: 3.0
@@ -6796,11 +6877,14 @@ components:
           - situation
           - transcription
           - labels
+          - ranking
           title: Task
           description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
 
 
-            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.
+
+            `ranking` puts the rows of each `dataset.list` in order.'
           default: classification
         situation:
           anyOf:
@@ -7176,11 +7260,14 @@ components:
           - situation
           - transcription
           - labels
+          - ranking
           title: Task
           description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
 
 
-            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.
+
+            `ranking` puts the rows of each `dataset.list` in order.'
           default: classification
         situation:
           anyOf:
@@ -8365,7 +8452,10 @@ components:
           - type: 'null'
           title: Select Top
           description: 'Select the highest scores, a table''s or a model''s: a number of rows, or a share below 1. Ties are
-            shared out.'
+            shared out.
+
+
+            For the task `ranking`, it selects the first places of each list.'
           examples:
           - 100
           - 0.1
@@ -8477,6 +8567,32 @@ components:
           title: On Bad Row
           description: Whether a row that cannot be read fails the job, or is left out and counted.
           default: fail
+        list:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - items:
+              type: string
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: array
+            maxItems: 6
+            minItems: 1
+          - type: 'null'
+          title: List
+          description: 'For the task `ranking`: the column that names each row''s query or job, or several that do so together.'
+        rank:
+          anyOf:
+          - type: string
+            maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Rank
+          description: 'For the task `ranking`: each row''s place in its list, from 1, the best. Or give `score` or a model.'
       additionalProperties: false
       type: object
       required:
@@ -8609,7 +8725,8 @@ components:
           - type: number
           - type: 'null'
           title: Mean Change
-          description: 'For regression: how far the predictions moved, on average.'
+          description: 'For regression: how far the predictions moved, on average. For a ranking, it is the change in mean
+            place.'
         label:
           anyOf:
           - type: string
@@ -9715,6 +9832,7 @@ components:
           enum:
           - samplation
           - correction
+          - exposure_correction
           - oversample
           - extra_data
           - gradient_penalty
@@ -11768,11 +11886,14 @@ components:
           - situation
           - transcription
           - labels
+          - ranking
           title: Task
           description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
 
 
-            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.
+
+            `ranking` puts the rows of each `dataset.list` in order.'
           default: classification
         situation:
           anyOf:
@@ -11903,7 +12024,7 @@ components:
           description: 'The most overall accuracy that the repair may cost: 0.03 is three points. For regression, it is the
             most
 
-            that the root mean squared error may rise, as a share of itself.'
+            that the root mean squared error may rise, as a share of itself. For a ranking, it limits NDCG.'
           default: 0.03
         max_drop:
           patternProperties:
@@ -12145,11 +12266,14 @@ components:
           - situation
           - transcription
           - labels
+          - ranking
           title: Task
           description: 'Whether a row''s answer is a class, a quantity, a yes or a no for each label, a situation or a transcript.
 
 
-            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.'
+            `labels` audits the data alone: `dataset.label` stands for the decision, and there is no model.
+
+            `ranking` puts the rows of each `dataset.list` in order.'
           default: classification
         situation:
           anyOf:
@@ -12280,7 +12404,7 @@ components:
           description: 'The most overall accuracy that the repair may cost: 0.03 is three points. For regression, it is the
             most
 
-            that the root mean squared error may rise, as a share of itself.'
+            that the root mean squared error may rise, as a share of itself. For a ranking, it limits NDCG.'
           default: 0.03
         max_drop:
           patternProperties:
@@ -12589,6 +12713,31 @@ components:
       - chance_to_hold
       title: SearchStep
       description: One candidate, measured on the search rows.
+    ServerKey:
+      properties:
+        id:
+          type: string
+          title: Id
+          description: The first 16 hexadecimal digits of the SHA-256 of the key's 32 bytes.
+        pem:
+          type: string
+          title: Pem
+          description: The key, as `evenhand verify --public-key` and OpenSSL read it.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        is_current:
+          type: boolean
+          title: Is Current
+      type: object
+      required:
+      - id
+      - pem
+      - created_at
+      - is_current
+      title: ServerKey
+      description: A key that signs this server's evidence, or that once did.
     Setting:
       properties:
         name:
