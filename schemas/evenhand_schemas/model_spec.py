@@ -110,10 +110,10 @@ class ModelSpec(Spec):
     prohibited_inputs: list[Name] = Field(default_factory=list, max_length=200, examples=[["sex", "race"]])
     """Columns that the model must not read. The job fails if it reads one."""
 
-    precision: Literal["auto", "stored", "single"] = "auto"
-    """With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision.
+    precision: Literal["auto", "single"] = "auto"
+    """With `auto`, a large audit may run a network in bfloat16, and only its close calls in single precision.
 
-    With `stored`, every row runs in that. `single` also widens a language model that was saved in half precision.
+    The predictions are the same either way. With `single`, no score is rounded.
     """
 
     mixed_precision: bool = False

@@ -54,7 +54,7 @@ class CachedModel:
     def __init__(
         self, spec: ModelSpec, columns: list[str], task: str, context: Context, *, may_round: bool = False
     ) -> None:
-        """With `may_round`, only the classes need be those of the stored precision, and not the scores."""
+        """With `may_round`, only the classes need be those of single precision, and not the scores."""
         self._spec, self._columns, self._task, self._context = spec, columns, task, context
         # The caller's own code, in a plug-in or a live module, may depend on its precision.
         self._may_round = may_round and spec.precision == "auto" and can_be_cached(spec)

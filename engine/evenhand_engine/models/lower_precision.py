@@ -1,4 +1,4 @@
-"""Predict in a lower precision, and run again in the stored one each row that rounding could have decided."""
+"""Predict in a lower precision, and run again in single precision each row that rounding could have decided."""
 
 from dataclasses import dataclass, replace
 
@@ -7,16 +7,20 @@ from scipy import special
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats, Mask, Rows
+from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Task
 from evenhand_schemas.base import as_list
+from evenhand_schemas.errors import InputError
 
 # With fewer rows in the table, or in one run, the sample would cost much of what is saved.
 _FEWEST_IN_TABLE, _FEWEST_IN_RUN = 1_000, 128
 _SAMPLED_SHARE, _FEWEST_SAMPLED, _MOST_SAMPLED = 1 / 32, 16, 128
+# The quick pass pays while no more than this share of the rows run twice. A clock would not give results that repeat.
+_MOST_CLOSE_ON_A_CPU, _MOST_CLOSE_ON_A_GPU = 0.25, 0.6
 # A row is a close call if its margin is within this many times the largest error that was seen.
 _SAFETY_FACTOR = 4
 # Beyond these log-odds a score is too near 0 or 1 to tell them.
@@ -25,7 +29,7 @@ _WIDEST_LOG_ODDS = 15
 
 @dataclass(frozen=True)
 class RoundingPredictor:
-    """Its classes are those of the stored precision. The scores of clear cases are rounded."""
+    """Its classes are those of single precision. The scores of clear cases are rounded."""
 
     model: Model
 
@@ -37,12 +41,27 @@ class RoundingPredictor:
         is_large = table.size >= _FEWEST_IN_TABLE and len(rows) >= _FEWEST_IN_RUN
         if not is_large or (quick := self._quick(table)) is None:
             return self.model.predict(table, task, rows, context)
+        count = int(np.clip(len(rows) * _SAMPLED_SHARE, _FEWEST_SAMPLED, _MOST_SAMPLED))
+        # Even steps could fall in with the table's own order, and take the same member of each pair.
+        sample = np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
+        tried = table.apart()
+        try:
+            exact = self.model.predict(tried, task, sample, _quiet(context), with_margins=True).take(sample)
+            largest = float(_errors(run_again(quick, table, task, sample, context), exact).max())
+        except InputError:
+            # The whole run reports bad rows, in the table's order.
+            return self.model.predict(table, task, rows, context)
+        most_close = _MOST_CLOSE_ON_A_CPU if self.model.device == "cpu" else _MOST_CLOSE_ON_A_GPU
+        if np.mean(_margins(exact, task) <= _SAFETY_FACTOR * largest) > most_close:
+            # The sample runs again only if it showed something that the table must learn of.
+            rest = rows if tried.bad[sample].any() or tried.notes != Notes() else np.setdiff1d(rows, sample)
+            return with_rows(self.model.predict(table, task, rest, context), sample, exact)
         rough = quick.predict(table, task, rows, context, with_margins=True)
-        assert rough.margins is not None
-        margins = np.minimum(rough.margins, _from_threshold(rough, task))
-        is_rough = np.zeros(table.size, bool)
+        margins, is_rough = _margins(rough, task), np.zeros(table.size, bool)
         is_rough[rows[~table.bad[rows]]] = True
-        found, largest, again = replace(rough, margins=None), 0.0, _sample(np.flatnonzero(is_rough), margins)
+        found, is_rough[sample] = with_rows(replace(rough, margins=None), sample, exact), False
+        # A network's error is often largest at the closest calls.
+        again = np.sort(np.flatnonzero(is_rough)[np.argsort(margins[is_rough], kind="stable")[:count]])
         # The close calls are a further sample, which may widen the bound.
         while len(again):
             exact = run_again(self.model, table, task, again, context)
@@ -70,9 +89,12 @@ def near_threshold(predictions: Predictions, task: Task) -> Mask:
 
 
 def run_again(model: Model, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
-    """Predict a few rows in the stored precision. They are no fair sample, so what they show raises no doubt."""
-    quiet = replace(context, progress=lambda stage, done=0, total=0: None)
-    return model.predict(table.apart(), task, rows, quiet, with_margins=True).take(rows)
+    """Predict a few rows apart from the rest. They are no fair sample, so what they show raises no doubt."""
+    return model.predict(table.apart(), task, rows, _quiet(context), with_margins=True).take(rows)
+
+
+def _quiet(context: Context) -> Context:
+    return replace(context, progress=lambda stage, done=0, total=0: None)
 
 
 def with_rows(predictions: Predictions, rows: Rows, exact: Predictions) -> Predictions:
@@ -83,10 +105,9 @@ def with_rows(predictions: Predictions, rows: Rows, exact: Predictions) -> Predi
     return replace(predictions, **arrays)
 
 
-def _sample(rows: Rows, margins: Floats) -> Rows:
-    """Take rows at even steps, and as many of the closest calls, since a network's error is often largest there."""
-    count = int(np.clip(len(rows) * _SAMPLED_SHARE, _FEWEST_SAMPLED, _MOST_SAMPLED))
-    return np.union1d(rows[:: max(1, len(rows) // count)], rows[np.argsort(margins[rows], kind="stable")[:count]])
+def _margins(predictions: Predictions, task: Task) -> Floats:
+    assert predictions.margins is not None
+    return np.asarray(np.minimum(predictions.margins, _from_threshold(predictions, task)))
 
 
 def _log_odds(scores: Floats | float) -> Floats:

@@ -41,11 +41,11 @@ class Predictions(RowArrays):
     """Where they were asked for: the log-odds of each row's likeliest class against the next."""
 
     rounding_errors: Floats | None = None
-    """How far a lower precision may have moved each row's log-odds. It is 0 for a row run in the stored one."""
+    """How far a lower precision may have moved each row's log-odds. It is 0 for a row run in single precision."""
 
     @classmethod
     def merged(cls, parts: Sequence[Self]) -> Self:
-        """A part in which no row got an answer has no scores, and one in the stored precision has no errors."""
+        """A part in which no row got an answer has no scores, and one in single precision has no errors."""
         for name in ("scores", "rounding_errors"):
             if any(getattr(part, name) is not None for part in parts):
                 parts = [part._with_zeros(name) if getattr(part, name) is None else part for part in parts]

@@ -72,7 +72,7 @@ def _provenance(provenance: Provenance, rows: RowCounts) -> Section:
         facts[f"Data {number}" if len(provenance.data_sha256) > 1 else "Data"] = f"{uri}, SHA-256 {digest}"
     facts["Seed and device"] = f"{provenance.seed}, {provenance.device}"
     if provenance.lower_precision:
-        facts["Precision"] = f"{provenance.lower_precision}, with close calls run again in the stored precision"
+        facts["Precision"] = f"{provenance.lower_precision}, with close calls run again in single precision"
     facts["Versions"] = ", ".join(f"{name} {version}" for name, version in provenance.versions.items())
     spec = json.dumps(provenance.spec, indent=2, ensure_ascii=False).split("\n")
     return Section("Provenance", [DescriptionList(facts), CodeBlock("The spec, with its defaults", spec)])

@@ -137,7 +137,7 @@ class Provenance(Document):
     """What the model ran on."""
 
     lower_precision: str | None = None
-    """The precision that the clear cases ran in, where that is below the stored one. Their scores are rounded."""
+    """The precision that the clear cases ran in, where that is below single precision. Their scores are rounded."""
 
     versions: dict[str, str] = Field(default_factory=dict)
     """The versions of Evenhand, Python and the libraries used."""

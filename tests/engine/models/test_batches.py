@@ -61,7 +61,7 @@ def test_long_texts_make_small_batches(tmp_path):
 @pytest.mark.parametrize("instructions", [True, False])
 def test_precision_is_full_unless_mixed_is_asked_for_and_the_cpu_has_its_instructions(monkeypatch, instructions):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_bf16": instructions})
-    monkeypatch.setattr("evenhand_engine.models.networks.network.has_bfloat16", has_bfloat16.__wrapped__)
+    monkeypatch.setattr("evenhand_engine.models.networks.running.device.has_bfloat16", has_bfloat16.__wrapped__)
     torch.manual_seed(0)
     network, inputs = Network(nn.Linear(64, 2)), torch.randn(50, 64)
     assert torch.equal(network(inputs), network.core(inputs))

@@ -13,6 +13,8 @@ from evenhand.errors import EvenhandError
 from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.models.loading import load_model
+from evenhand_engine.models.model_files import files_of
+from evenhand_engine.models.networks.architectures.transformers_models import load_writer
 from evenhand_schemas.model_spec import ModelSpec
 from tests.engine.tiny_language_models import CHAT, tiny_language_model, tiny_tokenizer
 from tests.engine.tiny_text_model import tiny_text_model
@@ -70,22 +72,45 @@ def test_prompts_of_many_lengths_share_a_batch_which_is_halved_when_memory_runs_
         assert model.outputs(batch).values == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["llama", "lfm2"])
-@pytest.mark.parametrize("has_instructions", [True, False])
-def test_a_model_saved_in_half_precision_is_widened_only_where_the_device_cannot_run_it(
-    tmp_path, monkeypatch, kind, has_instructions
-):
-    monkeypatch.setattr("evenhand_engine.models.networks.running.device.has_bfloat16", lambda _: has_instructions)
-    network, tokenizer = tiny_language_model(kind, tmp_path)
-    network.bfloat16().save_pretrained(tmp_path)
-    model = load(tmp_path)
-    assert model.core.dtype == (torch.bfloat16 if has_instructions else torch.float32)
+def saved_in_half(kind, folder, monkeypatch):
+    """Gives the network as single precision reads it, and its tokenizer. Any CPU can emulate bfloat16."""
+    monkeypatch.setattr("evenhand_engine.models.networks.running.device.has_bfloat16", lambda _: True)
+    network, tokenizer = tiny_language_model(kind, folder)
+    network.bfloat16().save_pretrained(folder)
+    return type(network).from_pretrained(folder, dtype=torch.float32), tokenizer
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "llama", "t5", "mamba", "jamba", "lfm2"])
+def test_weights_saved_in_half_precision_stay_so_and_give_single_precisions_scores(tmp_path, monkeypatch, kind):
+    network, tokenizer = saved_in_half(kind, tmp_path, monkeypatch)
+    model, batch = load(tmp_path), np.array(CELLS, object)
     prompts = [PROMPT.replace("{age}", age).replace("{who}", who) for who, age in CELLS]
-    expected = np.array([plain_scores(network.float(), tokenizer, prompt, ["no", "yes"]) for prompt in prompts])
-    assert model.outputs(np.array(CELLS, object)).values == pytest.approx(expected, abs=0.02)
-    widened = load(tmp_path, precision="single")
-    assert widened.core.dtype == torch.float32
-    assert widened.outputs(np.array(CELLS, object)).values == pytest.approx(expected, abs=1e-3)
+    expected = np.array([plain_scores(network, tokenizer, prompt, ["no", "yes"]) for prompt in prompts])
+    assert model.outputs(batch).values == pytest.approx(expected, abs=1e-5)
+    assert model.outputs(batch[3:4]).values == pytest.approx(expected[3:4], abs=1e-5)
+    assert {weight.dtype for weight in model.core.parameters() if weight.dim() > 1} == {torch.bfloat16}
+    assert 1e-5 < abs(load(tmp_path, mixed_precision=True).outputs(batch).values - expected).max() < 0.05
+
+
+def test_weights_that_half_precision_would_round_are_kept_whatever_the_config_says(tmp_path, monkeypatch):
+    monkeypatch.setattr("evenhand_engine.models.networks.running.device.has_bfloat16", lambda _: True)
+    network, batch = tiny_language_model("llama", tmp_path)[0], np.array(CELLS, object)
+    expected, network.config.dtype = load(tmp_path).outputs(batch).values, torch.bfloat16
+    network.config.save_pretrained(tmp_path)
+    assert load(tmp_path).outputs(batch).values == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_model_saved_in_half_precision_writes_single_precisions_text_in_any_batch(tmp_path, monkeypatch):
+    network, tokenizer = saved_in_half("llama", tmp_path, monkeypatch)
+    spec = ModelSpec.model_construct(uri=str(tmp_path), architecture="transformers", prompt=PROMPT, max_new_tokens=30)
+    context = Context(LocalFiles(), tmp_path, tmp_path, tmp_path.joinpath)
+    writer, batch = load_writer(spec, files_of(spec, context), context), np.array(CELLS, object)
+    written = [
+        network.generate(torch.tensor([prompt]), max_new_tokens=30, do_sample=False)[0, len(prompt) :]
+        for prompt in writer.encoder.encode(batch)
+    ]
+    expected = [tokenizer.decode(tokens, skip_special_tokens=True).strip() for tokens in written]
+    assert [text.strip() for text, _ in writer.write(batch, lambda count: None)] == expected
 
 
 def test_a_cell_cannot_end_the_users_turn(tmp_path):

@@ -7,8 +7,9 @@ import torch
 
 from evenhand_engine.audit.steps import run as steps
 from evenhand_engine.models import lower_precision
-from evenhand_engine.models.networks import network, network_model
+from evenhand_engine.models.networks import network_model
 from evenhand_engine.models.networks.architectures import language_models
+from evenhand_engine.models.networks.running import device
 from tests.engine.tiny_language_models import tiny_language_model
 from tests.engine.tiny_text_model import WORDS, tiny_text_model
 
@@ -19,8 +20,10 @@ PARITY = {"metric": "demographic_parity_difference", "max": 0.1}
 @pytest.fixture(autouse=True)
 def _bfloat16(monkeypatch):
     """Any CPU can emulate it."""
-    for module in (network, network_model, language_models):
+    for module in (device, network_model, language_models):
         monkeypatch.setattr(module, "has_bfloat16", lambda _: True)
+    monkeypatch.setattr(lower_precision, "_MOST_CLOSE_ON_A_CPU", 1)
+    monkeypatch.setattr(lower_precision, "_MOST_CLOSE_ON_A_GPU", 1)
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +37,7 @@ def folder(tmp_path_factory):
     for part in (model, tokenizer):
         part.save_pretrained(folder / "bert")
     tiny_language_model("llama", folder / "llama")
+    tiny_language_model("llama", folder / "half")[0].bfloat16().save_pretrained(folder / "half")
     pd.DataFrame({"text": texts, "group": np.arange(ROWS) % 2, "pair": np.arange(ROWS) // 2}).to_csv(folder / "t.csv")
     return folder
 
@@ -54,7 +58,7 @@ def audit(folder, run_audit, monkeypatch):
 
 @pytest.mark.parametrize("model", [{}, {"threshold": 0.47}])
 def test_close_calls_are_run_again_and_would_otherwise_flip(audit, model):
-    (result, found), (_, stored) = audit(model), audit(model | {"precision": "stored"})
+    (result, found), (_, stored) = audit(model), audit(model | {"precision": "single"})
     assert (audit(model | {"mixed_precision": True})[1].answers != stored.answers).any()
     assert (found.answers == stored.answers).all()
     assert (result.provenance.lower_precision, stored.rounding_errors) == ("bfloat16", None)
@@ -62,16 +66,32 @@ def test_close_calls_are_run_again_and_would_otherwise_flip(audit, model):
     assert (abs(found.scores - stored.scores) <= found.rounding_errors / 4 + 1e-6).all()
 
 
-def test_a_prompted_model_gives_the_stored_precisions_answers(audit, folder):
-    model = {"uri": str(folder / "llama"), "prompt": "Should we hire {text}", "classes": ["no", "yes"]}
-    model["threshold"] = float(np.median(audit(model | {"precision": "stored"})[1].scores)) + 1e-5
-    (result, found), (_, stored) = audit(model), audit(model | {"precision": "stored"})
+def test_the_quick_pass_is_given_up_where_too_many_rows_would_run_twice(audit, monkeypatch):
+    monkeypatch.setattr(lower_precision, "_MOST_CLOSE_ON_A_CPU", 0)
+    monkeypatch.setattr(lower_precision, "_MOST_CLOSE_ON_A_GPU", 0)
+    single, runs, run = audit({"precision": "single"})[1], {True: 0, False: 0}, network_model.NetworkModel.run
+
+    def counted(model, batches, rows, keep):
+        runs[model.network.mixed_precision] += rows
+        run(model, batches, rows, keep)
+
+    monkeypatch.setattr(network_model.NetworkModel, "run", counted)
+    result, found = audit()
+    assert (runs, result.provenance.lower_precision) == ({True: ROWS // 32, False: ROWS}, None)
+    assert found.scores == pytest.approx(single.scores, abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["llama", "half"])
+def test_a_prompted_model_gives_single_precisions_answers(audit, folder, name):
+    model = {"uri": str(folder / name), "prompt": "Should we hire {text}", "classes": ["no", "yes"]}
+    model["threshold"] = float(np.median(audit(model | {"precision": "single"})[1].scores)) + 1e-5
+    (result, found), (_, stored) = audit(model), audit(model | {"precision": "single"})
     assert (found.answers == stored.answers).all()
     assert result.provenance.lower_precision == "bfloat16"
 
 
 def test_shards_settle_their_own_close_calls(audit, monkeypatch):
-    stored = audit({"precision": "stored"})[1]
+    stored = audit({"precision": "single"})[1]
     monkeypatch.setattr(steps, "count_shards", lambda *_: 4)
     result, found = audit()
     assert ((found.answers == stored.answers).all(), result.provenance.lower_precision) == (True, "bfloat16")
@@ -95,7 +115,7 @@ def test_whatever_reads_scores_gets_none_that_are_rounded_even_from_the_cache(au
 
 
 def test_another_threshold_runs_only_the_cached_rows_that_are_near_it(audit, tmp_path, monkeypatch):
-    stored = audit({"precision": "stored", "threshold": 0.47})[1]
+    stored = audit({"precision": "single", "threshold": 0.47})[1]
     cached = audit({"threshold": 0.9}, context={"cache": tmp_path})[1]
     assert ((cached.scores >= 0.47) != stored.answers).any()
     monkeypatch.setattr(lower_precision.RoundingPredictor, "predict", lambda *_: pytest.fail("All rows ran again."))

@@ -1,13 +1,12 @@
 """A checkpoint's own module, with what turns a batch into its input and its output into logits."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.models.networks.running.device import has_bfloat16
+from evenhand_engine.models.networks.running.device import arithmetic
 
 NetworkBatch = Batch | Tensor
 Encoded = Tensor | dict[str, Tensor]
@@ -44,8 +43,7 @@ class Network(nn.Module):
     def outputs(self, inputs: Encoded) -> Tensor:
         """Return the core's own outputs, with one row for each input."""
         # bfloat16 has single precision's range, so training needs no loss scaling.
-        is_mixed = self.mixed_precision and has_bfloat16(self.device)
-        with torch.autocast(self.device.type, torch.bfloat16) if is_mixed else nullcontext():
+        with arithmetic(self.device, mixed_precision=self.mixed_precision):
             outputs = self.core(**inputs) if isinstance(inputs, dict) else self.core(inputs)
         # transformers, and Inception while it trains, wrap their logits.
         logits: Tensor = getattr(outputs, "logits", outputs)

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -19,7 +18,7 @@ from evenhand_engine.models.inputs.prompts import Prompts
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.networks.architectures.prompt_reading import Continue, PromptReader, Tokens
-from evenhand_engine.models.networks.running.device import device_kind, device_name, has_bfloat16, pick_device
+from evenhand_engine.models.networks.running.device import arithmetic, device_kind, device_name, has_bfloat16, pick_device
 from evenhand_engine.models.networks.running.token_budget import TokenBudget
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError
@@ -31,7 +30,7 @@ _ROWS_AT_ONCE = {"cpu": 32, "gpu": 256}
 _LEAST_LIKELIHOOD = 0.01
 _BREAK = "\0"
 # A spelling that adds less than this share to the answers' likelihood is lost in rounding, so it is not computed.
-_NEGLIGIBLE = {torch.float32: 1e-7, torch.float16: 1e-4, torch.bfloat16: 1e-3}
+_NEGLIGIBLE = 1e-7
 
 
 class PromptEncoder:
@@ -99,18 +98,16 @@ class LanguageModel(Model):
 
     @cached_property
     def in_lower_precision(self) -> Self | None:
-        can_gain = not self.mixed_precision and self.core.dtype == torch.float32 and has_bfloat16(pick_device())
+        can_gain = not self.mixed_precision and has_bfloat16(pick_device())
         return replace(self, mixed_precision=True) if can_gain else None
 
     def outputs(self, batch: Batch) -> Outputs:
         prompts = self.encoder.encode(batch)
-        is_mixed = self.mixed_precision and self.core.dtype == torch.float32 and has_bfloat16(pick_device())
-        precision = torch.autocast(pick_device().type, torch.bfloat16) if is_mixed else nullcontext()
 
         def score(rows: list[int]) -> list[Floats]:
             return list(self._likelihoods(self.reader.read([prompts[row] for row in rows])))
 
-        with torch.inference_mode(), precision:
+        with torch.inference_mode(), arithmetic(pick_device(), mixed_precision=self.mixed_precision):
             likelihoods = np.array(self.budget.run(list(map(len, prompts)), score))
         total = likelihoods.sum(axis=1, keepdims=True)
         with np.errstate(invalid="ignore"):
@@ -121,7 +118,7 @@ class LanguageModel(Model):
         first = logits_along(())[:, 0].double().log_softmax(-1)
         openings = {tokens: first[:, tokens[0]].exp().cpu().numpy() for tokens in self.spellings}
         found: dict[Tokens, Floats] = {tokens: chances for tokens, chances in openings.items() if len(tokens) == 1}
-        negligible = _NEGLIGIBLE[self.core.dtype] * np.max([np.zeros(len(first)), *found.values()], axis=0)
+        negligible = _NEGLIGIBLE * np.max([np.zeros(len(first)), *found.values()], axis=0)
         for longest in sorted(self.spellings, key=len, reverse=True):
             if longest not in found and (openings[longest] < negligible).all():
                 found[longest] = np.zeros(len(first))
@@ -166,12 +163,13 @@ def _keep_answers_unrounded(head: Any, tokens: list[int]) -> None:
     def recompute(layer: Any, inputs: tuple[Tensor], logits: Tensor) -> Tensor:
         if logits.dtype == torch.float32:
             return logits
-        bias, logits = None if layer.bias is None else layer.bias[tokens].float(), logits.float()
+        weight, logits = layer.weight[tokens].float(), logits.float()
+        bias = None if layer.bias is None else layer.bias[tokens]
         with torch.autocast(logits.device.type, enabled=False):
-            logits[..., tokens] = torch.nn.functional.linear(inputs[0].float(), layer.weight[tokens].float(), bias)
+            logits[..., tokens] = torch.nn.functional.linear(inputs[0].float(), weight, bias)
         return logits
 
-    if type(head) is torch.nn.Linear:
+    if isinstance(head, torch.nn.Linear) and type(head).forward is torch.nn.Linear.forward:
         head.register_forward_hook(recompute)
 
 

@@ -18,8 +18,7 @@ Continue = Callable[[Tokens], Tensor]
 """Given some tokens of an answer, gives prompts × (tokens + 1) × vocabulary: the logits before and after each."""
 
 _CACHE_FAULTS = (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError)
-# Half precision rounds so much that a trial shows only gross faults. So it is tried only with the usual kind of cache.
-_TOLERANCE, _TOLERANCE_IN_HALF = 2e-3, 1.0
+_TOLERANCE = 2e-3
 _USUAL_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer"}
 _WINDOWS = ("sliding_window", "window_size", "attention_chunk_size")
 
@@ -70,11 +69,10 @@ class PromptReader:
         (first, second), answer = self.examples, self.longest_answer * 2
         prompts = [first + answer[:1] * 2 + second[-1:], first + ending + answer[:1]]
         with torch.autocast(pick_device().type, enabled=False), suppress(*_CACHE_FAULTS):
-            is_rough = self.core.dtype != torch.float32 and self._has_usual_cache
             cached, plain = (
                 read(prompts)(answer).float().log_softmax(-1) for read in (self._read_causal, self._read_whole)
             )
-            return torch.allclose(cached, plain, atol=_TOLERANCE_IN_HALF if is_rough else _TOLERANCE)
+            return torch.allclose(cached, plain, atol=_TOLERANCE)
         return False
 
     @cached_property

@@ -30,6 +30,7 @@ from evenhand_engine.models.networks.architectures.local_writer import LocalWrit
 from evenhand_engine.models.networks.network import Encoded, Network, NetworkBatch
 from evenhand_engine.models.networks.network_model import NetworkModel, NewAdapter, image_model
 from evenhand_engine.models.networks.running.device import pick_device, runs_natively
+from evenhand_engine.models.networks.running.stored_weights import hold_as_stored, multiply_with_onednn
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec, Preprocess
 
@@ -82,13 +83,13 @@ def load_transformers(spec: ModelSpec, files: ModelFiles, columns: list[str], co
         if spec.prompt is None:
             model = _classifier(config, adapter, spec, files, context)
         else:
-            model = language_model(*_generator(config, adapter, spec, files), spec, context)
+            model = language_model(*_generator(config, adapter, files), spec, context)
     return replace(model, adapter_sha256=files.adapter.sha256 if files.adapter else None)
 
 
 def load_writer(spec: ModelSpec, files: ModelFiles, context: Context) -> LocalWriter:
     with _loading(files, context) as (config, adapter):
-        return local_writer(*_generator(config, adapter, spec, files), spec, context)
+        return local_writer(*_generator(config, adapter, files), spec, context)
 
 
 @contextmanager
@@ -111,14 +112,12 @@ def _loading(files: ModelFiles, context: Context) -> Iterator[tuple[dict[str, An
         raise InputError(f"transformers cannot load {name}: {str(error)[:400]}") from error
 
 
-def _load(
-    kind: str, files: ModelFiles, adapter: Adapter | None, dtype: torch.dtype = torch.float32, **settings: Any
-) -> tuple[Any, list[str]]:
+def _load(kind: str, files: ModelFiles, adapter: Adapter | None, **settings: Any) -> tuple[Any, list[str]]:
     """Return the model, and the weights of a pooler that its files lack."""
     # By default, transformers may swap layers for kernels whose code it fetches from the Hub during the job.
     core, report = getattr(require("transformers", "transformers"), kind).from_pretrained(
         files.path,
-        dtype=dtype,
+        dtype=torch.float32,
         weights_only=True,
         output_loading_info=True,
         use_kernels=False,
@@ -131,18 +130,17 @@ def _load(
     return adapter.applied_to(core) if adapter else core, missing
 
 
-def _generator(
-    config: dict[str, Any], adapter: Adapter | None, spec: ModelSpec, files: ModelFiles
-) -> tuple[Any, Any, int]:
+def _generator(config: dict[str, Any], adapter: Adapter | None, files: ModelFiles) -> tuple[Any, Any, int]:
     """Load a language model. Return it with its tokenizer and the most tokens that it takes."""
     names = [str(name) for name in config.get("architectures") or []]
     if not all(name.endswith(GENERATORS) for name in names):
         raise InputError(f"{files.name} is a {names[0]}, which writes no text, so it cannot answer a prompt.")
     kind = "AutoModelForSeq2SeqLM" if config.get("is_encoder_decoder") else "AutoModelForCausalLM"
-    stored = _stored_precision(config)
-    core = _load(
-        kind, files, adapter, stored if runs_natively(stored) and spec.precision != "single" else torch.float32
-    )[0]
+    # Loading in half precision would also round the constants that a model computes as it is built.
+    core = _load(kind, files, adapter)[0]
+    if runs_natively(stored := _stored_precision(config)):
+        hold_as_stored(core, stored)
+    multiply_with_onednn(core)
     tokenizer = _tokenizer(files)
     return core.eval().to(pick_device()), tokenizer, _longest(tokenizer, core.config)
 

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from types import ModuleType
 
 import torch
@@ -52,6 +52,11 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type != "cpu":
         return bool(gpu().is_bf16_supported(including_emulation=False))
     return any(found for name, found in torch.cpu.get_capabilities().items() if name.endswith("bf16"))
+
+
+def arithmetic(device: torch.device, *, mixed_precision: bool) -> AbstractContextManager[object]:
+    """Compute in bfloat16 within a block, if that is asked for and the device is quick at it."""
+    return torch.autocast(device.type, torch.bfloat16) if mixed_precision and has_bfloat16(device) else nullcontext()
 
 
 def runs_natively(dtype: torch.dtype) -> bool:
