@@ -9,6 +9,8 @@ RUN python -m venv /opt/evenhand && pip install --constraint constraints.txt --u
 RUN pip install --constraint constraints.txt torch torchvision
 COPY . .
 RUN pip install --constraint constraints.txt ".[postgres,timm,transformers,onnx,lightgbm,xgboost,catboost,sklearn,delta]"
+# The build for CUDA has the same module, and runs on the CPU where there is no GPU.
+RUN pip uninstall --yes onnxruntime && pip install "onnxruntime-gpu==$(sed -n 's/^onnxruntime==//p' constraints.txt)"
 
 FROM python:3.11-slim
 # Triton compiles a small C module before its first kernel runs.

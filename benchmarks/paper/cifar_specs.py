@@ -18,6 +18,12 @@ def _images(uri: str) -> Body:
     return {"uri": uri, "input": "image", "label": "label"}
 
 
+def at_full_size(cifar: str) -> dict[str, Body]:
+    """The paper's k for ResNet-18, at its width and length. It needs a GPU."""
+    sizes = {"rows_per_group": 4800, "training": PAPER_TRAINING, "runs": 1, "curve_points": 10}
+    return {"resnet18_k": {"dataset": _images(cifar), "model": _builtin("resnet18"), "stitched": {"tasks": 30}} | sizes}
+
+
 def experiments(cifar: str) -> dict[str, Body]:
     """Figures 2 to 4 of the paper, with its optimiser."""
 

@@ -2,6 +2,7 @@
 
     python -m benchmarks.paper.rerun http://127.0.0.1:8000 OUTPUT_FOLDER --fairface train.parquet
     python -m benchmarks.paper.rerun http://127.0.0.1:8000 OUTPUT_FOLDER --size cifar --cifar FOLDER
+    python -m benchmarks.paper.rerun http://127.0.0.1:8000 OUTPUT_FOLDER --size paper --cifar FOLDER --only resnet18_k
 
 Tables hold `image` and `label`. A result that is already in the folder is not run again. If the script is
 interrupted, its job carries on, and the same command waits for it.
@@ -85,6 +86,8 @@ def main() -> None:
             wanted = {name: ("studies", body) for name, body in studies.items()}
         else:
             wanted = requests(uris, full_size=full_size)
+        if full_size and options.cifar:
+            wanted |= {name: ("studies", body) for name, body in cifar_specs.at_full_size(uris["classes"]).items()}
         for name, (route, body) in wanted.items():
             if (options.only is None or name in options.only) and not (folder / f"{name}.json").exists():
                 started = time.monotonic()

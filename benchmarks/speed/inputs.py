@@ -46,15 +46,15 @@ def photographs(data, folder):
     return pd.DataFrame(rows)
 
 
-def resnet(path, images):
+def resnet(path, images, name="resnet18"):
     """Pretrained features under a random head that splits these images evenly, so that many are close calls."""
     import timm
 
     torch.manual_seed(0)
-    network = timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True, num_classes=2).eval()
+    network = timm.create_model(f"hf-hub:timm/{name}.a1_in1k", pretrained=True, num_classes=2).eval()
     inputs = Images(images, images, IMAGENET)
     with torch.no_grad():
         logits = network(torch.stack([inputs[row][0] for row in range(0, len(images), 41)]))
         network.fc.bias[0] += (logits[:, 1] - logits[:, 0]).mean()
     safetensors.torch.save_file(network.state_dict(), path)
-    return {"uri": str(path), "architecture": "torchvision:resnet18", "classes": GENDERS, "preprocess": IMAGENET}
+    return {"uri": str(path), "architecture": f"torchvision:{name}", "classes": GENDERS, "preprocess": IMAGENET}

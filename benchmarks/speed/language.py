@@ -1,4 +1,6 @@
-"""Language models beside a padded loop, and the default precision beside the stored one."""
+"""Language models beside a padded loop, and the default precision beside single precision."""
+
+import operator
 
 import pandas as pd
 import torch
@@ -8,6 +10,7 @@ from benchmarks.speed.figures import Bounded, Row
 from evenhand_engine.audit.run import open_predictor, open_sample
 from evenhand_engine.context import Context
 from evenhand_engine.files.local_files import LocalFiles
+from evenhand_engine.models.networks.running.device import has_bfloat16
 from evenhand_engine.plan.plan import Plan
 from evenhand_schemas.specs.audit import AuditSpec
 from tests.reference.specs import face_model, faces
@@ -49,17 +52,20 @@ def padded_loop(name, texts, batch_size, dtype="auto"):
     return [CLASSES[answer] for answer in answers]
 
 
-def against_a_padded_loop(site, table, folder, name, batch_size, precision="auto"):
-    """Both times include loading the model. In half precision, any two ways to batch differ on close calls."""
-    dtype, model = torch.float32 if precision == "single" else "auto", prompted(name) | {"precision": precision}
+def against_a_padded_loop(site, table, folder, name, batch_size):
+    """All times include loading the model. Only the loop in single precision has answers that any batch repeats."""
     padded_loop(name, list(table.prompt[:2]), batch_size)
-    rival, answers = rivals.timed(lambda: padded_loop(name, list(table.prompt), batch_size, dtype))
+    rival, answers = rivals.timed(lambda: padded_loop(name, list(table.prompt), batch_size, torch.float32))
     table.assign(own=answers).to_parquet(path := folder / "prompts.parquet")
     dataset = {"uri": str(path), "prediction": "own"}
-    ours, result = site.once({"model": model, "dataset": dataset, "group_attribute": "race"})
+    ours, result = site.once({"model": prompted(name), "dataset": dataset, "group_attribute": "race"})
     check = result["prediction_check"]
-    yield Row(f"{name.partition('/')[2]}, {precision} precision / padded loop", ours, rival, 1.5)
+    yield Row(f"{name.partition('/')[2]} / padded float32 loop", ours, rival, 1.5)
     yield Bounded(f"its answers that differ, of {check['compared']:,}", check["different"], 0, "rows")
+    if has_bfloat16(torch.device(rivals.DEVICE)):
+        rival, rounded = rivals.timed(lambda: padded_loop(name, list(table.prompt), batch_size, torch.bfloat16))
+        differing = sum(map(operator.ne, rounded, answers))
+        yield Row(f"the same / padded bfloat16 loop ({differing} of its own differ)", ours, rival, 1.5)
 
 
 def bert_against_the_pipeline(site, data, folder):
@@ -100,18 +106,16 @@ def precisions(data, folder):
             {"uri": str(folder / "templates.parquet"), "input": "text"},
             "term",
         ),
-        # This model is saved in single precision, so it has a lower one to run in.
         "prompts": (prompted("google/flan-t5-small"), {"uri": str(folder / "prompts.parquet")}, "race"),
     }
     for name, (model, dataset, group) in cases.items():
         spec = {"model": model, "dataset": dataset, "group_attribute": group}
-        (ours, found), (rival, stored) = (predicted(spec, folder, precision) for precision in ("auto", "stored"))
-        if found.rounding_errors is not None:
-            again = (found.rounding_errors == 0).mean()
-            yield Row(f"{name}, default / stored ({again:.0%} run again)", ours, rival, 1)
+        (ours, found), (rival, single) = (predicted(spec, folder, precision) for precision in ("auto", "single"))
+        exact = 1 if found.rounding_errors is None else (found.rounding_errors == 0).mean()
+        yield Row(f"{name}, default / single ({exact:.0%} in single)", ours, rival, 0.95)
         yield Bounded(
             f"{name}: predictions that differ, of {len(found.answers):,}",
-            (found.answers != stored.answers).sum(),
+            (found.answers != single.answers).sum(),
             0,
             "rows",
         )

@@ -1,6 +1,7 @@
 """What a team would write or install instead."""
 
 import io
+import os
 import subprocess
 import sys
 import time
@@ -52,14 +53,15 @@ class Images(Dataset):
 
 
 def _with_the_better_loader(run, images, labels, model):
-    """The run's seconds and value, with 0 or 2 loader processes: whichever is quicker on a tenth of the rows."""
+    """The run's seconds and value, with no loader process or one a core: whichever is quicker on a tenth of rows."""
 
     def loader(rows, processes):
         return DataLoader(Images(images[:rows], labels, model["preprocess"]), 64, num_workers=processes)
 
     run(network_of(model), loader(64, 0))
     processes = min(
-        (0, 2), key=lambda count: timed(lambda: run(network_of(model), loader(len(images) // 10, count)))[0]
+        (0, len(os.sched_getaffinity(0))),
+        key=lambda count: timed(lambda: run(network_of(model), loader(len(images) // 10, count)))[0],
     )
     return timed(lambda: run(network_of(model), loader(len(images), processes)))
 
@@ -85,11 +87,12 @@ def plain_epoch(model, images, labels):
     return _with_the_better_loader(train, images, labels, model)[0]
 
 
-def forward_pass_alone(model, rows):
+def forward_pass_alone(model, rows, sizes=(128, 256, 512, 1024, 2048), *, mixed_precision=False):
     """A timed run of the folded, channels-last network on tensors that are ready, at its best batch size."""
     side = model["preprocess"]["size"]
     network = Network(network_of(model)).to(DEVICE).eval()
     network = folded(network, torch.randn(2, 3, side, side), rows)
+    network.mixed_precision = mixed_precision
 
     @torch.inference_mode()
     def run(size, count):
@@ -97,7 +100,7 @@ def forward_pass_alone(model, rows):
         seconds, outputs = timed(lambda: [network(inputs).cpu() for _ in range(batches)])
         return seconds * count / (batches * size), outputs
 
-    best = min((128, 256, 512, 1024, 2048), key=lambda size: run(size, 8192)[0])
+    best = min(sizes, key=lambda size: min(run(size, 4 * max(sizes))[0] for _ in range(2)))
     return lambda: run(best, rows)
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.checkpoints import AGES
-from benchmarks.speed import dimensions, inputs, language, large_tables, rivals, stored_growth, workers
+from benchmarks.speed import dimensions, inputs, language, large_tables, networks, rivals, stored_growth, workers
 from benchmarks.speed.figures import Bounded, Row
 from benchmarks.speed.language import SENTIMENT
 from benchmarks.speed.site import Site
@@ -188,8 +188,7 @@ class Rows:
 
     def prompts(self):
         table = language.prompts(self.data)[:300]
-        for precision in ("auto", "single"):
-            yield from language.against_a_padded_loop(self.site, table, self.folder, language.SMALL, 16, precision)
+        return language.against_a_padded_loop(self.site, table, self.folder, language.SMALL, 16)
 
     def precision(self):
         return language.precisions(self.data, self.folder)
@@ -201,6 +200,12 @@ class Rows:
         yield from language.bert_against_the_pipeline(self.site, self.data, self.folder)
         table = pd.read_parquet(self.data / "data/discrim-eval/prompts.parquet")
         yield from language.against_a_padded_loop(self.site, table, self.folder, language.LARGE, 32)
+
+    def resnet50(self):
+        return networks.resnet50(self.site, self.data, self.folder / "resnet50")
+
+    def study(self):
+        return networks.study(self.site, self.train, self.folder)
 
     def heads(self):
         spec = {

@@ -57,6 +57,7 @@ def warm_up_models() -> None:
 def require_gpu() -> None:
     """Raise an error unless models run on a GPU, and that GPU computes."""
     pkgutil.resolve_name("evenhand_engine.models.networks.running.device:require_gpu")()
+    pkgutil.resolve_name("evenhand_engine.models.onnx_sessions:require_cuda_provider")()
 
 
 def _audit_step(spec: AuditSpec, step: Step, context: Context) -> StepResult:

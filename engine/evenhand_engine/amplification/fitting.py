@@ -11,11 +11,12 @@ import numpy as np
 import torch
 from scipy import special
 
-from evenhand_engine.amplification.architectures import builder
+from evenhand_engine.amplification.architectures import Build, builder
 from evenhand_engine.amplification.designs import SVM
 from evenhand_engine.amplification.experiment import CLASSES, JOINT, Experiment, Fit
 from evenhand_engine.amplification.group_tasks import GroupTask
 from evenhand_engine.amplification.inputs import load_inputs
+from evenhand_engine.amplification.stacks import Stack, stack_size
 from evenhand_engine.amplification.trainer import Heads, Trainer, TrainingResult
 from evenhand_engine.amplification.training_runs import TrainingRun, training_run_for
 from evenhand_engine.context import Context
@@ -81,7 +82,8 @@ def _batched(experiment: Experiment, fits: list[Fit]) -> list[list[Fit]]:
     placed = []
     for alike in kinds.values():
         work, mode = sum(_work(experiment, fit) for fit in alike), experiment.plan.designs[alike[0].design].mode
-        count = min(math.ceil(max(work / _WORK_A_STEP[mode], len(alike) / _FITS_A_STEP)), len(alike))
+        stacks = math.ceil(len(alike) / _stack_size(experiment, alike[0]))
+        count = min(math.ceil(max(work / _WORK_A_STEP[mode], len(alike) / _FITS_A_STEP)), stacks)
         ends = [len(alike) * index // count for index in range(count + 1)]
         placed += [((index + 0.5) / count, alike[start:end]) for index, (start, end) in enumerate(pairwise(ends))]
     return [batch for _, batch in sorted(placed)]
@@ -134,37 +136,54 @@ def _trained(
     design = plan.designs[fits[0].design]
     inputs = load_inputs(plan.sources[fits[0].design].file, context)
     build = None if design.mode == "head" else builder(design.model, plan.columns, context)
-    together: dict[object, list[tuple[Fit, TrainingRun]]] = defaultdict(list)
+    at_once = len(fits) if build is None else _stack_size(experiment, fits[0])
+    alike: dict[object, list[tuple[Fit, TrainingRun]]] = defaultdict(list)
     for fit in fits:
         run = training_run_for(experiment, fit)
-        together[(fit.task, run.shape) if build is None else fit].append((fit, run))
+        alike[fit.task if build is None else experiment.task(fit.task).class_count, run.shape].append((fit, run))
 
-    def train_together(task: GroupTask, runs: list[TrainingRun]) -> list[TrainingResult]:
+    def train_together(tasks: list[GroupTask], runs: list[TrainingRun]) -> list[TrainingResult]:
+        classes, labels = tasks[0].class_count, tasks[0].labels
         if build is None:
-            network = Network(Heads([run.seed for run in runs], inputs.shape[1], task.class_count))
+            network = Network(Heads([run.seed for run in runs], inputs.shape[1], classes))
             rows_at_once = _HEAD_ROWS_AT_ONCE
         else:
-            model = build(task.class_count)
+            model = build(classes)
             network = model.network.to(device)
             rows_at_once = model.batch_size(context)
-            if design.model.architecture.startswith("builtin:"):
+            if len(runs) > 1:
+                network.core = Stack([_fresh_core(build, classes, run.seed) for run in runs])
+                labels = np.stack([task.labels for task in tasks])
+            elif design.model.architecture.startswith("builtin:"):
                 # Convolutions run faster this way, but not every outside network allows it.
                 network = network.to(memory_format=torch.channels_last)
-        trainer = Trainer(inputs, task.labels, design.training, plan.protocol.curve_points, rows_at_once)
+        trainer = Trainer(inputs, labels, design.training, plan.protocol.curve_points, rows_at_once)
         if design.model.architecture == SVM:
-            return [trainer.fit_svm(network, runs[0], task.class_count)]
+            return [trainer.fit_svm(network, runs[0], classes)]
         return trainer.fit(network.to(device), runs)
 
-    for members in together.values():
+    waiting = [each[start : start + at_once] for each in alike.values() for start in range(0, len(each), at_once)]
+    while waiting:
+        members = waiting.pop(0)
         try:
             with seeded(members[0][1].seed):
-                results = train_together(experiment.task(members[0][0].task), [run for _, run in members])
+                results = train_together([experiment.task(fit.task) for fit, _ in members], [run for _, run in members])
         except Diverged:
-            # The step that merges the runs reports it, so that one bad setting does not cost a study the others.
+            # One run must not cost the others theirs. The step that merges the runs reports those that diverged alone.
+            waiting += [[member] for member in members] if len(members) > 1 else []
             continue
         for (fit, run), trained in zip(members, results, strict=True):
             if np.isfinite(trained.logits).all():
                 yield fit, run, trained
+
+
+def _stack_size(experiment: Experiment, fit: Fit) -> int:
+    return stack_size(experiment.plan.designs[fit.design], experiment.plan.sources[fit.design].work_per_row)
+
+
+def _fresh_core(build: Build, classes: int, seed: int) -> torch.nn.Module:
+    with seeded(seed):
+        return build(classes).network.core
 
 
 def _record(experiment: Experiment, fit: Fit, run: TrainingRun, trained: TrainingResult) -> FitRecord:

@@ -45,21 +45,23 @@ class Heads(nn.Module):
 
 @dataclass(frozen=True)
 class Trainer:
-    """One task's data, and how to train on it."""
+    """The data, and how to train on it."""
 
     inputs: Inputs
     labels: Codes
+    """One for each row, or runs × rows where the runs have different tasks."""
+
     training: Training
     curve_points: int
     rows_at_once: int
     """For evaluation."""
 
     def fit(self, network: Network, runs: list[TrainingRun]) -> list[TrainingResult]:
-        """`network` is one model, or `Heads` with one for each run. The runs have one shape."""
+        """`network` is one model, or `Heads` or a `Stack` with one for each run. The runs have one shape."""
         training, steps = self.training, runs[0].steps(self.training)
         optimizer = self._optimizer(network)
         if len(runs) > 1:
-            # The loss is the mean over all heads. Each must get the gradient that it would get alone.
+            # The loss is the mean over all models. Each must get the gradient that it would get alone.
             for weights in network.parameters():
                 weights.register_hook(lambda gradient: gradient * len(runs))  # type: ignore[no-untyped-call]
         schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -72,9 +74,9 @@ class Trainer:
 
         def after_step(step: int) -> None:
             if step in recorded:
-                self._refresh_batch_norm(network, runs[0])
+                self._refresh_batch_norm(network, runs)
                 last[:] = [self._logits(network, watched)]
-                hits.extend([last[0].argmax(axis=2) == self.labels[watched]] * recorded.count(step))
+                hits.extend([last[0].argmax(axis=2) == self._labels_of(watched)] * recorded.count(step))
 
         penalty = None
         if training.gradient_penalty is not None:
@@ -120,11 +122,15 @@ class Trainer:
 
     def _batches(self, runs: list[TrainingRun]) -> Iterator[tuple[NetworkBatch, Tensor]]:
         for parts in zip(*(run.batches(self.training.batch_size) for run in runs), strict=True):
-            rows = np.concatenate(parts)
-            yield batch_of(self.inputs, rows), torch.from_numpy(self.labels[rows])
+            rows = np.stack(parts)
+            yield batch_of(self.inputs, rows.ravel()), torch.from_numpy(self._labels_of(rows).ravel())
+
+    def _labels_of(self, rows: Rows) -> Codes:
+        """Both are runs × rows."""
+        return np.take_along_axis(np.atleast_2d(self.labels), rows, axis=1)
 
     @torch.no_grad()
-    def _refresh_batch_norm(self, network: Network, run: TrainingRun) -> None:
+    def _refresh_batch_norm(self, network: Network, runs: list[TrainingRun]) -> None:
         """Running statistics lag behind young weights, which hurts most the isolated models with their fewer steps."""
         layers = [layer for layer in network.modules() if isinstance(layer, nn.modules.batchnorm._BatchNorm)]
         momenta = {layer: layer.momentum for layer in layers if layer.momentum is not None}
@@ -134,8 +140,8 @@ class Trainer:
         for layer in momenta:
             layer.reset_running_stats()
             layer.train().momentum = None
-        for rows in islice(run.batches(self.training.batch_size), _BATCHES_FOR_STATISTICS):
-            network(network.encode(batch_of(self.inputs, rows)))
+        for batch, _ in islice(self._batches(runs), _BATCHES_FOR_STATISTICS):
+            network(network.encode(batch))
         for layer, momentum in momenta.items():
             layer.momentum = momentum
 

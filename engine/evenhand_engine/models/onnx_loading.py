@@ -20,7 +20,8 @@ from evenhand_engine.models.inputs.preprocessing import complete_preprocess, res
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.model_files import ModelFiles
-from evenhand_engine.models.onnx_models import OnnxModel, input_dtype, open_session
+from evenhand_engine.models.onnx_models import OnnxModel, input_dtype
+from evenhand_engine.models.onnx_sessions import CUDA, open_session
 from evenhand_engine.models.tables.table_model import same_file_name
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec, Preprocess
@@ -58,7 +59,7 @@ def load_onnx(spec: ModelSpec, files: ModelFiles, columns: list[str], context: C
         preprocess=preprocess,
         sha256=files_sha256(parts) if len(parts) > 1 else None,
         session=session,
-        device="cuda" if "CUDAExecutionProvider" in session.get_providers() else "cpu",
+        device="cuda" if CUDA in session.get_providers() else "cpu",
         own_classes=_class_labels(graph),
         scores_output=scores,
         label_output=label,

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from evenhand_engine.context import Context
@@ -187,22 +186,6 @@ class OnnxModel(Model):
             )
             for entry, part in zip(inputs, parts, strict=True)
         }
-
-
-# By default the CUDA provider rounds to TF32, and picks its convolutions by timing them. Either can flip a close call.
-_PROVIDERS: list[tuple[str, dict[str, str]]] = [
-    ("CUDAExecutionProvider", {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}),
-    ("CPUExecutionProvider", {}),
-]
-
-
-def open_session(model: Path | bytes) -> Any:
-    runtime = require("onnxruntime", "onnx")
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = pa.cpu_count(), 3
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    providers = [provider for provider in _PROVIDERS if provider[0] in runtime.get_available_providers()]
-    return runtime.InferenceSession(model, options, providers=providers)
 
 
 def input_dtype(entry: Any) -> Any:

@@ -1,6 +1,8 @@
 """A checkpoint's own module, with what turns a batch into its input and its output into logits."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -30,6 +32,12 @@ class Network(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.anchor.device
+
+    def copied(self, shared: Iterable[Tensor] = ()) -> Self:
+        """Make a deep copy. Most of that work would go into each layer's dozen empty tables of hooks."""
+        values = (value for layer in self.modules() for value in vars(layer).values())
+        made: dict[int, Any] = {id(each): each.copy() for each in values if isinstance(each, dict | set) and not each}
+        return copy.deepcopy(self, made | {id(tensor): tensor for tensor in shared})
 
     def encode(self, batch: NetworkBatch) -> Encoded:
         inputs = torch.as_tensor(batch).to(self.device, non_blocking=True)

@@ -10,9 +10,10 @@ from evenhand_engine.context import Context
 from evenhand_engine.models.abilities import Head, Inapplicable
 from evenhand_engine.models.head_tuner import HeadTuner, LinearModel
 from evenhand_engine.models.inputs.readers import Batch
-from evenhand_engine.models.onnx_models import OnnxModel, open_session
+from evenhand_engine.models.onnx_models import OnnxModel
 from evenhand_engine.models.onnx_repair.ending import find_ending
 from evenhand_engine.models.onnx_repair.nodes import Nodes
+from evenhand_engine.models.onnx_sessions import open_session
 from evenhand_schemas.specs.remediation import Method
 
 

@@ -18,7 +18,13 @@ from evenhand_engine.models.inputs.prompts import Prompts
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.networks.architectures.prompt_reading import Continue, PromptReader, Tokens
-from evenhand_engine.models.networks.running.device import arithmetic, device_kind, device_name, has_bfloat16, pick_device
+from evenhand_engine.models.networks.running.device import (
+    arithmetic,
+    device_kind,
+    device_name,
+    has_bfloat16,
+    pick_device,
+)
 from evenhand_engine.models.networks.running.token_budget import TokenBudget
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.errors import InputError

@@ -1,6 +1,5 @@
 """Make convolutional networks quicker, by folding batch norm and putting channels last."""
 
-import copy
 import math
 from collections import Counter
 from typing import Any
@@ -36,7 +35,7 @@ def folded(network: Network, batch: NetworkBatch, rows: int) -> Network:
     """
     if not is_worth_folding(batch, rows) or not any(isinstance(layer, nn.Conv2d) for layer in network.modules()):
         return network
-    quick = _ChannelsLast(copy.deepcopy(network)).eval()
+    quick = _ChannelsLast(network.copied()).eval()
     expected, pairs = _run_and_pair(quick, network.encode(batch))
     for convolution, norm in pairs:
         _fold_into(quick.get_submodule(convolution), quick.get_submodule(norm))

@@ -3,7 +3,6 @@
 A CPU's cores then never wait for each other within a layer. On a GPU, one thread copies while the other computes.
 """
 
-import copy
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -69,7 +68,7 @@ def run_in_parallel(
             if unused:
                 own.network = unused.pop()
             elif count > 1:
-                own.network = copy.deepcopy(quick, {id(weight): weight for weight in weights})
+                own.network = quick.copied(shared=weights)
                 made.append(own.network)
         if on_gpu:
             gpu().set_stream(gpu().Stream())

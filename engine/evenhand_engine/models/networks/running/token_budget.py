@@ -30,7 +30,9 @@ class TokenBudget:
             config = core.config.get_text_config()
             vectors = _VECTORS_A_LAYER * config.num_hidden_layers + _VECTORS_OF_ACTIVATIONS
             fitting = (
-                gpu().mem_get_info()[0] * _SHARE_OF_FREE_MEMORY / (vectors * config.hidden_size * torch.float32.itemsize)
+                gpu().mem_get_info()[0]
+                * _SHARE_OF_FREE_MEMORY
+                / (vectors * config.hidden_size * torch.float32.itemsize)
             )
             # A power of two stays the same when the free memory changes a little.
             tokens = min(tokens, 1 << max(int(fitting).bit_length() - 1, 0))
