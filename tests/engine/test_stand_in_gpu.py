@@ -19,7 +19,7 @@ TESTS = [
     "repair/test_drop_in.py::test_a_text_classifier_reloads_with_from_pretrained[dtype0]",
     "repair/test_drop_in.py::test_mixed_precision_is_recorded_and_the_weights_stay_single[last_layer]",
     "amplification/test_learners.py",
-    "amplification/test_stacks.py",
+    "amplification/test_stacks.py::test_a_study_is_the_same_in_stacks_alone_and_when_a_stack_diverges",
 ]
 
 

@@ -89,7 +89,13 @@ def test_weights_saved_in_half_precision_stay_so_and_give_single_precisions_scor
     assert model.outputs(batch).values == pytest.approx(expected, abs=1e-5)
     assert model.outputs(batch[3:4]).values == pytest.approx(expected[3:4], abs=1e-5)
     assert {weight.dtype for weight in model.core.parameters() if weight.dim() > 1} == {torch.bfloat16}
-    assert 1e-5 < abs(load(tmp_path, mixed_precision=True).outputs(batch).values - expected).max() < 0.05
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "t5", "mamba"])
+def test_the_quick_pass_runs_on_the_stored_weights(tmp_path, monkeypatch, kind):
+    saved_in_half(kind, tmp_path, monkeypatch)
+    quick, exact = (load(tmp_path, mixed_precision=each).outputs(np.array(CELLS, object)) for each in (True, False))
+    assert 1e-5 < abs(quick.values - exact.values).max() < 0.05
 
 
 def test_weights_that_half_precision_would_round_are_kept_whatever_the_config_says(tmp_path, monkeypatch):
