@@ -1,7 +1,6 @@
 """Language models beside a padded loop, and the default precision beside single precision."""
 
-import operator
-
+import numpy as np
 import pandas as pd
 import torch
 
@@ -13,6 +12,7 @@ from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.models.networks.running.device import has_bfloat16
 from evenhand_engine.plan.plan import Plan
 from evenhand_schemas.specs.audit import AuditSpec
+from tests.reference.plain_scoring import plain_scores
 from tests.reference.specs import face_model, faces
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -31,7 +31,7 @@ def prompted(name):
 
 @torch.inference_mode()
 def padded_loop(name, texts, batch_size, dtype="auto"):
-    """Each text's answer, by the logits of its next token."""
+    """Each text's score for yes, by the logits of its next token."""
     import transformers
 
     transformers.logging.disable_progress_bar()
@@ -39,7 +39,7 @@ def padded_loop(name, texts, batch_size, dtype="auto"):
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(rivals.DEVICE)
     spelt = [[space + each for each in (word, word.title(), word.upper()) for space in ("", " ")] for word in CLASSES]
     tokens = [[each[0] for each in tokenizer(words).input_ids if len(each) == 1] for words in spelt]
-    answers = []
+    scores = []
     for start in range(0, len(texts), batch_size):
         chats = [
             [{"role": "user", "content": PROMPT.format(prompt=text)}] for text in texts[start : start + batch_size]
@@ -48,14 +48,27 @@ def padded_loop(name, texts, batch_size, dtype="auto"):
             chats, add_generation_prompt=True, padding=True, return_dict=True, return_tensors="pt"
         )
         chances = model(**inputs.to(rivals.DEVICE)).logits[:, -1].float().softmax(1)
-        answers += torch.stack([chances[:, own].sum(1) for own in tokens], 1).argmax(1).tolist()
-    return [CLASSES[answer] for answer in answers]
+        no, yes = (chances[:, own].sum(1) for own in tokens)
+        scores += (yes / (no + yes)).tolist()
+    return np.array(scores)
+
+
+def with_every_spelling(name, texts, scores):
+    """The loop leaves out spellings of several tokens, such as YES. The reference scores its close calls, untimed."""
+    import transformers
+
+    tokenizer, scores = transformers.AutoTokenizer.from_pretrained(name), scores.copy()
+    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    for row in np.flatnonzero(abs(scores - 0.5) < 0.003):
+        scores[row] = plain_scores(model, tokenizer, PROMPT.format(prompt=texts[row]), CLASSES)[1]
+    return scores
 
 
 def against_a_padded_loop(site, table, folder, name, batch_size):
     """All times include loading the model. Only the loop in single precision has answers that any batch repeats."""
     padded_loop(name, list(table.prompt[:2]), batch_size)
-    rival, answers = rivals.timed(lambda: padded_loop(name, list(table.prompt), batch_size, torch.float32))
+    rival, scores = rivals.timed(lambda: padded_loop(name, list(table.prompt), batch_size, torch.float32))
+    answers = np.take(CLASSES, with_every_spelling(name, list(table.prompt), scores) > 0.5)
     table.assign(own=answers).to_parquet(path := folder / "prompts.parquet")
     dataset = {"uri": str(path), "prediction": "own"}
     ours, result = site.once({"model": prompted(name), "dataset": dataset, "group_attribute": "race"})
@@ -64,7 +77,7 @@ def against_a_padded_loop(site, table, folder, name, batch_size):
     yield Bounded(f"its answers that differ, of {check['compared']:,}", check["different"], 0, "rows")
     if has_bfloat16(torch.device(rivals.DEVICE)):
         rival, rounded = rivals.timed(lambda: padded_loop(name, list(table.prompt), batch_size, torch.bfloat16))
-        differing = sum(map(operator.ne, rounded, answers))
+        differing = ((rounded > 0.5) != (scores > 0.5)).sum()
         yield Row(f"the same / padded bfloat16 loop ({differing} of its own differ)", ours, rival, 1.5)
 
 

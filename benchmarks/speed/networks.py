@@ -57,6 +57,7 @@ def study(site, faces, folder):
         "training": {"epochs": epochs},
     }
     sizes = {"runs": runs, "rows_per_group": rows, "test_rows_per_group": rows // 4, "curve_points": 1}
+    site.once(spec | sizes | {"runs": 1, "training": {"steps": 1}}, "studies")
     ours, result = site.once(spec | sizes, "studies")
     assert result["models_trained"] == 3 * runs
     _plain_study(table.slice(0, 256), [128], 1, width)
