@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 # The tests start hundreds of processes, and without cached bytecode each would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-slow bench lint openapi constraints gateway-venv
+.PHONY: install demo test test-slow bench lint openapi docs constraints gateway-venv
 
 install: $(INSTALLED)
 
@@ -38,6 +38,11 @@ lint: install
 
 openapi: install
 	$(BIN)/python -m evenhand_service.write_openapi openapi.yaml
+
+# Writes the reference pages from the code, and builds the manual in .tools/manual. `.venv/bin/mkdocs serve` shows it.
+docs: install
+	$(BIN)/python -m manual.references
+	$(BIN)/mkdocs build
 
 # What the gateway's image holds, for the test that starts it with nothing else installed.
 gateway-venv: install

@@ -9115,6 +9115,39 @@ components:
       - proxy_strength
       title: FeatureContribution
       description: One input's part in the gap.
+    FlipsBetween:
+      properties:
+        prediction:
+          type: string
+          title: Prediction
+          description: The class that they differ in.
+        highest:
+          items:
+            type: string
+          type: array
+          title: Highest
+          description: The values of the group that gets it more often.
+        lowest:
+          items:
+            type: string
+          type: array
+          title: Lowest
+        highest_only:
+          type: integer
+          title: Highest Only
+          description: The sets in which the first group gets that class more often than the second.
+        lowest_only:
+          type: integer
+          title: Lowest Only
+      type: object
+      required:
+      - prediction
+      - highest
+      - lowest
+      - highest_only
+      - lowest_only
+      title: FlipsBetween
+      description: The two groups whose predictions differ in the most sets.
     FoundOperatingPoint:
       properties:
         metric:
@@ -10689,6 +10722,12 @@ components:
           $ref: '#/components/schemas/PairedRow'
         lowest:
           $ref: '#/components/schemas/PairedRow'
+        set:
+          additionalProperties:
+            type: string
+          type: object
+          title: Set
+          description: The set's value in each column of `pair_by`.
       type: object
       required:
       - highest
@@ -10860,6 +10899,11 @@ components:
           type: array
           title: Breakdowns
           description: 'With several attributes: what each does alone.'
+        flips_most:
+          anyOf:
+          - $ref: '#/components/schemas/FlipsBetween'
+          - type: 'null'
+          description: Present where some prediction flips.
         moved_most:
           items:
             $ref: '#/components/schemas/MovedPair'

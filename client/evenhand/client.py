@@ -56,15 +56,19 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Closes the connection, as the end of a `with` block does."""
         self._connection.close()
 
     def audit(self, spec: AuditSpec | Document, *, idempotency_key: str | None = None) -> Job[Audit]:
+        """Checks the spec, submits an audit, and returns its job at once."""
         return cast(Job[Audit], self.submit("audit", spec, idempotency_key=idempotency_key))
 
     def remediate(self, spec: RemediationSpec | Document, *, idempotency_key: str | None = None) -> Job[Remediation]:
+        """Does the same for a repair."""
         return cast(Job[Remediation], self.submit("remediation", spec, idempotency_key=idempotency_key))
 
     def study(self, spec: StudySpec | Document, *, idempotency_key: str | None = None) -> Job[Study]:
+        """Does the same for a study."""
         return cast(Job[Study], self.submit("study", spec, idempotency_key=idempotency_key))
 
     def submit(self, kind: str, spec: JobSpec | Document, *, idempotency_key: str | None = None) -> Job[AnyResult]:
@@ -192,6 +196,7 @@ class Client:
         return with_stored_policy(document, self.policy(name))
 
     def create_monitor(self, spec: MonitorSpec | Document, *, idempotency_key: str | None = None) -> Monitor:
+        """Makes a monitor from an audit's spec that has a `name` and no `dataset.uri`."""
         document = self._connection.create("/monitors", self._with_uploads(spec, MonitorSpec), idempotency_key)
         return Monitor(self._connection, document, self.upload)
 

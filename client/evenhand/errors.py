@@ -6,7 +6,7 @@ class EvenhandError(Exception):
 
 
 class ApiError(EvenhandError):
-    """The server refused a request."""
+    """The server refused a request. The error has its `status` and `detail`."""
 
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(status, detail)
@@ -17,7 +17,7 @@ class ApiError(EvenhandError):
 
 
 class JobFailedError(EvenhandError):
-    """A job ended with no result. An unfair model does not raise this: its job succeeds with `fail`."""
+    """A job ended with no result, for the `code` and `detail` given. An unfair model does not raise this: its job succeeds with `fail`."""
 
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(code, detail)

@@ -21,7 +21,7 @@ from evenhand_report.names import file_name
 from evenhand_report.pages import to_html
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.audit import AuditResult, Provenance
 from evenhand_schemas.results.evidence import (
     BASELINE,
     CHECKSUMS,
@@ -119,7 +119,8 @@ def _check(
     if faults or not files:
         return Verification(manifest, faults, report_confirmed=confirmed)
     stored_result, found = json.loads(members[RESULT]), _run_again(manifest, members, list(map(Path, files)))
-    hashes = {found["provenance"]["checkpoint_sha256"], *found["provenance"]["data_sha256"].values()}
+    again = Provenance.model_validate(found["provenance"])
+    hashes = {*again.data_sha256.values(), *again.model_hashes(found["provenance"]["spec"].get("model") or {}).values()}
     if others := [uri for uri, digest in manifest.inputs.items() if digest not in hashes]:
         return Verification(manifest, [f"The file given for {uri} is not the one that the job read." for uri in others])
     if manifest.kind == "remediation" and stored_result["rows"].get("certifying") is None:

@@ -41,10 +41,12 @@ class Job(Generic[ResultT]):
 
     @property
     def id(self) -> str:
+        """The job's id on the server."""
         return self.summary.id
 
     @property
     def status(self) -> Status:
+        """Its status as last seen."""
         return self.summary.status
 
     @property
@@ -53,9 +55,11 @@ class Job(Generic[ResultT]):
 
     @property
     def report_url(self) -> str:
+        """Where a browser can open its report."""
         return f"{self._connection.url}{self._path}/report"
 
     def refresh(self, wait: float = 0) -> None:
+        """Asks the server for its state. The answer is held for up to `wait` seconds, until the job ends."""
         self._update(self._connection.request("GET", self._path, params={"wait": wait}, timeout=wait + 60).json())
 
     def wait(self, timeout: float | None = None, on_progress: Callable[[Progress], None] | None = None) -> ResultT:
@@ -109,6 +113,7 @@ class Job(Generic[ResultT]):
         return cast(Remediation, self.wait())
 
     def cancel(self) -> None:
+        """Stops the job."""
         self._update(self._connection.request("POST", f"{self._path}/cancel").json())
 
     def delete(self) -> None:

@@ -30,17 +30,21 @@ class Monitor:
 
     @property
     def id(self) -> str:
+        """The monitor's id on the server."""
         return self.summary.id
 
     @property
     def state(self) -> documents.MonitorState:
+        """Its state as last seen."""
         return self.summary.state
 
     @property
     def report_url(self) -> str:
+        """Where a browser can open its page."""
         return f"{self._connection.url}/monitors/{self.id}/report"
 
     def refresh(self) -> None:
+        """Asks the server for its state."""
         self._update("GET", "")
 
     def send(self, batch: Any, *, idempotency_key: str | None = None) -> Job[Audit]:
@@ -75,6 +79,7 @@ class Monitor:
         self._update("POST", "/acknowledge", json={"note": note})
 
     def delete(self) -> None:
+        """Removes the monitor. The audits of its batches stay."""
         self._connection.request("DELETE", f"/monitors/{self.id}")
 
     def _update(self, method: str, action: str, **options: Any) -> None:

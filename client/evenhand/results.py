@@ -46,6 +46,7 @@ class _Viewable:
         return isolate_right_to_left(summarise(self._result).headline)
 
     def render(self, view: Format = "html") -> str:
+        """The report as text: `html`, `markdown`, `junit` or `csv`."""
         return VIEWS[view].render(self._result)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False, allow_inconclusive: bool = False) -> Path:
@@ -61,6 +62,24 @@ class _Viewable:
         with saving(path, overwrite=overwrite) as partial:
             partial.write_text(text, encoding="utf-8")
         return path
+
+    def save_evidence(
+        self,
+        path: str | PathLike[str],
+        *,
+        signing_key: str | PathLike[str] | None = None,
+        baseline: AuditResult | None = None,
+        overwrite: bool = False,
+    ) -> Path:
+        """Saves the evidence of a job that ran in this process. `signing_key` is a private key's file.
+
+        Its figures can be repeated only where the tables and the model were files, and any `baseline` is given again.
+        """
+        from evenhand.local_evidence import save_evidence
+
+        key = None if signing_key is None else Path(signing_key)
+        save_evidence(Path(path), self._result, self._result.provenance.spec, baseline, key, overwrite=overwrite)
+        return Path(path)
 
     def to_frame(self) -> "pandas.DataFrame":
         """A frame with a row for each figure, as in the CSV view."""

@@ -25,10 +25,9 @@ def evidence_zip(
         REPORT: to_html(result).encode(),
     } | files
     provenance = result.provenance
-    model = {spec["model"].get("uri") or "": provenance.checkpoint_sha256} if provenance.checkpoint_sha256 else {}
     manifest = Manifest(
         accepted_doubts=summarise(result).accepted_doubts,
-        inputs=provenance.data_sha256 | model,
+        inputs=provenance.data_sha256 | provenance.model_hashes(spec.get("model") or {}),
         repaired_model_sha256=result.model.sha256 if isinstance(result, RemediationResult) else None,
         files={name: _sha256(content) for name, content in files.items()},
         signed_by=public_half(private_key) if private_key else None,

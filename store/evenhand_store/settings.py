@@ -62,50 +62,123 @@ class EndpointCredential(BaseModel):
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="EVENHAND_", env_nested_delimiter="__", env_ignore_empty=True, hide_input_in_errors=True
+        env_prefix="EVENHAND_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        hide_input_in_errors=True,
+        use_attribute_docstrings=True,
     )
 
     home: RealPath = Path(".evenhand")
+    """The folder for scratch files, caches, and whatever has no URL of its own. It must be on a local disk."""
+
     database_url: SecretStr | None = None
+    """The job table, as `postgresql://...`. The default is SQLite, in the home."""
+
     broker_url: Annotated[SecretStr, AfterValidator(_refuse_sqlite)] | None = None
+    """Redis or Valkey, as `redis://`, `rediss://` or `sentinel://`. It wakes workers that have another home."""
+
     storage_url: Annotated[str, StringConstraints(pattern=r"^(s3://[^/]|file:///|/)")] | None = None
+    """Uploads and results, as `s3://bucket/prefix`, with boto3's `AWS_*` variables. The default is in the home."""
+
     public_s3_url: Annotated[str, StringConstraints(pattern=r"^https?://")] | None = None
+    """The S3 address that callers can reach. With it, downloads redirect to presigned links."""
+
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+    """One of `DEBUG`, `INFO`, `WARNING` and `ERROR`."""
 
     allow_paths: CommaSeparated[RealPath] = [Path()]
+    """The folders that jobs may read. A lone `,` means none. Give gateways and workers the same value."""
+
     allow_buckets: CommaSeparated[S3Url] = ["s3://"]
+    """The buckets or prefixes that jobs may read. `s3://` means any."""
+
     allow_hub: bool = True
+    """Whether jobs may name `hf://` models."""
+
     bootstrap_key: LongSecret | None = None
+    """A first API key, of 24 or more characters. It is of the project `default`, and reads every allowed location."""
+
     webhook_hosts: CommaSeparated[str] = []
+    """The hosts that webhooks may go to, as `host` or `host:port`."""
+
     webhook_secret: LongSecret | None = None
+    """24 or more characters, from which each project's secret for webhooks is derived."""
+
     endpoint_hosts: CommaSeparated[str] = []
-    # By name: EVENHAND_ENDPOINT_CREDENTIALS__SCORING__SECRET=...
+    """The hosts of the models that jobs may call, as `host` or `host:port`. Gateways and workers both need it."""
+
     endpoint_credentials: dict[str, EndpointCredential] = {}
+    """The secrets for those hosts, as JSON. Gateways and workers both need them."""
 
     queues: Annotated[CommaSeparated[Queue], Field(min_length=1)] = list(QUEUES)
+    """The queues that a worker serves."""
+
     slots: PositiveInt | None = None
+    """How many models a worker runs or trains at once. The default is one for each GPU, or 1."""
+
     light_slots: PositiveInt = 1
+    """How many audits of predictions it runs beside them."""
+
     short_job_seconds: NonNegativeFloat = 10
+    """How long an audit may run in the slot for short jobs. 0 removes that slot."""
+
     require_gpu: bool = False
+    """Whether a worker exits with an error when its models cannot run on a GPU."""
+
     cores: PositiveInt | None = None
+    """How many cores a worker's slots share. The default is all. Set it under a CPU quota, or on a shared machine."""
+
     preload_models: bool | None = None
+    """Whether slots import torch at start, and not for their first model. That takes seconds and much memory.
+
+    The default is true on a worker that has a GPU, or that does not serve the `light` queue.
+    """
+
     cache_bytes: PositiveInt = 10 * 2**30
+    """The size of a worker's cache of S3 objects and predictions. It is trimmed every 15 seconds.
+
+    Hugging Face's cache gets the same limit if `HF_HUB_CACHE` is `work/hub` in the home, as in the worker's image.
+    """
+
     engine: str = "evenhand_engine.jobs"
+    """The module that job processes load. Only tests replace it."""
 
     lease_seconds: PositiveFloat = 30
+    """A worker that is silent for this long loses its step to another worker."""
+
     poll_seconds: PositiveFloat = 1
+    """How often an idle slot looks for work without being woken."""
+
     max_attempts: PositiveInt = 4
+    """How often a step may crash, run out of memory or lose its worker before its job fails."""
+
     outage_seconds: PositiveFloat = 3600
+    """How long a step keeps retrying while the storage is unavailable or a disk is full."""
+
     retention_days: PositiveFloat | None = None
+    """Deletes jobs and their files this long after they end, and unused uploads of that age."""
 
     max_spec_bytes: PositiveInt = 4 * 2**20
+    """The largest spec. A spec also has at most 20 levels and 200,000 values."""
+
     max_upload_bytes: PositiveInt = 20 * 2**30
+    """The largest upload."""
+
     max_staged_bytes: PositiveInt = 200 * 2**30
+    """The largest file or folder that a spec may name."""
+
     max_job_seconds: PositiveFloat = 7 * 86_400
+    """The longest that a job may take, from its first start."""
+
     max_queued_jobs: PositiveInt = 10_000
+    """The most unfinished jobs of one API key."""
+
     max_requests_per_minute: PositiveInt = 6_000
-    # Overrides for the engine's own limits: EVENHAND_LIMITS__GROUPS=5000.
+    """The most requests of one API key, at each gateway."""
+
     limits: dict[str, PositiveInt] = {}
+    """Overrides for the engine's limits, as in `EVENHAND_LIMITS__GROUPS=5000`."""
 
     @property
     def database_folder(self) -> Path:

@@ -175,10 +175,26 @@ def test_a_repairs_evidence_is_saved_and_verified_on_the_command_line(server, tm
     table.assign(score=table.approved / 2 + (table.index * 0.618 % 1) / 2).to_csv(tmp_path / "scores.csv")
     flags = ["--label=repaid", "--score=score", "--group=sex", "--target=impact_ratio>=0.8", "--method=threshold"]
     flags += ["--no-report", f"--output={tmp_path}/rule.json", f"--evidence={tmp_path}/e.zip"]
-    assert "needs --server" in processes.command("remediate", tmp_path / "scores.csv", *flags).stderr
     processes.command("remediate", tmp_path / "scores.csv", *flags, f"--server={server.url}")
     assert "model-card.md" in zipfile.ZipFile(tmp_path / "e.zip").namelist()
     done = processes.command("verify", tmp_path / "e.zip", tmp_path / "scores.csv")
     assert (done.returncode, "came out the same" in done.stdout) == (0, True), done.stdout + done.stderr
     rewritten(tmp_path / "e.zip", tmp_path / "f.zip", lambda members: members.pop("spec.json"), rehash=False)
     assert processes.command("verify", tmp_path / "f.zip").returncode == 1
+
+
+def test_a_job_with_no_server_writes_evidence_that_repeats(audited, tmp_path):
+    private, public, evidence = (tmp_path / name for name in ("private.pem", "public.pem", "local.zip"))
+    public.write_text(processes.command("signing-keys", "create", private).stdout)
+    assert private.stat().st_mode & 0o077 == 0
+    audited[1].wait().save(tmp_path / "earlier.json")
+    flags = ["audit", audited[0], "--prediction=approved", "--group=sex", "--target=impact_ratio>=0.8", "--no-report"]
+    flags += [f"--baseline={tmp_path / 'earlier.json'}", f"--evidence={evidence}"]
+    assert "not an Ed25519 private key" in " ".join(processes.command(*flags, f"--signing-key={public}").stderr.split())
+    assert processes.command(*flags, f"--signing-key={private}").returncode == 1
+    found = evenhand.verify(evidence, [audited[0]], public_key=public)
+    assert (found.faults, found.signature, found.figures_repeated > 20) == ([], "trusted", True)
+
+    result = evenhand.audit(audited[0], prediction="approved", group="sex", target="impact_ratio>=0.8")
+    found = evenhand.verify(result.save_evidence(tmp_path / "unsigned.zip"), [audited[0]])
+    assert (found.faults, found.signature, found.report_confirmed) == ([], "unsigned", True)

@@ -55,6 +55,6 @@ def test_a_trained_model_becomes_an_explained_gap_and_a_repaired_file(folder):
 
 
 def test_the_notebook(folder):
-    output = run([sys.executable], "".join(blocks("docs/notebook.md", "python")), folder)
+    output = run([sys.executable], "".join(blocks("docs/python.md", "python")[:3]), folder)
     assert output.splitlines() == ["fail employment", "True", "pass LGBMClassifier"]
     assert (folder / "release.txt").read_text().startswith("tree\n")

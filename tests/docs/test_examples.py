@@ -59,12 +59,12 @@ def follow(run):
     return follow_page
 
 
-def test_the_readme(follow, folder, api):
+def test_the_readme(follow, folder):
     output = follow("README.md", named_server=False)
     assert "FAIL: The selection rate for Black" in output
     assert "By race" in (folder / "audit-report.html").read_text()
-    [job_id] = re.findall(r'"id":"(\w+)"', output)
-    assert api.finish(f"/audits/{job_id}")["result"]["verdict"] == "fail"
+    assert re.search(r"PASS: The repair took the impact ratio by sex from 0\.66\d to 0\.8[89]", output)
+    assert (folder / "fairer.safetensors").read_bytes() == (folder / "repaired.safetensors").read_bytes()
 
 
 def test_a_first_audit(follow, folder):
@@ -90,7 +90,7 @@ def test_reports(follow, folder):
 
 
 def test_the_python_client(run, folder):
-    done = run([sys.executable], "".join(blocks("docs/python-client.md", "python")), named_server=False)
+    done = run([sys.executable], "".join(blocks("docs/python.md", "python")[3:]), named_server=False)
     assert done.stdout.endswith("fail -> pass\n"), done.stderr
     assert (folder / "release.safetensors").read_bytes() == (folder / "repaired.safetensors").read_bytes()
 

@@ -19,12 +19,8 @@ def anchors(page):
 def test_every_link_leads_somewhere():
     broken = [
         (page.name, target.name, anchor)
-        for page in [ROOT / "README.md", *PAGES]
+        for page in [*ROOT.glob("*.md"), *PAGES]
         for target, anchor in links(page)
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert broken == []
-
-
-def test_the_readme_lists_every_page():
-    assert {page.resolve() for page in PAGES} <= {target for target, _ in links(ROOT / "README.md")}

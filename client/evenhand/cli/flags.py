@@ -40,18 +40,11 @@ class Flag:
 
 Texts, Numbers, Paths = list[str], list[float], list[Path]
 
-# The keys are the panels of --help.
+# The keys are the panels of --help. Common flags come first.
 FLAGS = {
-    "The table": [
-        Flag("--evaluation TABLE", None, str, REPAIR, "Rows that the model was not trained on."),
+    "Most jobs need these": [
         Flag("--label COLUMN", "dataset.label", Texts, ALL, "The true outcomes. For multilabel, repeat it."),
-        Flag(
-            "--prediction COLUMN",
-            "dataset.prediction",
-            Texts,
-            AUDIT,
-            "The predictions. For multilabel, repeat it.",
-        ),
+        Flag("--prediction COLUMN", "dataset.prediction", Texts, AUDIT, "The predictions. For multilabel, repeat it."),
         Flag(
             "--score COLUMN",
             "dataset.score",
@@ -59,45 +52,21 @@ FLAGS = {
             JUDGED,
             "The scores. Repeat it for each label, or as CLASS=COLUMN.",
         ),
-        Flag("--score-of CLASS", None, str, JUDGED, "The class that the score is for. Default: the positive label."),
-        Flag("--threshold NUMBER", None, float, JUDGED, "Positive from this score up. Default: 0.5."),
-        Flag("--threshold-of LABEL=NUMBER", None, Texts, JUDGED, "For multilabel: one label's threshold. Repeatable."),
-        Flag("--select-top NUMBER", "dataset.select_top", float, JUDGED, "Select this many top scores, or this share."),
         Flag(
-            "--operating-point RATE=VALUE", "dataset.operating_point", Texts, AUDIT, "Cut at false_positive_rate=0.001."
+            "--model PATH", "model.uri", str, ALL, "A saved model, a checkpoint, a model folder or an endpoint's URL."
         ),
-        Flag(
-            "--task",
-            "task",
-            Literal["classification", "regression", "multilabel", "situation", "transcription", "labels", "ranking"],
-            JUDGED,
-            "Default: classification.",
-        ),
-        Flag("--list COLUMN", "dataset.list", Texts, JUDGED, "For ranking: each row's query or job. Repeatable."),
-        Flag("--rank COLUMN", "dataset.rank", str, AUDIT, "For ranking: each row's place from 1, the best."),
-        Flag("--space FILE", "situation.space.uri", str, JUDGED, "For situation: the verbs, roles and nouns."),
-        Flag("--trained-on TABLE", "situation.training.uri", str, JUDGED, "For situation: the training annotations."),
+        Flag("--evaluation TABLE", None, str, REPAIR, "Rows that the model was not trained on."),
+        Flag("--group COLUMN", "group_attribute", Texts, ALL, "The groups. Repeat it for an intersection."),
         Flag(
             "--positive-label CLASS", "positive_label", Texts, JUDGED, "The selected outcome. Default: 1. Repeatable."
         ),
-        Flag("--adverse", "adverse", bool, JUDGED, "The positive label is an outcome that people do not want."),
-        Flag("--input COLUMN", "dataset.input", Texts, ALL, "What the model reads. Repeat it for several."),
-        Flag("--count COLUMN", "dataset.count", str, JUDGED, "How many people each row stands for."),
-        Flag("--id COLUMN", "dataset.id", str, JUDGED, "Identifies people. Rows with one id are one person."),
-        Flag("--cluster COLUMN", "dataset.cluster", Texts, JUDGED, "A person's id. Give two for trials of two people."),
-        Flag(
-            "--pair-by COLUMN", "dataset.pair_by", Texts, JUDGED, "Rows that share it differ only in group. Repeatable."
-        ),
-        Flag("--swap COLUMN", "dataset.swap.column", str, JUDGED, "Make pairs, by changing this column."),
-        Flag(
-            "--terms GROUP=TERMS", "dataset.swap.terms", Texts, JUDGED, "To swap in a text: female=she,her. Repeatable."
-        ),
-        Flag("--filter CONDITION", "dataset.filter", Texts, ALL, "Keep such rows: 'split == test'. Repeatable."),
+        Flag("--target TARGET", None, Texts, JUDGED, "Such as 'impact_ratio>=0.8' or 'gap(f1)<=0.1'. Repeatable."),
+        Flag("--spec PATH", None, Paths, ALL, "A YAML or JSON spec. Several are merged, and flags win over them."),
+        Flag("--report PATH", None, Paths, ALL, "Save a .html, .md, .xml (JUnit), .csv or .json report. Repeatable."),
+        Flag("--output PATH", None, Path, REPAIR, "Where to save the repaired model."),
     ],
-    "The groups": [
-        Flag("--group COLUMN", "group_attribute", Texts, ALL, "The groups. Repeat it for an intersection."),
-        Flag("--merge NEW=GROUPS", None, Texts, JUDGED, "Other=Pacific,Native. With several --group: race:Other=..."),
-        Flag("--membership NAME=COLUMNS", "memberships", Texts, JUDGED, "Overlapping groups: race=black,asian,white."),
+    "The gate": [
+        Flag("--policy NAME", "policy", str, JUDGED, "A server's policy, as lending or lending@3, or a policy's file."),
         Flag(
             "--reference GROUP",
             "reference_group",
@@ -105,12 +74,50 @@ FLAGS = {
             JUDGED,
             "The control group. Or COLUMN=GROUP for each --group.",
         ),
-        Flag("--group-probability GROUP=COLUMN", "group_probabilities", Texts, AUDIT, "Repeat it for each group."),
+        Flag("--control-for COLUMN", None, Texts, JUDGED, "Compare groups within this column's strata. Repeatable."),
+        Flag("--min-group-size ROWS", "min_group_size", int, JUDGED, "Report smaller groups, but do not judge them."),
+        Flag("--advisory TARGET", None, Texts, JUDGED, "A target that is shown, but decides nothing. Repeatable."),
+        Flag("--breakdown COLUMNS", None, Texts, JUDGED, "Judge only by these: race, or race,sex. Repeatable."),
+        Flag("--rule", None, Literal["interval", "point"], JUDGED, "Judge the interval, or the estimate alone."),
+        Flag("--confidence NUMBER", None, float, JUDGED, "The confidence of each bound. Default: 0.95."),
+        Flag("--accept CODE", None, Texts, JUDGED, "Let a doubt with this code pass. Repeatable."),
+        Flag("--allow-inconclusive", None, bool, JUDGED, "Exit with 0, not 3, when the rows are too few to tell."),
+        Flag("--baseline AUDIT", "baseline", str, AUDIT, "An earlier audit's id or, with no server, its JSON file."),
+        Flag("--stop-early", "stop_early", bool, AUDIT, "Predict random rows only until the verdict is decided."),
+    ],
+    "The repair": [
+        Flag("--method NAME", "method.name", str, REPAIR, "Default: samplation. Or auto, alternatives, threshold."),
+        Flag("--max-accuracy-drop SHARE", "max_accuracy_drop", float, REPAIR, "What it may cost. Default: 0.03."),
+        Flag("--max-selection-rate-change SHARE", "max_selection_rate_change", float, REPAIR, "Up or down, overall."),
+        Flag("--max-drop METRIC=AMOUNT", "max_drop", Texts, REPAIR, "Limits another: roc_auc=0.005. Repeatable."),
+        Flag("--costs ERROR=COST", "costs", Texts, REPAIR, "Such as false_positive=1,false_negative=4."),
         Flag(
-            "--noun-group GROUP=NOUNS", "situation.groups", Texts, JUDGED, "For situation: woman=n10787470. Repeatable."
+            "--assurance SHARE", "method.assurance", float, REPAIR, "More margin: the chance that a fresh audit passes."
         ),
-        Flag("--role ROLE", "situation.role", str, JUDGED, "For situation: the role of those nouns. Default: agent."),
+        Flag("--aim", "method.aim", Literal["target_met", "pass"], REPAIR, "What success is. Default: pass."),
+        Flag("--adapter-rank NUMBER", "method.adapter.rank", int, REPAIR, "Train only a LoRA adapter, of this rank."),
+    ],
+    "Further questions": [
         Flag("--explain", None, bool, AUDIT, "Split the gap among the model's inputs, and find proxies."),
+        Flag("--compare NAME=OTHER", None, Texts, AUDIT, "Another model's file or column, to compare. Repeatable."),
+    ],
+    "Who is selected": [
+        Flag("--threshold NUMBER", None, float, JUDGED, "Positive from this score up. Default: 0.5."),
+        Flag("--select-top NUMBER", "dataset.select_top", float, JUDGED, "Select this many top scores, or this share."),
+        Flag("--score-of CLASS", None, str, JUDGED, "The class that the score is for. Default: the positive label."),
+        Flag("--adverse", "adverse", bool, JUDGED, "The positive label is an outcome that people do not want."),
+        Flag(
+            "--operating-point RATE=VALUE", "dataset.operating_point", Texts, AUDIT, "Cut at false_positive_rate=0.001."
+        ),
+    ],
+    "The rows and their groups": [
+        Flag("--filter CONDITION", "dataset.filter", Texts, ALL, "Keep such rows: 'split == test'. Repeatable."),
+        Flag("--id COLUMN", "dataset.id", str, JUDGED, "Identifies people. Rows with one id are one person."),
+        Flag("--cluster COLUMN", "dataset.cluster", Texts, JUDGED, "A person's id. Give two for trials of two people."),
+        Flag("--count COLUMN", "dataset.count", str, JUDGED, "How many people each row stands for."),
+        Flag("--merge NEW=GROUPS", None, Texts, JUDGED, "Other=Pacific,Native. With several --group: race:Other=..."),
+        Flag("--membership NAME=COLUMNS", "memberships", Texts, JUDGED, "Overlapping groups: race=black,asian,white."),
+        Flag("--group-probability GROUP=COLUMN", "group_probabilities", Texts, AUDIT, "Repeat it for each group."),
     ],
     "How the table was saved": [
         Flag("--sheet NAME", "dataset.sheet", str, ALL, "The sheet of a workbook."),
@@ -120,38 +127,49 @@ FLAGS = {
         Flag("--prediction-map OLD=NEW", "dataset.prediction_map", Texts, AUDIT, "Renames a prediction. Repeatable."),
         Flag("--label-threshold NUMBER", "dataset.label_threshold", float, ALL, "Labels are positive from here up."),
     ],
-    "The gate": [
-        Flag("--policy NAME", "policy", str, JUDGED, "A server's policy, as lending or lending@3, or a policy's file."),
-        Flag("--target TARGET", None, Texts, JUDGED, "Such as 'impact_ratio>=0.8' or 'gap(f1)<=0.1'. Repeatable."),
-        Flag("--advisory TARGET", None, Texts, JUDGED, "A target that is shown, but decides nothing. Repeatable."),
-        Flag("--control-for COLUMN", None, Texts, JUDGED, "Compare groups within this column's strata. Repeatable."),
-        Flag("--breakdown COLUMNS", None, Texts, JUDGED, "Judge only by these: race, or race,sex. Repeatable."),
-        Flag("--judge-label LABEL", None, Texts, JUDGED, "For multilabel: judge only these labels. Repeatable."),
-        Flag("--rule", None, Literal["interval", "point"], JUDGED, "Judge the interval, or the estimate alone."),
-        Flag("--confidence NUMBER", None, float, JUDGED, "The confidence of each bound. Default: 0.95."),
-        Flag("--min-group-size ROWS", "min_group_size", int, JUDGED, "Report smaller groups, but do not judge them."),
-        Flag("--baseline AUDIT", "baseline", str, AUDIT, "An earlier audit's id or, with no server, its JSON file."),
-        Flag("--stop-early", "stop_early", bool, AUDIT, "Predict random rows only until the verdict is decided."),
-        Flag("--accept CODE", None, Texts, JUDGED, "Let a doubt with this code pass. Repeatable."),
-        Flag("--allow-inconclusive", None, bool, JUDGED, "Exit with 0, not 3, when the rows are too few to tell."),
-    ],
-    "The repair": [
-        Flag("--method NAME", "method.name", str, REPAIR, "Default: samplation. Or auto, alternatives, threshold."),
-        Flag("--adapter-rank NUMBER", "method.adapter.rank", int, REPAIR, "Train only a LoRA adapter, of this rank."),
-        Flag(
-            "--assurance SHARE", "method.assurance", float, REPAIR, "More margin: the chance that a fresh audit passes."
-        ),
-        Flag("--aim", "method.aim", Literal["target_met", "pass"], REPAIR, "What success is. Default: pass."),
-        Flag("--max-accuracy-drop SHARE", "max_accuracy_drop", float, REPAIR, "What it may cost. Default: 0.03."),
-        Flag("--max-drop METRIC=AMOUNT", "max_drop", Texts, REPAIR, "Limits another: roc_auc=0.005. Repeatable."),
-        Flag("--max-selection-rate-change SHARE", "max_selection_rate_change", float, REPAIR, "Up or down, overall."),
-        Flag("--costs ERROR=COST", "costs", Texts, REPAIR, "Such as false_positive=1,false_negative=4."),
-    ],
     "The model": [
         Flag(
-            "--model PATH", "model.uri", str, ALL, "A saved model, a checkpoint, a model folder or an endpoint's URL."
+            "--architecture NAME",
+            "model.architecture",
+            str,
+            ALL,
+            "For a network: mlp, torchvision:resnet18 or the like.",
         ),
+        Flag("--input COLUMN", "dataset.input", Texts, ALL, "What the model reads. Repeat it for several."),
+        Flag("--class CLASS", "model.classes", Texts, JUDGED, "Repeat it for each output, in order."),
+        Flag("--missing NUMBER", "model.missing", float, JUDGED, "The number that means a missing value: -999."),
+        Flag("--missing-category TEXT", "model.missing_category", str, JUDGED, "What stood for a blank in training."),
+        Flag("--offset COLUMN", "model.offset", str, JUDGED, "For a booster: what is added to its margin."),
+        Flag("--prohibited-input COLUMN", "model.prohibited_inputs", Texts, JUDGED, "Fail if the model reads it."),
+        Flag("--size PIXELS", "model.preprocess.size", int, ALL, "Squash images to a square of this side."),
+        Flag("--mean NUMBER", "model.preprocess.mean", Numbers, ALL, "Once, or for each of red, green and blue."),
+        Flag("--std NUMBER", "model.preprocess.std", Numbers, ALL, "Once, or for each of red, green and blue."),
         Flag("--adapter PATH", "model.adapter.uri", str, JUDGED, "A LoRA adapter for a transformers model."),
+    ],
+    "Output": [
+        Flag("--json", None, bool, ALL, "Print JSON in place of tables."),
+        Flag("--overwrite", None, bool, ALL, "Replace output files that exist."),
+        Flag("--no-report", None, bool, ALL, "Do not save the default HTML report."),
+        Flag("--evidence PATH", None, Path, ALL, "Save a zip of the spec, result, report and hashes."),
+        Flag("--signing-key PATH", None, Path, ALL, "With no server: sign the evidence with this private key."),
+        Flag("--row-outputs PATH", None, Path, AUDIT, "Save each row's prediction and any free text, as Parquet."),
+        Flag("--samples PATH", None, Path, REPAIR, "Save the generated samples, as Parquet."),
+        Flag("--row-weights PATH", None, Path, REPAIR, "Save a weight for each training row, as Parquet."),
+    ],
+    "The job": [
+        Flag("--server URL", None, str, ALL, "A server's address. Its key is in EVENHAND_API_KEY.", "EVENHAND_URL"),
+        Flag("--tag TAG", "tags", Texts, ALL, "Such as model=credit. Repeatable."),
+        Flag("--set FIELD=VALUE", None, Texts, ALL, "Any field of the spec: dataset.weight=w. Repeatable."),
+        Flag("--seed NUMBER", "seed", int, ALL, "The seed of every random choice. Default: 0."),
+        Flag("--no-cache", None, bool, AUDIT, "With no server: neither read nor keep a model's predictions."),
+        Flag("--runs NUMBER", "runs", int, STUDY, "How many splits. Default: 10."),
+        Flag("--epochs NUMBER", "training.epochs", int, STUDY, "Passes over the training rows. Default: 10."),
+    ],
+    "Endpoints and language models": [
+        Flag("--protocol", "model.protocol", Literal["kserve_v2", "mlflow", "openai"], JUDGED, "For an endpoint."),
+        Flag("--model-name NAME", "model.name", str, JUDGED, "For openai: the model to ask for."),
+        Flag("--credential NAME", "model.credential", str, JUDGED, "For an endpoint: the name of its secret."),
+        Flag("--max-requests NUMBER", "model.requests.max_requests", int, JUDGED, "The most to send to an endpoint."),
         Flag("--prompt TEXT", "model.prompt", str, JUDGED, "For a language model: the question, with {column} fields."),
         Flag(
             "--judge PATH", "model.judge.uri", str, AUDIT, "A second model, to judge free text that the first writes."
@@ -161,47 +179,32 @@ FLAGS = {
         ),
         Flag("--judge-class CLASS", "model.judge.classes", Texts, AUDIT, "Repeat it for each of the judge's answers."),
         Flag("--max-new-tokens NUMBER", "model.max_new_tokens", int, AUDIT, "The longest free text. Default: 256."),
-        Flag("--protocol", "model.protocol", Literal["kserve_v2", "mlflow", "openai"], JUDGED, "For an endpoint."),
-        Flag("--model-name NAME", "model.name", str, JUDGED, "For openai: the model to ask for."),
-        Flag("--credential NAME", "model.credential", str, JUDGED, "For an endpoint: the name of its secret."),
-        Flag("--max-requests NUMBER", "model.requests.max_requests", int, JUDGED, "The most to send to an endpoint."),
+    ],
+    "Pairs and other tasks": [
         Flag(
-            "--architecture NAME",
-            "model.architecture",
-            str,
-            ALL,
-            "For a network: mlp, torchvision:resnet18 or the like.",
+            "--task NAME",
+            "task",
+            Literal["classification", "regression", "multilabel", "situation", "transcription", "labels", "ranking"],
+            JUDGED,
+            "Default: classification. Or regression, multilabel, ranking, transcription, situation, labels.",
         ),
-        Flag("--compare NAME=OTHER", None, Texts, AUDIT, "Another model's file or column, to compare. Repeatable."),
-        Flag("--class CLASS", "model.classes", Texts, JUDGED, "Repeat it for each output, in order."),
-        Flag("--missing NUMBER", "model.missing", float, JUDGED, "The number that means a missing value: -999."),
-        Flag("--offset COLUMN", "model.offset", str, JUDGED, "For a booster: what is added to its margin."),
-        Flag("--prohibited-input COLUMN", "model.prohibited_inputs", Texts, JUDGED, "Fail if the model reads it."),
-        Flag("--missing-category TEXT", "model.missing_category", str, JUDGED, "What stood for a blank in training."),
-        Flag("--size PIXELS", "model.preprocess.size", int, ALL, "Squash images to a square of this side."),
-        Flag("--mean NUMBER", "model.preprocess.mean", Numbers, ALL, "Once, or for each of red, green and blue."),
-        Flag("--std NUMBER", "model.preprocess.std", Numbers, ALL, "Once, or for each of red, green and blue."),
-    ],
-    "Output": [
-        Flag("--output PATH", None, Path, REPAIR, "Where to save the repaired model."),
-        Flag("--samples PATH", None, Path, REPAIR, "Save the generated samples, as Parquet."),
-        Flag("--row-weights PATH", None, Path, REPAIR, "Save a weight for each training row, as Parquet."),
-        Flag("--row-outputs PATH", None, Path, AUDIT, "Save each row's prediction and any free text, as Parquet."),
-        Flag("--report PATH", None, Paths, ALL, "Save a .html, .md, .xml (JUnit), .csv or .json report. Repeatable."),
-        Flag("--evidence PATH", None, Path, ALL, "Save a zip of the spec, result, report and hashes. Needs a server."),
-        Flag("--no-report", None, bool, ALL, "Do not save the default HTML report."),
-        Flag("--overwrite", None, bool, ALL, "Replace output files that exist."),
-        Flag("--json", None, bool, ALL, "Print JSON in place of tables."),
-    ],
-    "The job": [
-        Flag("--runs NUMBER", "runs", int, STUDY, "How many splits. Default: 10."),
-        Flag("--epochs NUMBER", "training.epochs", int, STUDY, "Passes over the training rows. Default: 10."),
-        Flag("--spec PATH", None, Paths, ALL, "A YAML or JSON spec. Several are merged, and flags win over them."),
-        Flag("--set FIELD=VALUE", None, Texts, ALL, "Any field of the spec: dataset.weight=w. Repeatable."),
-        Flag("--seed NUMBER", "seed", int, ALL, "The seed of every random choice. Default: 0."),
-        Flag("--tag TAG", "tags", Texts, ALL, "Such as model=credit. Repeatable."),
-        Flag("--no-cache", None, bool, AUDIT, "With no server: neither read nor keep a model's predictions."),
-        Flag("--server URL", None, str, ALL, "A server's address. Its key is in EVENHAND_API_KEY.", "EVENHAND_URL"),
+        Flag(
+            "--pair-by COLUMN", "dataset.pair_by", Texts, JUDGED, "Rows that share it differ only in group. Repeatable."
+        ),
+        Flag("--swap COLUMN", "dataset.swap.column", str, JUDGED, "Make pairs, by changing this column."),
+        Flag(
+            "--terms GROUP=TERMS", "dataset.swap.terms", Texts, JUDGED, "To swap in a text: female=she,her. Repeatable."
+        ),
+        Flag("--list COLUMN", "dataset.list", Texts, JUDGED, "For ranking: each row's query or job. Repeatable."),
+        Flag("--rank COLUMN", "dataset.rank", str, AUDIT, "For ranking: each row's place from 1, the best."),
+        Flag("--threshold-of LABEL=NUMBER", None, Texts, JUDGED, "For multilabel: one label's threshold. Repeatable."),
+        Flag("--judge-label LABEL", None, Texts, JUDGED, "For multilabel: judge only these labels. Repeatable."),
+        Flag("--space FILE", "situation.space.uri", str, JUDGED, "For situation: the verbs, roles and nouns."),
+        Flag("--trained-on TABLE", "situation.training.uri", str, JUDGED, "For situation: the training annotations."),
+        Flag(
+            "--noun-group GROUP=NOUNS", "situation.groups", Texts, JUDGED, "For situation: woman=n10787470. Repeatable."
+        ),
+        Flag("--role ROLE", "situation.role", str, JUDGED, "For situation: the role of those nouns. Default: agent."),
     ],
 }
 BY_NAME = {flag.name: flag for flags in FLAGS.values() for flag in flags}

@@ -31,8 +31,10 @@ def connected(server: str | None) -> Iterator["Client"]:
 
 @app.command("list")
 def list_(
-    kind: Literal["audit", "remediation", "study"] | None = None,
-    status: Literal["queued", "running", "succeeded", "failed", "cancelled"] | None = None,
+    kind: Annotated[Literal["audit", "remediation", "study"] | None, typer.Option(help="Only this kind.")] = None,
+    status: Annotated[
+        Literal["queued", "running", "succeeded", "failed", "cancelled"] | None, typer.Option(help="Only this status.")
+    ] = None,
     tags: flags.Tags = None,
     created_from: Annotated[
         str | None, typer.Option("--from", metavar="DATE", help="Such as 2026-01-31, in UTC.")

@@ -13,7 +13,7 @@ app = typer.Typer(help="Store, show and retire a server's policies.", no_args_is
 
 @app.command()
 def put(
-    name: str,
+    name: Annotated[str, typer.Argument(help="The policy's name.")],
     file: Annotated[Path, typer.Argument(help="A YAML or JSON file with fairness_target and its options.")],
     server: flags.Server = None,
 ) -> None:
@@ -25,7 +25,10 @@ def put(
 
 
 @app.command()
-def retire(version: Annotated[str, typer.Argument(metavar="NAME@VERSION")], server: flags.Server = None) -> None:
+def retire(
+    version: Annotated[str, typer.Argument(metavar="NAME@VERSION", help="Such as lending@1.")],
+    server: flags.Server = None,
+) -> None:
     """Retire a version, so that no new spec can name it. It needs an admin's key."""
     with connected(server) as client:
         print(f"{client.retire_policy(version).reference} is retired.")

@@ -30,8 +30,6 @@ from evenhand_schemas.specs.remediation import RemediationSpec
 if TYPE_CHECKING:
     from evenhand.job import Job, ResultT
 
-_EVIDENCE_NEEDS_A_SERVER = "Evidence records who submitted a job to a server, so --evidence needs --server."
-
 
 def wait_with_progress(job: "Job[ResultT]", title: str) -> "ResultT":
     with progress_bar(title) as show:
@@ -51,6 +49,8 @@ def _saved_audit(path: str) -> AuditResult:
 class _LocalFiles:
     result: AnyResult
     folder: Path
+    spec: dict[str, Any]
+    signing_key: Path | None
 
     def download_model(self, path: Path, *, overwrite: bool) -> None:
         assert isinstance(self.result, Remediation)
@@ -62,7 +62,10 @@ class _LocalFiles:
             shutil.copyfile(self.folder / name, partial)
 
     def download_evidence(self, path: Path, *, overwrite: bool) -> None:
-        raise EvenhandError(_EVIDENCE_NEEDS_A_SERVER)
+        from evenhand.local_evidence import save_evidence
+
+        baseline = _saved_audit(self.spec["baseline"]) if self.spec.get("baseline") else None
+        save_evidence(path, self.result, self.spec, baseline, self.signing_key, overwrite=overwrite)
 
 
 @contextmanager
@@ -85,7 +88,7 @@ def _run_here(kind: str, document: dict[str, Any], given: GivenFlags) -> Iterato
             options = {"progress": show, "earlier_audit": _saved_audit, "connect": connect_here, "cache": cache}
             found = run_locally(check_spec(kind, document), Path(folder), **options)
         result = RESULTS[kind].model_validate_json(found.model_dump_json())
-        yield result, _LocalFiles(result, Path(folder))
+        yield result, _LocalFiles(result, Path(folder), document, given.get("--signing-key"))
 
 
 @contextmanager
@@ -135,16 +138,30 @@ def _check_repair_outputs(spec: RemediationSpec, outputs: Outputs) -> None:
         raise EvenhandError(f"--samples needs samplation. The method {spec.method.name} generates no samples.")
 
 
+def _check_signing_key(given: GivenFlags) -> None:
+    from evenhand.local_evidence import read_private_key
+
+    if given.get("--server") or "--evidence" not in given:
+        raise EvenhandError("--signing-key signs the --evidence of a job with no server. A server has its own key.")
+    read_private_key(given["--signing-key"])
+
+
 def run_job(kind: str, source: str | None, given: GivenFlags) -> int:
     """Runs the job that the command line describes, prints and saves its result, and returns the exit code."""
     document = build_spec(kind, source, given)
     spec, outputs = check_spec(kind, document), Outputs.from_flags(kind, given)
-    outputs.check([*_input_paths(spec, document), *given.get("--spec", []), *([Path(source)] if source else [])])
+    outputs.check(
+        [
+            *_input_paths(spec, document),
+            *given.get("--spec", []),
+            *map(Path, filter(None, [source, given.get("--signing-key")])),
+        ]
+    )
     if isinstance(spec, RemediationSpec):
         _check_repair_outputs(spec, outputs)
     server = given.get("--server")
-    if outputs.evidence and not server:
-        raise EvenhandError(_EVIDENCE_NEEDS_A_SERVER)
+    if "--signing-key" in given:
+        _check_signing_key(given)
     with _run_on(server, kind, document) if server else _run_here(kind, document, given) as (result, files):
         if "--json" not in given:
             print_summary(summarise(result))

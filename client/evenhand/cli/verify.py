@@ -37,10 +37,9 @@ def verify(
             raise typer.Exit(1)
         manifest = found.manifest
         policy = manifest.policy.reference if manifest.policy else "none"
+        job = "with no server, saved" if manifest.job_id == "local" else f"{manifest.job_id}, submitted"
         submitter = f" by the key {each.key_id} {each.name}".rstrip() if (each := manifest.submitted_by) else ""
-        print_line(
-            f"{manifest.kind.title()} {manifest.job_id}, submitted on {manifest.created_at:%Y-%m-%d}{submitter}."
-        )
+        print_line(f"{manifest.kind.title()} {job} on {manifest.created_at:%Y-%m-%d}{submitter}.")
         print_line(f"Outcome: {manifest.outcome or 'none'}. Policy: {policy}.")
         for doubt in manifest.accepted_doubts:
             print_line(f"Accepted doubt ({doubt.code}): {doubt.detail}", "yellow")

@@ -19,7 +19,7 @@ from evenhand_report.sections.groups import breakdown_section, classes_section, 
 from evenhand_report.sections.headline import target_details, target_sentence, widest_gap_sentence
 from evenhand_report.sections.operating_point import operating_point_section
 from evenhand_report.sections.optional import optional_sections
-from evenhand_report.sections.pairs import pair_sections
+from evenhand_report.sections.pairs import pair_sections, pair_sentences
 from evenhand_report.sections.situations import balance_sections, balance_sentences
 from evenhand_report.sections.strata import control_sentence, strata_sections
 from evenhand_report.sections.targets import reference_tables, target_plots, targets_table
@@ -108,6 +108,7 @@ def _findings(result: AuditResult, target: TargetResult | None) -> list[str]:
     return [
         *([f"The verdict does not cover {in_words(unjudged)}."] if unjudged and is_chosen else []),
         *(control_sentence(result, each) for each in controlled[:1]),
+        *pair_sentences(result),
         *balance_sentences(result.role_balance),
         *([estimated_sentence(result.estimated_groups)] if result.estimated_groups else []),
         *([comparison_sentence(result.comparison)] if result.comparison else []),

@@ -70,6 +70,26 @@ class MovedPair(Document):
     highest: PairedRow
     lowest: PairedRow
 
+    set: dict[str, str] = Field(default_factory=dict)
+    """The set's value in each column of `pair_by`."""
+
+
+class FlipsBetween(Document):
+    """The two groups whose predictions differ in the most sets."""
+
+    prediction: str
+    """The class that they differ in."""
+
+    highest: list[str]
+    """The values of the group that gets it more often."""
+
+    lowest: list[str]
+
+    highest_only: int
+    """The sets in which the first group gets that class more often than the second."""
+
+    lowest_only: int
+
 
 class PairedBreakdown(Document):
     """The comparison within sets, for one breakdown."""
@@ -95,6 +115,9 @@ class PairedSets(Document):
 
     breakdowns: list[PairedBreakdown] = Field(default_factory=list)
     """With several attributes: what each does alone."""
+
+    flips_most: FlipsBetween | None = None
+    """Present where some prediction flips."""
 
     moved_most: list[MovedPair] = Field(default_factory=list)
     """The pairs that lie furthest apart, at most one from a set. Changed predictions come first."""

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evenhand_schemas.base import Document
 
-# These codes are part of the API: a spec's `accept` names them. docs/reference/doubts.md explains each one.
+# These codes are part of the API: a spec's `accept` names them. `doubt_meanings.py` explains each one.
 DoubtCode = Literal[
     "unknown_label",
     "unknown_prediction",

@@ -1,6 +1,5 @@
 """A table that fails when it is clean never passes when it is damaged."""
 
-from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 
 from evenhand_engine.data.names import lookalikes
 from evenhand_schemas.errors import InputError
+from evenhand_schemas.results.doubt_meanings import DOUBTS
 from evenhand_schemas.results.doubts import DoubtCode
 
 TARGETS = {
@@ -154,5 +154,4 @@ def test_names_that_differ_in_meaning_are_not_lookalikes(names):
 
 
 def test_every_code_is_documented():
-    page = (Path(__file__).parents[3] / "docs/reference/doubts.md").read_text()
-    assert [line.split("`")[1] for line in page.splitlines() if line.startswith("| `")] == list(get_args(DoubtCode))
+    assert list(DOUBTS) == list(get_args(DoubtCode))

@@ -13,6 +13,7 @@ import evenhand
 from benchmarks.pair_coverage import SCENARIOS, audits_of, simulate
 from evenhand.errors import EvenhandError
 from evenhand_engine.figures import set_comparisons
+from evenhand_report.outline import summarise
 
 
 def paired(scores, groups="ab"):
@@ -163,3 +164,14 @@ def test_sets_of_two_rows_cost_one_comparison_each_however_many_groups_there_are
     scores = random.uniform(0.1, 0.8, (50_000, 1)) + 0.1 * (groups == 7)
     [target] = audit(paired(scores).assign(group=groups.ravel()), "counterfactual_gap<=0.05").targets
     assert (target.verdict, target.highest, target.value) == ("fail", ["7"], pytest.approx(0.1))
+
+
+def test_a_report_of_flips_names_the_groups_and_the_set_that_moved_most():
+    scores = np.full((100, 3), 0.6)
+    scores[:30, 2], scores[30:34, :2], scores[34:36, 0], scores[7, 2] = 0.4, 0.4, 0.4, 0.1
+    result = audit(paired(scores, "abc"), "flip_rate<=0.1")
+    assert "in 36.0% of the sets, most often between group c and group a" in result.headline
+    assert summarise(result).details[:2] == [
+        "“1” goes to group a and not to group c in 30 sets, and the other way in 6.",
+        "The set that moved most has set = 7: “1” (0.600) for group b, and “not 1” (0.100) for group c.",
+    ]

@@ -4,18 +4,20 @@ import numpy as np
 
 from evenhand_engine.audit.audit import TableAudit
 from evenhand_engine.audit.sections.section import Section
-from evenhand_engine.data.arrays import BLANK, Codes, Floats, Rows, combined_codes
+from evenhand_engine.data.arrays import BLANK, Codes, Floats, Rows, combined_codes, divide, totals
 from evenhand_engine.data.cells import plain
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.table import Table
 from evenhand_engine.figures.counterfactual import FlipRate
+from evenhand_engine.figures.paired_differences import paired_differences
 from evenhand_engine.outcomes.predictions import Predictions
+from evenhand_engine.outcomes.task import Task
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import Grouping, group_by, require_one_group_a_row
 from evenhand_engine.sample.paired_sets import Sets
 from evenhand_engine.sample.sample import Sample
 from evenhand_schemas.base import as_list
-from evenhand_schemas.features.pairs import MovedPair, PairedBreakdown, PairedRow, PairedSets
+from evenhand_schemas.features.pairs import FlipsBetween, MovedPair, PairedBreakdown, PairedRow, PairedSets
 from evenhand_schemas.results.audit import AuditResult
 
 _PAIRS_SHOWN, _LETTERS_SHOWN = 10, 300
@@ -43,12 +45,50 @@ def _paired_sets(audit: TableAudit, result: AuditResult) -> PairedSets:
     if decisions is not None or compared:
         classes = np.zeros(sample.size, np.int32) if decisions is None else predictions.answers
         values = compared.values if compared else np.zeros(sample.size)
-        described = _describe(moved_most(sets, values, classes), table, audit.rows, sample, finest, predictions)
+        moved = moved_most(sets, values, classes)
+        described = _describe(moved, table, audit.rows, sample, finest, predictions)
         found.moved_most = [
-            MovedPair(highest=highest, lowest=lowest)
-            for highest, lowest in zip(described[::2], described[1::2], strict=True)
+            MovedPair(highest=highest, lowest=lowest, set=key)
+            for highest, lowest, key in zip(
+                described[::2], described[1::2], _keys(table, audit.rows[moved[::2]]), strict=True
+            )
         ]
+    if decisions is not None and sample.task.classes:
+        found.flips_most = _flips_most(sets, finest, sample.task, decisions)
     return found
+
+
+def _flips_most(sets: Sets, finest: Grouping, task: Task, decisions: Codes) -> FlipsBetween | None:
+    in_flipped = decisions[sets.rows[sets.flipped(decisions)[sets.of_row]]]
+    if not len(in_flipped):
+        return None
+    has_one_outcome = len(task.classes) == 2 and task.positive is not None
+    answer = task.positive if has_one_outcome else int(np.bincount(in_flipped).argmax())
+    gets = 1.0 * (decisions == answer)
+    found = paired_differences(sets, gets, are_shares=True)
+    # Each difference is 0, 1 or -1, so this is the number of sets in which it is not 0.
+    at = int(((found.squares.sum(axis=0) * found.clusters + found.mean**2) * found.clusters).argmax())
+    pair = (found.first[at], found.second[at])[:: 1 if found.mean[at] >= 0 else -1]
+    high, low = (
+        divide(totals(sets.of_row, sets.count, own * gets[sets.rows]), totals(sets.of_row, sets.count, own))
+        for own in (1.0 * (sets.groups == group) for group in pair)
+    )
+    return FlipsBetween(
+        prediction=task.classes[answer or 0],
+        highest=finest.values[pair[0]],
+        lowest=finest.values[pair[1]],
+        highest_only=int((high > low).sum()),
+        lowest_only=int((low > high).sum()),
+    )
+
+
+def _keys(table: Table, rows: Rows) -> list[dict[str, str]]:
+    names = as_list(table.spec.pair_by)
+    columns = [plain(table.column(name).cells.take(rows)).to_pylist() for name in names]
+    return [
+        {name: str(cells[at])[:_LETTERS_SHOWN] for name, cells in zip(names, columns, strict=True)}
+        for at in range(len(rows))
+    ]
 
 
 def _note_unpaired(plan: Plan, sample: Sample, finest: Grouping, sets: Sets, notes: Notes) -> None:

@@ -1,0 +1,1 @@
+"""Writes the reference pages of the manual from the code."""
