@@ -17,7 +17,10 @@ class ApiError(EvenhandError):
 
 
 class JobFailedError(EvenhandError):
-    """A job ended with no result, for the `code` and `detail` given. An unfair model does not raise this: its job succeeds with `fail`."""
+    """A job ended with no result, for the `code` and `detail` given.
+
+    An unfair model does not raise this: its job succeeds with `fail`.
+    """
 
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(code, detail)

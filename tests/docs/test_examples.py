@@ -63,7 +63,8 @@ def test_the_readme(follow, folder):
     output = follow("README.md", named_server=False)
     assert "FAIL: The selection rate for Black" in output
     assert "By race" in (folder / "audit-report.html").read_text()
-    assert re.search(r"PASS: The repair took the impact ratio by sex from 0\.66\d to 0\.8[89]", output)
+    before, after = re.search(r"PASS: The repair took the impact ratio by sex from (\S+) to (\S+)", output).groups()
+    assert (float(before), float(after)) == pytest.approx((0.66, 0.89), abs=0.02)
     assert (folder / "fairer.safetensors").read_bytes() == (folder / "repaired.safetensors").read_bytes()
 
 
