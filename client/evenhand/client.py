@@ -20,9 +20,10 @@ from evenhand.results import AnyResult, Audit, Remediation, Study
 from evenhand.spec_files import is_policy_file
 from evenhand.specs import NamedFile, check_document, named_files, recognise_architecture
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.kinds import KINDS
+from evenhand_schemas.kinds import PUBLIC_KINDS
 from evenhand_schemas.resources.job import Status
 from evenhand_schemas.resources.upload import Upload
+from evenhand_schemas.results.audit import Outcome
 from evenhand_schemas.results.evidence import ServerKey
 from evenhand_schemas.specs.audit import AuditSpec
 from evenhand_schemas.specs.job import JobSpec
@@ -35,8 +36,8 @@ Document = Mapping[str, Any]
 
 
 def _check_kind(kind: str) -> None:
-    if kind not in KINDS:
-        raise EvenhandError(f'There is no kind "{kind}". The kinds are {", ".join(KINDS)}.')
+    if kind not in PUBLIC_KINDS:
+        raise EvenhandError(f'There is no kind "{kind}". The kinds are {", ".join(PUBLIC_KINDS)}.')
 
 
 class Client:
@@ -70,8 +71,10 @@ class Client:
     def submit(self, kind: str, spec: JobSpec | Document, *, idempotency_key: str | None = None) -> Job[AnyResult]:
         """Starts a job. Every retry carries the same idempotency key, so a lost answer never starts a second job."""
         _check_kind(kind)
-        document = self._with_uploads(spec, KINDS[kind].spec)
-        return Job(self._connection, self._connection.create(f"/{KINDS[kind].plural}", document, idempotency_key))
+        document = self._with_uploads(spec, PUBLIC_KINDS[kind].spec)
+        return Job(
+            self._connection, self._connection.create(f"/{PUBLIC_KINDS[kind].plural}", document, idempotency_key)
+        )
 
     def _with_uploads(self, spec: JobSpec | Document, model: type[JobSpec]) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as scratch:
@@ -128,7 +131,7 @@ class Client:
 
     def job(self, job_id: str) -> Job[AnyResult]:
         """The job with this id, of whatever kind."""
-        for kind in KINDS if job_id.isalnum() else ():
+        for kind in PUBLIC_KINDS if job_id.isalnum() else ():
             try:
                 return Job(self._connection, self._connection.request("GET", job_path(kind, job_id)).json())
             except ApiError as error:
@@ -142,7 +145,10 @@ class Client:
         *,
         status: Status | None = None,
         tags: Sequence[str] | Mapping[str, str] = (),
+        outcome: Outcome | None = None,
         model: str | None = None,
+        policy: str | None = None,
+        search: str | None = None,
         created_from: date | str | None = None,
         created_before: date | str | None = None,
     ) -> Iterator[Job[AnyResult]]:
@@ -153,12 +159,15 @@ class Client:
             tags = [f"{key}={value}" for key, value in tags.items()]
         filters: dict[str, Any] = {"tags": [tags] if isinstance(tags, str) else list(tags), "results": False}
         given = {"status": status, "model": model, "created_from": created_from, "created_before": created_before}
+        given |= {"outcome": outcome, "policy": policy, "search": search}
         filters |= {name: str(value) for name, value in given.items() if value}
-        lists = (self._list(name, filters) for name in ([kind] if kind else KINDS))
+        lists = (self._list(name, filters) for name in ([kind] if kind else PUBLIC_KINDS))
         return iter(merge(*lists, key=lambda job: job.summary.created_at, reverse=True))
 
     def _list(self, kind: str, filters: dict[str, Any]) -> Iterator[Job[AnyResult]]:
-        return (Job(self._connection, item) for item in self._connection.items(f"/{KINDS[kind].plural}", filters))
+        return (
+            Job(self._connection, item) for item in self._connection.items(f"/{PUBLIC_KINDS[kind].plural}", filters)
+        )
 
     def put_policy(self, name: str, policy: PolicySpec | Document) -> PolicyVersion:
         """Stores the next version of a policy. It needs an admin's key."""

@@ -70,9 +70,13 @@ class Monitor:
         """The batches and their labels, newest first."""
         return map(documents.Batch.model_validate, self._connection.items(f"/monitors/{self.id}/batches", {}))
 
-    def acknowledge(self, note: str = "") -> None:
-        """Closes the open alarm, and the batches that could not be judged."""
-        self._update("POST", "/acknowledge", json={"note": note})
+    def acknowledge(self, note: str = "", *, alarm: str | None = None) -> None:
+        """Closes the alarm with this id, by default the one in `summary`, and the batches that could not be judged.
+
+        If another alarm is open by now, it closes nothing and raises `ApiError`.
+        """
+        seen = alarm or (self.summary.alarm and self.summary.alarm.id)
+        self._update("POST", "/acknowledge", json={"note": note, "alarm": seen})
 
     def delete(self) -> None:
         self._connection.request("DELETE", f"/monitors/{self.id}")

@@ -22,6 +22,7 @@ _STEP_FUNCTIONS = {
     "audit": "evenhand_engine.jobs:_audit_step",
     "remediation": "evenhand_engine.repair.run:repair_step",
     "study": "evenhand_engine.amplification.study_steps:study_step",
+    "inspection": "evenhand_engine.inspection.preview:inspection_step",
 }
 
 

@@ -1,5 +1,7 @@
 """Renders HTML pages. Each is one file that loads nothing."""
 
+from collections.abc import Mapping
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
@@ -29,8 +31,11 @@ templates.globals |= {"counted": counted, "figure": figure, "interval": interval
 templates.filters["isolated"] = _isolated
 
 
-def to_html(result: Result, *, served: bool = False) -> str:
-    """Only a page that a server gives out links to the job's files. In a saved page, the links would lead nowhere."""
+def to_html(result: Result, *, served: bool = False, offers: Mapping[str, str] | None = None) -> str:
+    """Only a page that a server gives out links to the job's files. In a saved page, the links would lead nowhere.
+
+    `offers` maps the address of each next step that the site can take to the words on its button.
+    """
     summary = summarise(result)
     page = templates.get_template("report.html")
-    return page.render(summary=summary, sections=sections_of(result, summary), served=served)
+    return page.render(summary=summary, sections=sections_of(result, summary), served=served, offers=offers)

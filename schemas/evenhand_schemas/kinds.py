@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from evenhand_schemas.features.inspection import InspectionResult, InspectionSpec
 from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.remediation import RemediationResult, RepairedModel
 from evenhand_schemas.results.study import StudyResult
@@ -39,7 +40,7 @@ class Kind:
     """The first segment of the kind's routes."""
 
     spec: type[JobSpec]
-    result: type[JobResult]
+    result: type[Any]
     queue: Callable[[Any], Queue] = lambda spec: "training"
     """Returns the queue that a spec belongs on."""
 
@@ -53,7 +54,7 @@ class Kind:
     """Returns the model file that a result describes. The worker stores the file and fills in its `uri`."""
 
 
-KINDS = {
+PUBLIC_KINDS = {
     kind.name: kind
     for kind in [
         Kind(
@@ -76,3 +77,14 @@ KINDS = {
         Kind("study", "studies", StudySpec, StudyResult),
     ]
 }
+
+# The gateway cannot read a table, so a worker does that for the site's form. No route or list shows such a job.
+INSPECTION = Kind(
+    "inspection",
+    "inspections",
+    InspectionSpec,
+    InspectionResult,
+    queue=lambda spec: "inference" if spec.model else "light",
+    may_be_short=lambda spec: True,
+)
+KINDS = PUBLIC_KINDS | {INSPECTION.name: INSPECTION}

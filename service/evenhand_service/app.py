@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 
-from evenhand_schemas.kinds import KINDS
+from evenhand_schemas.kinds import PUBLIC_KINDS
 from evenhand_schemas.resources.problem import Problem
 from evenhand_schemas.specs.monitor import Acknowledgement, BatchSpec, LabelsSpec, MonitorSpec
 from evenhand_service.problems import add_error_handlers
@@ -18,7 +18,6 @@ from evenhand_service.routes import (
     health,
     metrics,
     monitors,
-    pages,
     policies,
     sign_in,
     signing_keys,
@@ -26,6 +25,9 @@ from evenhand_service.routes import (
 )
 from evenhand_service.routes.jobs import job_routes
 from evenhand_service.routes.reports import report_routes
+from evenhand_service.routes.site import in_place_of_json, lists, monitor_pages, new_audit
+from evenhand_service.routes.site.job_pages import job_page_routes
+from evenhand_service.routes.site.new_repair import repair_routes
 
 _REFERENCE = "#/components/schemas/{model}"
 
@@ -46,10 +48,17 @@ def create_app() -> FastAPI:
     )
     app.add_middleware(RequestLog)
     add_error_handlers(app)
-    for kind in KINDS.values():
+    # These come first, since they share their addresses with the API.
+    app.include_router(in_place_of_json.router)
+    for kind in PUBLIC_KINDS.values():
         app.include_router(job_routes(kind))
         app.include_router(report_routes(kind))
-    for routes in (downloads, policies, monitors, uploads, signing_keys, health, metrics, pages, sign_in):
+        app.include_router(job_page_routes(kind))
+        if "fairness_target" in kind.spec.model_fields:
+            app.include_router(repair_routes(kind))
+    for routes in (downloads, policies, monitors, uploads, signing_keys, health, metrics):
+        app.include_router(routes.router)
+    for routes in (lists, monitor_pages, new_audit, sign_in):
         app.include_router(routes.router)
     _add_schemas(app)
     return app

@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from evenhand_service.browsers import opens_a_page
+from evenhand_service.browsers import is_from_own_page, opens_a_page
 from evenhand_service.gateway import CurrentGateway, Gateway
 from evenhand_service.problems import problem_responses
 from evenhand_store.access.keys import Caller, identify
 from evenhand_store.access.sign_ins import signed_in_caller
 
-SIGN_IN_COOKIE = "evenhand_sign_in"
+SIGN_IN_COOKIE = "evenhand_session"
 
 _BEARER = HTTPBearer(
     auto_error=False,
@@ -47,13 +47,6 @@ def _password(request: Request) -> str | None:
         with suppress(ValueError):
             return base64.b64decode(encoded).decode().partition(":")[2]
     return None
-
-
-def is_from_own_page(request: Request) -> bool:
-    """Browsers name the page's site in `Origin` on every request that can change something."""
-    with suppress(ValueError):
-        return urlsplit(request.headers.get("origin", "")).netloc == request.headers.get("host")
-    return False
 
 
 def _signed_in(request: Request, gateway: Gateway) -> Caller | None:

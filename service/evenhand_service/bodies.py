@@ -7,17 +7,25 @@ from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import FormData
 from starlette.types import Message
 
+from evenhand_report.site.form_values import Form
 from evenhand_schemas.base import Spec
 from evenhand_service.auth import CurrentCaller
+from evenhand_service.browsers import MAX_FORM_BYTES
 from evenhand_service.gateway import CurrentGateway
 from evenhand_service.specs import parse_document
 
 
 def limit_body(request: Request, max_bytes: int, what: str) -> Request:
+    return refuse_past(
+        request, max_bytes, HTTPException(413, f"The {what} is larger than the limit of {max_bytes:,} bytes.")
+    )
+
+
+def refuse_past(request: Request, max_bytes: int, too_large: HTTPException) -> Request:
     """Wraps the request, so that it is refused as soon as its declared or actual length passes the limit."""
-    too_large = HTTPException(413, f"The {what} is larger than the limit of {max_bytes:,} bytes.")
     if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
     received = 0
@@ -41,12 +49,16 @@ async def _json_body(request: Request, gateway: CurrentGateway, caller: CurrentC
 JsonBody = Annotated[Any, Depends(_json_body)]
 
 
-async def _form_body(request: Request) -> dict[str, str]:
-    async with limit_body(request, 20_000, "form").form(max_files=0, max_fields=5) as form:
-        return {name: str(value) for name, value in form.items()}
+def texts_of(form: FormData) -> Form:
+    return Form({name: [each for each in form.getlist(name) if isinstance(each, str)] for name in form})
 
 
-FormBody = Annotated[dict[str, str], Depends(_form_body)]
+async def _form_body(request: Request) -> Form:
+    async with limit_body(request, MAX_FORM_BYTES, "form").form(max_files=0) as form:
+        return texts_of(form)
+
+
+FormBody = Annotated[Form, Depends(_form_body)]
 
 
 def described_body(model: type[Spec], examples: dict[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """Finds the job that a path names. Another project's job gets the same 404 as one that does not exist."""
 
+import json
 import re
 from typing import Annotated
 
 from fastapi import HTTPException, Path
 
+from evenhand_report.site.listed_job import ListedJob
 from evenhand_schemas.kinds import Kind
 from evenhand_schemas.resources.job import ACTIVE
 from evenhand_service.gateway import Gateway
@@ -35,3 +37,8 @@ def result_or_409(job: JobRecord) -> str:
     if job.result_json is None:
         raise HTTPException(409, f"The job has not succeeded: its status is {job.summary.status}.")
     return job.result_json
+
+
+def listed(job: JobRecord) -> ListedJob:
+    spec, result = json.loads(job.spec_json), json.loads(job.result_json or "{}")
+    return ListedJob(job.summary, spec, result, job.model_sha256, job.accepted_codes)

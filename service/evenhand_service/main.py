@@ -26,7 +26,7 @@ from evenhand_store.maintenance import repeat
 from evenhand_store.migrations import migrate
 from evenhand_store.monitors.counting import count_all_ended
 from evenhand_store.monitors.notices import announce_silences
-from evenhand_store.queue.removal import empty_trash, remove_old
+from evenhand_store.queue.removal import empty_trash, remove_old, remove_old_inspections
 from evenhand_store.queue.retries import Sweeper
 from evenhand_store.queue.wakeups import open_waker
 from evenhand_store.settings import Settings
@@ -93,6 +93,7 @@ def _start_maintenance(gateway: Gateway, stopping: threading.Event) -> None:
     repeat("sweep leases", Sweeper(database, settings), 1, stopping)
     repeat("empty the trash", partial(empty_trash, database, storage), 2, stopping)
     repeat("count batches", partial(count_all_ended, database), 1, stopping)
+    repeat("remove old inspections", partial(remove_old_inspections, database, storage), 60, stopping)
     repeat("store reports", ReportRenderer(gateway), 1, stopping)
     if settings.retention_days is not None:
         repeat("remove old jobs", partial(remove_old, database, storage, settings.retention_days), 5, stopping)

@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from evenhand_report.site.notices import error_page, sign_in_page
 from evenhand_schemas.resources.problem import FieldError, Problem
-from evenhand_service.browsers import opens_a_page, page_response, root_of
+from evenhand_service.browsers import opens_a_page, page_response, root_of, unsent_form
 from evenhand_store import logs
 from evenhand_store.database.connections import DATABASE_OUTAGE
 from evenhand_store.errors import StorageError
@@ -62,7 +62,8 @@ async def _handle_error(request: Request, error: Exception) -> Response:
     root = root_of(request)
     if response.status_code == 401:
         wanted = request.url.path[1:] + f"?{request.url.query}" * bool(request.url.query)
-        return page_response(sign_in_page(root, wanted if request.method == "GET" else ""), 401)
+        unsent = await unsent_form(request)
+        return page_response(sign_in_page(root, wanted if request.method == "GET" or unsent else "", "", unsent), 401)
     return page_response(error_page(root, Problem.model_validate_json(bytes(response.body))), response.status_code)
 
 

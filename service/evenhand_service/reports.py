@@ -13,7 +13,7 @@ from evenhand_report.pages import to_html
 from evenhand_report.views import VIEWS, View
 from evenhand_schemas.kinds import KINDS
 from evenhand_service.gateway import Gateway
-from evenhand_service.lookup import result_or_409
+from evenhand_service.lookup import listed, result_or_409
 from evenhand_store.files.layout import RESULT_FILE, job_prefix
 from evenhand_store.queue.jobs import find_job, find_output, succeeded_after
 from evenhand_store.queue.records import JobRecord
@@ -50,7 +50,8 @@ def stored_report(gateway: Gateway, job: JobRecord, view: View) -> bytes:
     if content and read_stored(gateway, f"{key}.stamp") == _stamp(content):
         return content
     result = kind.result.model_validate_json(result_json)
-    content = (to_html(result, served=True) if view is VIEWS["html"] else view.render(result)).encode()
+    is_page = view is VIEWS["html"]
+    content = (to_html(result, served=True, offers=listed(job).offers) if is_page else view.render(result)).encode()
     gateway.storage.put(key, io.BytesIO(content))
     gateway.storage.put(f"{key}.stamp", io.BytesIO(_stamp(content)))
     # A job that was deleted meanwhile must leave nothing behind.

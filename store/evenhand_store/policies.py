@@ -51,6 +51,13 @@ def list_policies(database: Engine, project: str) -> list[Policy]:
         return [_policy(row) for row in connection.execute(query)]
 
 
+def list_versions(database: Engine, project: str, name: str) -> list[Policy]:
+    """Returns every version of a policy, newest first."""
+    query = select(policies).filter_by(project=project, name=name).order_by(policies.c.version.desc())
+    with database.connect() as connection:
+        return [_policy(row) for row in connection.execute(query)]
+
+
 def _newest_in_use_first(table: FromClause) -> list[ColumnElement[Any]]:
     return [table.c.retired_at.is_not(None), table.c.version.desc()]
 

@@ -190,7 +190,7 @@ def test_a_monitor_keeps_its_alarms_through_a_new_batch(resumed):
     assert (new["state"], new["batches"]) == ("alarm", old["batches"] + 1)
     assert_contains(new, {name: old[name] for name in ("alarm", "earlier_alarms", "unjudged", "policy")})
 
-    resumed.api.post(f"{path}/acknowledge", json={}).raise_for_status()
+    resumed.api.post(f"{path}/acknowledge", json={"alarm": old["alarm"]["id"]}).raise_for_status()
     closed = [alarm["id"] for alarm in resumed.api.get(path).json()["earlier_alarms"]]
     assert closed == [old["alarm"]["id"], old["earlier_alarms"][0]["id"]]
 

@@ -66,6 +66,17 @@ def test_a_missed_repair_that_the_release_showed_as_a_pass_is_a_miss(upgraded_ap
     assert {job["id"] for job in listed} & {job["id"] for job in old_jobs.values()} == {old["id"]}
 
 
+def test_each_job_is_found_by_a_part_of_its_tag_and_by_its_outcome(upgraded_api, old_jobs):
+    for name, old in old_jobs.items():
+        filters = {"search": name[1:].upper()} | ({"outcome": OUTCOMES[name]} if OUTCOMES.get(name) else {})
+        assert old["id"] in [job["id"] for job in upgraded_api.get(route_of(old), params=filters).json()["items"]]
+
+
+def test_each_job_has_a_page(upgraded_api, old_jobs):
+    for old in old_jobs.values():
+        assert old["id"] in upgraded_api.get(f"{path_of(old)}/page").raise_for_status().text
+
+
 def test_the_job_list_shows_every_job(upgraded_api, old_jobs):
     page = upgraded_api.get("/").raise_for_status().text
     assert [name for name, job in old_jobs.items() if job["id"][:8] not in page] == []

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 import evenhand
 from evenhand_report.site.frame import Viewer
-from evenhand_report.site.job_list import Filters, ListedJob, job_list_page
+from evenhand_report.site.job_list import Filters, job_list_page
+from evenhand_report.site.listed_job import ListedJob
 from evenhand_schemas.resources.job import JobSummary
 from evenhand_store.access.keys import create_key, list_keys, revoke_key
 from evenhand_store.database.connections import connect
@@ -33,8 +34,9 @@ def test_filters_and_links_lead_to_a_report(server, jobs, visit):
     listing = visit(server.url, "/")
     page = listing.page
     assert not listing.scrolls_sideways(360)
+    page.get_by_text("More filters").click()
     page.get_by_label("Kind").select_option("audit")
-    page.get_by_label("Tag").fill(HOSTILE[1])
+    page.get_by_label("Tag", exact=True).fill(HOSTILE[1])
     page.get_by_role("button", name="Filter").click()
     expect(page.locator(".jobs li")).to_have_count(1)
     assert page.locator(".tag").all_inner_texts() == HOSTILE[:2]

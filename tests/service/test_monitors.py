@@ -206,7 +206,9 @@ def test_the_command_line_covers_a_monitors_life(server, tmp_path):
         decisions(seed, rates).to_csv(tmp_path / "batch.csv")
         assert (sent := run("send", monitor_id, tmp_path / "batch.csv")).returncode == code, sent.stderr
     assert sent.stdout.startswith("ALARM: Since about batch 2")
-    assert run("acknowledge", monitor_id, "--note=Seen").stdout == "acknowledged\n"
+    unnamed = run("acknowledge", monitor_id)
+    assert (unnamed.returncode, "add --alarm" in " ".join(unnamed.stderr.split())) == (2, True)
+    assert run("acknowledge", monitor_id, "--alarm=2", "--note=Seen").stdout == "acknowledged\n"
     assert monitor_id in run("list").stdout
     assert (run("delete", monitor_id).returncode, run("show", monitor_id).returncode) == (0, 2)
 

@@ -33,7 +33,10 @@ def connected(server: str | None) -> Iterator["Client"]:
 def list_(
     kind: Literal["audit", "remediation", "study"] | None = None,
     status: Literal["queued", "running", "succeeded", "failed", "cancelled"] | None = None,
+    outcome: Literal["pass", "fail", "inconclusive", "missed"] | None = None,
     tags: flags.Tags = None,
+    policy: Annotated[str | None, typer.Option(metavar="NAME", help="A policy, or NAME@VERSION.")] = None,
+    search: Annotated[str | None, typer.Option(metavar="TEXT", help="Any part of a name, tag or file.")] = None,
     created_from: Annotated[
         str | None, typer.Option("--from", metavar="DATE", help="Such as 2026-01-31, in UTC.")
     ] = None,
@@ -50,7 +53,14 @@ def list_(
         from evenhand_report.blocks import Cell, Table, doubts_in_words
 
         found = client.jobs(
-            kind, status=status, tags=tags or [], created_from=created_from, created_before=created_before
+            kind,
+            status=status,
+            outcome=outcome,
+            policy=policy,
+            search=search,
+            tags=tags or [],
+            created_from=created_from,
+            created_before=created_before,
         )
         jobs = [job.summary for job in islice(found, limit)]
         if as_json:

@@ -30,6 +30,7 @@ def _show(monitor: "Monitor", *, as_json: bool) -> None:
         print_line(f"{state.state.upper()}: {headline}", "bold")
         for line in [
             *details,
+            *([f"Alarm: {state.alarm.id}"] if state.alarm else []),
             f"Batches counted: {state.batches:,}.",
             NEXT_STEPS[state.state],
             f"Page: {monitor.report_url}",
@@ -107,12 +108,22 @@ def list_(server: flags.Server = None) -> None:
 def acknowledge(
     name: Name,
     note: Annotated[str, typer.Option(help="What was found, or what was done.")] = "",
+    alarm: Annotated[
+        str | None, typer.Option(metavar="ID", help="The alarm to close: its id, or the batch that raised it.")
+    ] = None,
     server: flags.Server = None,
 ) -> None:
-    """Close the open alarm and the batches that could not be judged, and print the new state."""
+    """Close the alarm that is named and the batches that could not be judged, and print the new state."""
     with connected(server) as client:
+        from evenhand.errors import EvenhandError
+
         monitor = client.monitor(name)
-        monitor.acknowledge(note)
+        state = monitor.summary
+        if state.alarm and alarm is None:
+            raise EvenhandError(f"An alarm is open. {state.reason} To close it, add --alarm {state.alarm.id}")
+        # A batch and its labels can each raise an alarm. A number then means the earlier one, which was seen first.
+        of_batch = {str(each.batch): each.id for each in filter(None, [state.alarm, *state.earlier_alarms])}
+        monitor.acknowledge(note, alarm=of_batch.get(alarm or "", alarm))
         print(monitor.state)
 
 

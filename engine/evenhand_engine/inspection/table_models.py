@@ -1,7 +1,6 @@
 """What a table model needs from a spec. A trial on some rows shows which column it predicts, and in which order."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -11,7 +10,6 @@ from evenhand_engine.data.arrays import Floats, Rows
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.numbers import numbers
 from evenhand_engine.data.table import Table
-from evenhand_engine.files.local_files import LocalFiles
 from evenhand_engine.inspection.tables import ColumnFacts
 from evenhand_engine.models.inputs.raw_columns import Feature, RawColumns
 from evenhand_engine.models.loading import load_model
@@ -19,7 +17,7 @@ from evenhand_engine.models.model import Model
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec
 from evenhand_schemas.names import name_key
-from evenhand_schemas.specs.dataset import DatasetSpec
+from evenhand_schemas.specs.dataset import DatasetSpec, TableFile
 
 _TRIAL_ROWS = 5_000
 # A column that follows the model's outputs less closely than this is no guess at its label.
@@ -61,17 +59,16 @@ class TableModelFacts:
 
 
 def describe_table_model(
-    path: Path,
+    uri: str,
     architecture: str,
-    table: Path | None,
+    table: TableFile | None,
     columns: list[ColumnFacts],
     labels: list[ColumnFacts],
-    scratch: Path,
+    context: Context,
 ) -> TableModelFacts:
     """`columns` describe the table, if there is one. `labels` are those of them that could be the label."""
-    context = Context(LocalFiles(), scratch, scratch, scratch.joinpath)
     # Any text will do for a blank in the trial. The draft asks for the real one.
-    spec = ModelSpec(uri=str(path.resolve()), architecture=architecture, missing_category="")
+    spec = ModelSpec(uri=uri, architecture=architecture, missing_category="")
     model = load_model(spec, [], context, task=None)
     features = model.inputs.features if isinstance(model.inputs, RawColumns) else []
     names, count = list(model.input_names), len(features)
@@ -94,7 +91,7 @@ def describe_table_model(
     facts = replace(facts, need_blank_text=[each.name for each in columns if _needs_text(read.get(each.name), each)])
     labels = [column for column in labels if column.name not in read]
     try:
-        rows = Table(DatasetSpec(uri=str(table), input=names), [column.name for column in labels], context)
+        rows = Table(DatasetSpec(**table.model_dump(), input=names), [column.name for column in labels], context)
         return replace(facts, label=_best_label(model, facts, rows, labels, context))
     except InputError as error:
         return replace(facts, obstacle=str(error))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +13,7 @@ from evenhand_engine.data.formats.sources import open_source
 from evenhand_engine.data.formats.stored_table import StoredTable
 from evenhand_engine.data.names import is_fraction
 from evenhand_engine.files.local_files import LocalFiles
+from evenhand_schemas.features.inspection import ColumnKind
 from evenhand_schemas.names import is_number, name_key
 from evenhand_schemas.specs.dataset import TableFile
 
@@ -24,16 +24,23 @@ _SAMPLE = 200
 @dataclass(frozen=True)
 class ColumnFacts:
     name: str
-    kind: Literal["images", "numbers", "text", "words"]
+    kind: ColumnKind
     values: list[str]
     """Its distinct values, where they are few enough to be classes or groups."""
 
     has_blanks: bool = False
 
 
+def local_context(scratch: Path) -> Context:
+    return Context(LocalFiles(), scratch, scratch, scratch.joinpath)
+
+
 def read_local_table(spec: TableFile, scratch: Path, wanted: list[str]) -> StoredTable:
+    return read_table(spec, wanted, local_context(scratch))
+
+
+def read_table(spec: TableFile, wanted: list[str], context: Context) -> StoredTable:
     """Open a table with every column readable. The `wanted` columns help to find its header."""
-    context = Context(LocalFiles(), scratch, scratch, scratch.joinpath)
     return open_source(spec, open_source(spec, wanted, context).table.header, context).table
 
 
@@ -56,7 +63,5 @@ def _describe(table: StoredTable, position: int) -> ColumnFacts:
     return ColumnFacts(name, "text" if is_prose else "words", sorted(set(sample)) if is_few else [], has_blanks)
 
 
-def describe_table(path: Path, scratch: Path) -> tuple[int, list[ColumnFacts]]:
-    """The number of rows, and the columns."""
-    table = read_local_table(TableFile(uri=str(path)), scratch, [])
-    return table.size, [_describe(table, position) for position, name in enumerate(table.header) if name]
+def describe_columns(table: StoredTable) -> list[ColumnFacts]:
+    return [_describe(table, position) for position, name in enumerate(table.header) if name]

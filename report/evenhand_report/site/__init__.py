@@ -1,1 +1,1 @@
-"""The pages that only a server shows: the job list, the histories of models and monitors, and notices."""
+"""The pages that only a server shows: jobs, the forms that start them, policies, histories and notices."""

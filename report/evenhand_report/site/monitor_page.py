@@ -1,35 +1,65 @@
 """The page that shows one monitor's state and history."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from evenhand_report.figures import requirement
 from evenhand_report.monitors import NEXT_STEPS, breach_sentence, monitor_sentences
 from evenhand_report.names import file_name
 from evenhand_report.site.frame import Viewer, render
-from evenhand_report.site.trends import Reading, reading_in_words, trend_charts
+from evenhand_report.site.trends import Reading, reading_in_words, trend_charts, worst_first
 from evenhand_schemas.resources.monitor import Batch, Monitor
 
 _MOST_FIGURES = 3
 
 
 def _figures(batch: Batch) -> list[str]:
-    return list(map(reading_in_words, sorted(batch.targets, key=lambda target: target.verdict)[:_MOST_FIGURES]))
+    shown = worst_first(batch.targets)[:_MOST_FIGURES]
+    return [f"{reading_in_words(target)} (target: {requirement(target)})" for target in shown]
 
 
-def monitor_page(viewer: Viewer, monitor: Monitor, batches: Sequence[Batch]) -> str:
-    """`batches` come newest first."""
-    trusted = sorted((batch for batch in batches if batch.status != "in_doubt"), key=lambda batch: batch.number)
-    readings = [Reading(batch.number, batch.created_at, batch.targets) for batch in trusted]
+def _badge(batch: Batch) -> tuple[str, str] | None:
+    """The style and the words of its verdict. A batch that was not judged in full cannot pass."""
+    verdict = next((target.verdict for target in worst_first(batch.targets)), None)
+    if batch.status in ("in_doubt", "incomplete") and verdict != "fail":
+        return "doubt", batch.status.replace("_", " ")
+    if batch.status == "awaiting_labels" and verdict == "pass":
+        return "qualified", "pass so far"
+    return None if verdict is None else (verdict, verdict)
+
+
+def _reading(batch: Batch, began: int | None) -> Reading:
+    return Reading(
+        made_at=batch.created_at,
+        tick=f"{batch.number}, {batch.created_at:%b} {batch.created_at.day}",
+        targets=batch.targets,
+        caveats=["In doubt"] * (batch.status == "in_doubt"),
+        is_marked=batch.number == began,
+    )
+
+
+def monitor_page(
+    viewer: Viewer, monitor: Monitor, batches: Sequence[Batch], audits: Collection[str], older: int | None, notice: str
+) -> str:
+    """`batches` come newest first. `audits` are the ids of their audits that have not been deleted."""
     began = monitor.alarm.breaches[0].began_at_batch if monitor.alarm else None
+    readings = [_reading(batch, began) for batch in sorted(batches, key=lambda batch: batch.number)]
+    closings = {(alarm.id, alarm.acknowledged_at) for alarm in monitor.earlier_alarms}
     return render(
         "monitor.html",
         viewer,
         monitor=monitor,
+        notice=notice,
         sentences=monitor_sentences(monitor),
         next_step=NEXT_STEPS[monitor.state],
         first_bad=next((batch for batch in batches if batch.number == began and batch.targets), None),
-        trends=trend_charts(readings, "Batch", began),
+        trends=trend_charts(readings, "Batch and date"),
         batches=batches,
+        audits=audits,
+        older=older,
+        notes=[each for each in monitor.acknowledgements if (each.alarm_id, each.acknowledged_at) not in closings],
+        alarm_batches={each.id: each.batch for each in filter(None, [monitor.alarm, *monitor.earlier_alarms])},
         breach_sentence=breach_sentence,
         file_name=file_name,
         figures=_figures,
+        badge=_badge,
     )

@@ -2,26 +2,61 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
+from typing import NamedTuple
 
 from evenhand_report.figures import fairer_end, figure, requirement
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import joined
-from evenhand_report.plots import MOST_SERIES, Axis, Chart, Point, Series
+from evenhand_report.plots import MOST_SERIES, Axis, Chart, Point, Scale, Series
 from evenhand_schemas.results.audit import TargetResult
 
-_MOST_CHARTS = 8
+_MOST_TICKS, _LONGEST_TICK = 12, 12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Reading:
     """What one audit found."""
 
-    place: int
     made_at: datetime
+    tick: str
+    """What the axis calls it."""
+
     targets: Sequence[TargetResult]
     series: str = ""
+    caveats: Sequence[str] = ()
+    is_batch: bool = False
+    is_marked: bool = False
+
+
+class Found(NamedTuple):
+    reading: Reading
+    target: TargetResult
+
+
+class Bound(NamedTuple):
+    """A stretch of the axis over which a target had one bound."""
+
+    start: float
+    end: float
+    value: float
+
+
+@dataclass(frozen=True)
+class Trend(Chart):
+    bounds: Sequence[Bound] = ()
+    qualified: Sequence[Point] = field(default_factory=list)
+    """The points of audits that are in doubt or filtered."""
+
+    @cached_property
+    def scales(self) -> tuple[Scale, Scale]:
+        ticks = list(enumerate(self.x.names))
+        # A date is written once, where it starts.
+        changes = [(place, name) for place, name in ticks if place == 0 or name != self.x.names[place - 1]]
+        shown: list[tuple[float, str]] = [*changes[:: 1 + (len(changes) - 1) // _MOST_TICKS]]
+        return Scale(-0.5, len(ticks) - 0.5, shown), super().scales[1]
 
 
 def target_title(target: TargetResult) -> str:
@@ -34,41 +69,90 @@ def reading_in_words(target: TargetResult) -> str:
     return f"{target_title(target)}: {figure(target.value, term(target.measure).unit, target.min, target.max)}"
 
 
-def trend_charts(readings: Sequence[Reading], axis: str, marked: float | None = None) -> list[Chart]:
-    """Draws a chart for each target and breakdown, with a line for each series. `readings` come oldest first."""
-    by_title: dict[str, list[tuple[Reading, TargetResult]]] = defaultdict(list)
+def worst_first(targets: Sequence[TargetResult]) -> list[TargetResult]:
+    return sorted(targets, key=lambda target: (target.advisory, target.verdict))
+
+
+def trend_charts(readings: Sequence[Reading], axis: str) -> list[Trend]:
+    """Draws a chart for each target and breakdown, with a line for each series. `readings` come oldest first.
+
+    Series that do not fit in one chart go on in the next. Those whose newest audit failed come first.
+    """
+    by_title: dict[str, list[Found]] = defaultdict(list)
     for reading in readings:
-        for title, target in {target_title(target): target for target in reversed(reading.targets)}.items():
-            by_title[title] += [(reading, target)] * (target.value is not None)
-    return [_chart(title, found, axis, marked) for title, found in sorted(by_title.items()) if found][:_MOST_CHARTS]
+        for title, target in {target_title(each): each for each in reversed(worst_first(reading.targets))}.items():
+            by_title[title] += [Found(reading, target)] * (target.value is not None)
+    charts = []
+    for title, found in sorted(by_title.items()):
+        verdicts = {each.reading.series: each.target.verdict for each in found}
+        names = sorted(verdicts, key=lambda name: verdicts[name])
+        for start in range(0, len(names), MOST_SERIES):
+            shown = names[start : start + MOST_SERIES]
+            part = f" (lines {start + 1} to {start + len(shown)} of {len(names)})" * (len(names) > MOST_SERIES)
+            chart = _chart(title + part, [each for each in found if each.reading.series in shown], axis)
+            charts.append((verdicts[shown[0]] != "fail", chart))
+    return [chart for _, chart in sorted(charts, key=lambda each: each[0])]
 
 
-def _chart(title: str, found: list[tuple[Reading, TargetResult]], axis: str, marked: float | None) -> Chart:
+def _bounds_of(target: TargetResult) -> list[float]:
+    return [bound for bound in (target.min, target.max) if bound is not None]
+
+
+def _point(place: int, reading: Reading, target: TargetResult) -> Point:
+    bounds = _bounds_of(target)
+    label = f"{figure(target.value, term(target.measure).unit, *bounds)} on {reading.made_at:%Y-%m-%d}"
+    # A target's own verdict can be `pass` in an audit that is in doubt, so the caveats take its place.
+    verdict = "" if reading.caveats and target.verdict == "pass" else f"{target.verdict}, "
+    notes = [label, *[f"{verdict}target {requirement(target)}"] * bool(bounds), *reading.caveats]
+    return Point(
+        place, target.value or 0, (None, None), (target.low, target.high), "; ".join(notes), target.verdict == "fail"
+    )
+
+
+def _stretches(found: list[Found]) -> list[Bound]:
+    ends: dict[float, list[Bound]] = defaultdict(list)
+    for place, (_, target) in enumerate(found):
+        for value in _bounds_of(target):
+            goes_on = ends[value] and ends[value][-1].end == place - 0.5
+            ends[value].append(Bound(ends[value].pop().start if goes_on else place - 0.5, place + 0.5, value))
+    return [bound for bounds in ends.values() for bound in bounds]
+
+
+def _caption(found: list[Found]) -> str:
     (first, _), (last, newest) = found[0], found[-1]
-    unit, bounds = term(newest.measure).unit, [bound for bound in (newest.min, newest.max) if bound is not None]
-    lines: dict[str, Series] = {}
-    for reading, target in found:
-        label = f"{figure(target.value, unit, *bounds)} on {reading.made_at:%Y-%m-%d}" + f": {target.verdict}" * bool(
-            bounds
-        )
-        point = Point(
-            reading.place, target.value or 0, (None, None), (target.low, target.high), label, target.verdict == "fail"
-        )
-        lines.setdefault(reading.series, Series(reading.series, [])).points.append(point)
-    fairer = fairer_end(newest).capitalize()
-    places = [reading.place for reading, _ in found]
-    return Chart(
-        title,
-        Axis(axis, whole=True, include=(min(places), max(*places, min(places) + 1))),
-        Axis(
-            f"{heading(newest.measure)}{' in points' * (unit == 'points')}. {fairer} is fairer",
-            unit,
-        ),
-        list(lines.values())[-MOST_SERIES:],
-        f"The dashed line is the target: {requirement(newest)}. A ring marks a failed audit. "
-        * bool(bounds)
-        + f"The newest value is {figure(newest.value, unit, *bounds)}. Bars are confidence intervals. "
+    demands = list(dict.fromkeys(filter(None, (requirement(each.target) for each in found))))
+    value = figure(newest.value, term(newest.measure).unit, *_bounds_of(newest))
+    sentences = [
+        f"The dashed line is the target: {''.join(demands)}." * (len(demands) == 1),
+        f"Each audit's own target is dashed: {', or '.join(demands)}." * (len(demands) > 1),
+        "A ring marks a failed audit." * bool(demands),
+        "A question mark means a filter or a doubt." * any(each.reading.caveats for each in found),
+        f"The newest value is {value}. Bars are confidence intervals.",
         f"The audits are from {first.made_at:%Y-%m-%d} to {last.made_at:%Y-%m-%d}.",
-        reference_lines=bounds,
-        marked_x=marked if marked is not None and marked >= min(places) else None,
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _chart(title: str, found: list[Found], axis: str) -> Trend:
+    newest, bounds = found[-1].target, _stretches(found)
+    points = [_point(place, *each) for place, each in enumerate(found)]
+    lines: dict[str, Series] = {}
+    has_releases = not all(each.reading.is_batch for each in found)
+    for point, (reading, _) in zip(points, found, strict=True):
+        lines.setdefault(
+            reading.series, Series(reading.series, [], small=reading.is_batch and has_releases)
+        ).points.append(point)
+    unit, ticks = term(newest.measure).unit, [each.reading.tick for each in found]
+    upright = (
+        f"{heading(newest.measure)}{' in points' * (unit == 'points')}. {fairer_end(newest).capitalize()} is fairer"
+    )
+    return Trend(
+        title,
+        Axis(axis, names=[tick if len(tick) <= _LONGEST_TICK else f"…{tick[1 - _LONGEST_TICK :]}" for tick in ticks]),
+        Axis(upright, unit, include=[bound.value for bound in bounds]),
+        list(lines.values()),
+        _caption(found),
+        marked_x=next((place for place, each in enumerate(found) if each.reading.is_marked), None),
+        bounds=bounds,
+        qualified=[point for point, each in zip(points, found, strict=True) if each.reading.caveats],
     )

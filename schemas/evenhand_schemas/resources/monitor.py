@@ -140,6 +140,25 @@ class Alarm(Document):
     """The note that came with the acknowledgement."""
 
 
+class AcknowledgementRecord(Document):
+    """What someone acknowledged, and their note."""
+
+    alarm_id: str | None = None
+    """The alarm that they named. Someone else may have closed it first."""
+
+    batches: list[int] = Field(default_factory=list)
+    """The numbers of the unjudged batches that it closed."""
+
+    note: str = ""
+    """What was found, or what was done about it."""
+
+    acknowledged_at: datetime
+    """When it was sent."""
+
+    acknowledged_by: str | None = None
+    """The id of the API key that sent it."""
+
+
 class StateNotice(Document):
     """A monitor has entered a state in which it cannot tell whether its targets are met. A webhook carries one."""
 
@@ -191,6 +210,9 @@ class Monitor(Document):
 
     earlier_alarms: list[Alarm] = Field(default_factory=list)
     """The last 20 alarms that were acknowledged, newest first."""
+
+    acknowledgements: list[AcknowledgementRecord] = Field(default_factory=list)
+    """The last 20 acknowledgements, of alarms or of batches, newest first."""
 
     unjudged: list[Batch] = Field(default_factory=list)
     """Up to 20 batches that could not be judged or whose labels are overdue, and that nobody has acknowledged."""

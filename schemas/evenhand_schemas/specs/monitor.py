@@ -102,10 +102,16 @@ class LabelsSpec(Spec):
 
 
 class Acknowledgement(Spec):
-    """Close the open alarm and the batches that could not be judged.
+    """Close the alarm that is named, and the batches that could not be judged.
 
     With an alarm, the evidence starts afresh. Without one, the monitor stops expecting the groups that have gone.
     """
+
+    alarm: Name | None = None
+    """The `id` of the alarm to close. While any other alarm is open, the answer is 409 and nothing is closed."""
+
+    batches: list[Name] | None = Field(default=None, max_length=100)
+    """The `audit_id` of each unjudged batch to close. Default: all of them."""
 
     note: str = Field(default="", max_length=2_000, pattern=r"^[^\x00]*$")
     """What was found, or what was done about it."""

@@ -10,15 +10,18 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, creat
 from evenhand_schemas.kinds import Kind
 from evenhand_schemas.resources.job import ACTIVE, Job, Page, Status
 from evenhand_schemas.results.audit import Outcome
+from evenhand_schemas.specs.policy import PolicyReference
 from evenhand_service import examples
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller, require_admin
 from evenhand_service.bodies import JsonBody, described_body
-from evenhand_service.gateway import CurrentGateway
+from evenhand_service.gateway import CurrentGateway, Gateway
 from evenhand_service.lookup import NO_SUCH_JOB, JobId, job_or_404
 from evenhand_service.problems import problem_responses
 from evenhand_service.submitting import REFUSALS, IdempotencyKey, accepted, submit
 from evenhand_store import logs
+from evenhand_store.access.keys import Caller
 from evenhand_store.queue import jobs
+from evenhand_store.queue.records import JobRecord
 from evenhand_store.queue.removal import delete_job
 
 MAX_WAIT_SECONDS = 300
@@ -26,6 +29,7 @@ LOCATION = {"headers": {"Location": {"description": "Its path.", "schema": {"typ
 
 Tag = Annotated[str, StringConstraints(max_length=601, pattern=r"^[^\x00]*$")]
 Model = Annotated[str, StringConstraints(max_length=4_000, pattern=r"^[^\x00]*$")]
+Search = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")]
 # pydantic would read a bare year as seconds since 1970.
 Moment = Annotated[datetime, BeforeValidator(datetime.fromisoformat)]
 Cursor = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,18}$")]
@@ -46,6 +50,8 @@ class ListFilters(BaseModel, extra="forbid"):
     status: Status | None = Field(default=None, description="Only jobs with this status.")
     outcome: Outcome | None = Field(default=None, description="Only jobs with this outcome.")
     model: Model | None = Field(default=None, description="Only jobs with this `model`.")
+    policy: PolicyReference | None = Field(default=None, description="Only jobs under this policy, or NAME@VERSION.")
+    search: Search = Field(default="", description="Only jobs with each word in a name, tag or file, in any case.")
     created_from: Moment | None = Field(default=None, description="Only jobs from this date or time on. Default: UTC.")
     created_before: Moment | None = Field(default=None, description="Only jobs from before this date or time.")
     cursor: Cursor | None = Field(default=None, description="The last page's `next_cursor`.")
@@ -64,6 +70,12 @@ def _models(kind: Kind) -> tuple[Any, Any]:
     name = kind.name.title()
     job = create_model(f"{name}Job", __base__=generic_job[kind.spec, kind.result], __doc__=Job.__doc__)
     return job, create_model(f"{name}Page", __base__=generic_page[job], __doc__=Page.__doc__)
+
+
+def delete_if_allowed(gateway: Gateway, caller: Caller, job: JobRecord) -> None:
+    if job.summary.policy is not None:
+        require_admin(caller, "delete a job that a policy gated")
+    delete_job(gateway.database, gateway.storage, job.seq)
 
 
 def job_routes(kind: Kind) -> APIRouter:
@@ -100,6 +112,8 @@ def job_routes(kind: Kind) -> APIRouter:
             outcome=listing.outcome,
             tags=listing.tags,
             model=listing.model,
+            policy=listing.policy,
+            search=listing.search,
             created_from=listing.created_from,
             created_before=listing.created_before,
             before=None if listing.cursor is None else int(listing.cursor),
@@ -128,9 +142,6 @@ def job_routes(kind: Kind) -> APIRouter:
     @router.delete("/{id}", name=f"delete_{kind.name}", status_code=204, responses=NO_SUCH_JOB)
     def delete(gateway: CurrentGateway, caller: CurrentCaller, job_id: JobId) -> None:
         """Stop the job if it is running, and remove it with its files. Uploads stay, since jobs share them."""
-        job = job_or_404(gateway, caller, kind, job_id)
-        if job.summary.policy is not None:
-            require_admin(caller, "delete a job that a policy gated")
-        delete_job(gateway.database, gateway.storage, job.seq)
+        delete_if_allowed(gateway, caller, job_or_404(gateway, caller, kind, job_id))
 
     return router

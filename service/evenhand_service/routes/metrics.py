@@ -12,7 +12,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from sqlalchemy import Connection
 
-from evenhand_schemas.kinds import KINDS, QUEUES
+from evenhand_schemas.kinds import PUBLIC_KINDS, QUEUES
 from evenhand_schemas.resources.monitor import Monitor, MonitorState
 from evenhand_schemas.results.audit import Outcome
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller
@@ -54,7 +54,7 @@ def _endings(connection: Connection) -> Iterator[Metric]:
         "evenhand_job_duration_seconds", "From first start to end, of jobs that succeeded.", labels=["kind"]
     )
     edges = [*map(str, DURATION_BUCKETS), "+Inf"]
-    for kind in KINDS:
+    for kind in PUBLIC_KINDS:
         statuses = Counter(succeeded=0, failed=0, cancelled=0)
         codes: Counter[str] = Counter()
         outcomes: Counter[str] = Counter()

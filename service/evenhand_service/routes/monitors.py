@@ -84,7 +84,7 @@ def create_monitor(
     idempotency_key: IdempotencyKey = None,
 ) -> Monitor:
     submission = checked_submission(gateway, caller, _AUDIT, document, idempotency_key, model=MonitorSpec)
-    with submission_errors(gateway), _input_errors():
+    with submission_errors(gateway), input_errors():
         row = records.create_monitor(gateway.database, submission)
     response.headers["Location"] = f"/monitors/{row.id}"
     return current_state(gateway, row)
@@ -126,7 +126,7 @@ async def send_batch(
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     sent = validate(document, BatchSpec)
-    return accepted(await run_in_threadpool(_send, gateway, caller, monitor, sent, idempotency_key))
+    return accepted(await run_in_threadpool(send_table, gateway, caller, monitor, sent, idempotency_key))
 
 
 @router.post(
@@ -144,7 +144,7 @@ async def send_labels(
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     sent = validate(document, LabelsSpec)
-    return accepted(await run_in_threadpool(_send, gateway, caller, monitor, sent, idempotency_key))
+    return accepted(await run_in_threadpool(send_table, gateway, caller, monitor, sent, idempotency_key))
 
 
 @router.get("/{id}/batches", responses=_NO_SUCH_MONITOR)
@@ -164,19 +164,23 @@ def list_batches(
     "/{id}/acknowledge",
     description=Acknowledgement.__doc__,
     openapi_extra=described_body(Acknowledgement, examples.ACKNOWLEDGEMENTS),
-    responses=_NO_SUCH_MONITOR,
+    responses=_NO_SUCH_MONITOR | problem_responses({409: "An alarm is open that the request does not name."}),
 )
 def acknowledge(gateway: CurrentGateway, caller: CurrentCaller, monitor: NamedMonitor, document: JsonBody) -> Monitor:
     sent = validate(document, Acknowledgement)
-    alarms.acknowledge(gateway.database, monitor.seq, caller, sent.note)
+    with input_errors():
+        unseen = alarms.acknowledge(gateway.database, monitor.seq, caller, sent)
+    if unseen:
+        detail = f"Batch {unseen.batch} raised an alarm that this request does not name, so nothing was closed."
+        raise HTTPException(409, f'{detail} Read the alarm, and then send its id as `alarm`: "{unseen.id}".')
     return current_state(gateway, monitor)
 
 
-def _send(
+def send_table(
     gateway: Gateway, caller: Caller, monitor: Row[Any], sent: BatchSpec | LabelsSpec, key: str | None
 ) -> JobRecord:
     labels_of = sent.batch if isinstance(sent, LabelsSpec) else None
-    with submission_errors(gateway), _input_errors():
+    with submission_errors(gateway), input_errors():
         if labels_of is None:
             audit = batches.audit_of_batch(monitor, sent.uri)
         else:
@@ -190,7 +194,7 @@ def _send(
 
 
 @contextmanager
-def _input_errors() -> Iterator[None]:
+def input_errors() -> Iterator[None]:
     try:
         yield
     except InputError as error:

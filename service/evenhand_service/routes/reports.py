@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from evenhand_report.views import VIEWS, Format
 from evenhand_schemas.kinds import Kind
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller
+from evenhand_service.browsers import PAGE_HEADERS, asks_for_html
 from evenhand_service.evidence import evidence_of
 from evenhand_service.gateway import CurrentGateway
 from evenhand_service.lookup import NO_SUCH_JOB, NOT_SUCCEEDED, JobId, job_or_404
@@ -28,6 +29,7 @@ def report_routes(kind: Kind) -> APIRouter:
         responses={200: {"description": "The report.", "content": _CONTENT}},
     )
     def report(
+        request: Request,
         gateway: CurrentGateway,
         caller: CurrentCaller,
         job_id: JobId,
@@ -36,7 +38,9 @@ def report_routes(kind: Kind) -> APIRouter:
         """One self-contained HTML page, or the same result as Markdown, JUnit XML or CSV."""
         view, job = VIEWS[form], job_or_404(gateway, caller, kind, job_id)
         disposition = f'{"inline" if form == "html" else "attachment"}; filename="{kind.name}-{job_id}{view.suffix}"'
-        return Response(stored_report(gateway, job, view), 200, {"Content-Disposition": disposition}, view.media_type)
+        # A browser must not show the report again once its user has signed out.
+        headers = {"Content-Disposition": disposition} | (PAGE_HEADERS if asks_for_html(request.headers) else {})
+        return Response(stored_report(gateway, job, view), 200, headers, view.media_type)
 
     @router.get(
         "/{id}/evidence",

@@ -3,10 +3,11 @@
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from evenhand_report.site.notices import sign_in_page
-from evenhand_service.auth import SIGN_IN_COOKIE, is_from_own_page
+from evenhand_report.site.frame import Viewer
+from evenhand_report.site.notices import sign_in_page, unsent_form_page
+from evenhand_service.auth import SIGN_IN_COOKIE
 from evenhand_service.bodies import FormBody
-from evenhand_service.browsers import page_response
+from evenhand_service.browsers import is_from_own_page, page_response
 from evenhand_service.gateway import CurrentGateway
 from evenhand_store.access import sign_ins
 from evenhand_store.access.keys import identify
@@ -19,19 +20,27 @@ def _check_origin(request: Request) -> None:
         raise HTTPException(403, "Only this server's own pages can sign a browser in or out.")
 
 
+@router.get("/sign-in")
+def sign_in_form(gateway: CurrentGateway) -> Response:
+    if identify(gateway.database, None, open_without_keys=gateway.on_loopback):
+        return RedirectResponse("./", 303)
+    return page_response(sign_in_page("./", ""))
+
+
 @router.post("/sign-in")
 def sign_in(request: Request, gateway: CurrentGateway, form: FormBody) -> Response:
     _check_origin(request)
-    caller, wanted = (
-        identify(gateway.database, form.get("key", "").strip(), open_without_keys=False),
-        form.get("next", ""),
-    )
+    caller = identify(gateway.database, form.one("key").strip(), open_without_keys=False)
+    wanted, unsent = form.one("next"), form.one("unsent")
     if caller is None or caller.key_id is None:
-        return page_response(sign_in_page("./", wanted, "This API key is unknown or revoked."), 401)
+        return page_response(sign_in_page("./", wanted, "This API key is unknown or revoked.", unsent), 401)
     # An address that starts with "./" cannot lead to another site.
-    response = RedirectResponse(f"./{wanted}", 303)
+    response: Response = RedirectResponse(f"./{wanted}", 303)
+    if unsent:
+        response = page_response(unsent_form_page(Viewer("./", caller.project, is_signed_in=True), wanted, unsent))
     token, is_secure = sign_ins.sign_in(gateway.database, caller.key_id), request.headers["origin"].startswith("https:")
-    response.set_cookie(SIGN_IN_COOKIE, token, sign_ins.SIGN_IN_SECONDS, httponly=True, secure=is_secure)
+    # With no path, the browser keeps the cookie to the prefix that it reached this server under.
+    response.set_cookie(SIGN_IN_COOKIE, token, sign_ins.SIGN_IN_SECONDS, path=None, httponly=True, secure=is_secure)
     return response
 
 
@@ -40,5 +49,5 @@ def sign_out(request: Request, gateway: CurrentGateway) -> Response:
     _check_origin(request)
     sign_ins.sign_out(gateway.database, request.cookies.get(SIGN_IN_COOKIE, ""))
     response = RedirectResponse("./", 303)
-    response.delete_cookie(SIGN_IN_COOKIE)
+    response.set_cookie(SIGN_IN_COOKIE, "", 0, path=None)
     return response

@@ -1,6 +1,6 @@
 """The public keys that check this server's evidence."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
 from evenhand_schemas.results.evidence import ServerKey
 from evenhand_service.auth import COMMON_PROBLEMS, CurrentCaller
@@ -14,3 +14,9 @@ router = APIRouter(tags=["operations"], responses=COMMON_PROBLEMS)
 def list_signing_keys(gateway: CurrentGateway, caller: CurrentCaller) -> list[ServerKey]:
     """Every key that has signed this server's evidence, newest first."""
     return server_keys(gateway.database)
+
+
+@router.get("/signing-keys.pem", include_in_schema=False)
+def download_signing_keys(gateway: CurrentGateway, caller: CurrentCaller) -> Response:
+    headers = {"Content-Disposition": 'attachment; filename="signing-keys.pem"'}
+    return Response("".join(key.pem for key in server_keys(gateway.database)), 200, headers, "application/x-pem-file")

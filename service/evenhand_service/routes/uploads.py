@@ -33,7 +33,7 @@ def _invalid(detail: str) -> InvalidFieldsError:
     return InvalidFieldsError([FieldError(field="file", detail=detail)])
 
 
-def _stored_name(given: str) -> str:
+def stored_name(given: str) -> str:
     name = re.split(r"[/\\]", given)[-1]
     if name in ("", ".", "..") or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", name):
         raise _invalid("the file needs a name, with no control characters")
@@ -60,7 +60,7 @@ async def create_upload(request: Request, gateway: CurrentGateway, caller: Curre
         file = form.get("file")
         if not isinstance(file, UploadFile):
             raise _invalid("the form needs a whole file in this field")
-        name = _stored_name(file.filename or "")
+        name = stored_name(file.filename or "")
         return await run_in_threadpool(save_upload, gateway.database, gateway.storage, caller.project, name, file.file)
 
 

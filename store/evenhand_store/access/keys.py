@@ -86,6 +86,12 @@ def key_name(database: Engine, key_id: str | None) -> str | None:
     return name
 
 
+def key_names(database: Engine, project: str) -> dict[str, str]:
+    """Maps the id of each of a project's keys to its name, which may be empty."""
+    with database.connect() as connection:
+        return dict(connection.execute(select(*api_keys.c["id", "name"]).filter_by(project=project)).all())
+
+
 def identify(database: Engine, key: str | None, *, open_without_keys: bool) -> Caller | None:
     """Returns the caller that holds this key, or None if the request must be refused."""
     with database.connect() as connection:

@@ -68,6 +68,9 @@ jobs = Table(
     Column("policy", Text),
     # What `JobSummary.model` shows. It is null where the spec names no model.
     Column("model", Text),
+    # The hash of the model's file, and the doubts that the spec accepted. Both come from the result.
+    Column("model_sha256", Text),
+    Column("accepted_codes", JSON),
     # Text, not JSON: documents are served byte for byte, whichever release wrote them.
     Column("spec", Text, nullable=False),
     Column("result", Text),
@@ -79,6 +82,9 @@ jobs = Table(
     Index("jobs_by_status", "status", "key_id"),
     Index("jobs_by_end", "ended_at"),
     Index("jobs_by_model", "project", "model", "seq"),
+    Index("jobs_by_model_hash", "project", "model_sha256"),
+    Index("jobs_by_policy", "project", "policy", "seq"),
+    Index("jobs_by_verdict", "project", "verdict", "seq"),
     sqlite_autoincrement=True,
 )
 
@@ -89,6 +95,16 @@ job_tags = Table(
     Column("tag", Text, primary_key=True),
     _job_reference(primary_key=True),
     Index("job_tags_by_job", "job_seq"),
+)
+
+# What a search looks through. It is apart from the jobs, whose rows are too large to scan.
+job_names = Table(
+    "job_names",
+    metadata,
+    Column("project", Text, primary_key=True),
+    _job_reference(primary_key=True),
+    Column("names", Text, nullable=False),
+    Index("job_names_by_job", "job_seq"),
 )
 
 # This table holds only unfinished work. A step's row is deleted when the step is done or its job ends.
@@ -303,6 +319,15 @@ alarms = Table(
     Column("document", Text, nullable=False),
     Index("alarms_by_monitor", "monitor_seq", "seq"),
     sqlite_autoincrement=True,
+)
+
+acknowledgements = Table(
+    "acknowledgements",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("monitor_seq", Serial, ForeignKey("monitors.seq", ondelete="CASCADE"), nullable=False),
+    Column("document", Text, nullable=False),
+    Index("acknowledgements_by_monitor", "monitor_seq", "seq"),
 )
 
 signing_keys = Table(

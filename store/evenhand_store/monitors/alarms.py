@@ -4,11 +4,13 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Row, insert, select, update
+from sqlalchemy import Connection, Engine, Row, exists, insert, select, true, update
 
-from evenhand_schemas.resources.monitor import Alarm, Breach
+from evenhand_schemas.errors import InputError
+from evenhand_schemas.resources.monitor import AcknowledgementRecord, Alarm, Breach
+from evenhand_schemas.specs.monitor import Acknowledgement
 from evenhand_store.access.keys import Caller
-from evenhand_store.database.tables import alarms, batches, monitors
+from evenhand_store.database.tables import acknowledgements, alarms, batches, monitors
 from evenhand_store.monitors.comparisons import BatchRates, GroupRate, side_of
 from evenhand_store.monitors.coverage import Coverage
 from evenhand_store.monitors.e_process import Comparison, Count, EProcess, likeliest_start
@@ -68,28 +70,64 @@ def _breach(comparison: Comparison, rates: BatchRates, history: list[tuple[Row[A
     )
 
 
-def acknowledge(database: Engine, monitor_seq: int, caller: Caller, note: str) -> None:
-    """Closes the open alarm, if there is one, and all the batches that need attention."""
+def acknowledge(database: Engine, monitor_seq: int, caller: Caller, sent: Acknowledgement) -> Alarm | None:
+    """Closes the named alarm and batches, and keeps the note whatever comes of it.
+
+    Where an alarm is open that the caller has not named, nothing is closed, and that alarm is returned.
+    """
     with database.begin() as connection:
         if (monitor := lock_monitor(connection, monitor_seq)) is None:
-            return
-        connection.execute(update(batches).where(needs_attention(monitor)).values(is_cleared=True))
-        connection.execute(update(batches).where(is_overdue(monitor)).values(labels_waived=True))
-        coverage = Coverage.model_validate_json(monitor.coverage)
-        # An alarm's own groups must be seen again, so the acknowledgement that closes it forgets none.
-        if (row := _open_alarm(connection, monitor_seq)) is None:
-            coverage.accept_losses()
-        else:
-            _close_alarm(connection, monitor, row, caller, note)
-            coverage.restart_recovery(coverage.rates)
-        changes = {"coverage": coverage.model_dump_json(), "unseen": coverage.unseen}
-        connection.execute(update(monitors).filter_by(seq=monitor_seq).values(changes))
-        announce_state(connection, monitor_seq)
+            return None
+        if sent.alarm is not None and not _has_alarm(connection, monitor_seq, sent.alarm):
+            raise InputError(f'This monitor has no alarm "{sent.alarm[:100]}".')
+        record = AcknowledgementRecord(
+            alarm_id=sent.alarm, note=sent.note, acknowledged_at=datetime.now(UTC), acknowledged_by=caller.key_id
+        )
+        row = _open_alarm(connection, monitor_seq)
+        alarm = None if row is None else Alarm.model_validate_json(row.document)
+        unseen = alarm if alarm and alarm.id != sent.alarm else None
+        if unseen is None:
+            record.batches = _close(connection, monitor, row, sent, record)
+        if unseen is None or sent.note:
+            document = record.model_dump_json()
+            connection.execute(insert(acknowledgements).values(monitor_seq=monitor_seq, document=document))
+        return unseen
 
 
-def _close_alarm(connection: Connection, monitor: Row[Any], row: Row[Any], caller: Caller, note: str) -> None:
+def _has_alarm(connection: Connection, monitor_seq: int, alarm_id: str) -> bool:
+    documents = connection.scalars(select(alarms.c.document).filter_by(monitor_seq=monitor_seq)).all()
+    return any(Alarm.model_validate_json(document).id == alarm_id for document in documents)
+
+
+def _close(
+    connection: Connection,
+    monitor: Row[Any],
+    alarm: Row[Any] | None,
+    sent: Acknowledgement,
+    record: AcknowledgementRecord,
+) -> list[int]:
+    """Returns the numbers of the batches that it closed."""
+    named = update(batches).where(true() if sent.batches is None else batches.c.job_id.in_(sent.batches))
+    cleared = named.where(needs_attention(monitor)).values(is_cleared=True).returning(batches.c.number)
+    numbers = sorted(set(connection.scalars(cleared)))
+    connection.execute(named.where(is_overdue(monitor)).values(labels_waived=True))
+    coverage = Coverage.model_validate_json(monitor.coverage)
+    # An alarm's own groups must be seen again, so an acknowledgement that names one forgets none.
+    if alarm is not None:
+        _close_alarm(connection, monitor, alarm, record)
+        coverage.restart_recovery(coverage.rates)
+    elif sent.alarm is None and not connection.scalar(select(exists().where(needs_attention(monitor)))):
+        coverage.accept_losses()
+    changes = {"coverage": coverage.model_dump_json(), "unseen": coverage.unseen}
+    connection.execute(update(monitors).filter_by(seq=monitor.seq).values(changes))
+    announce_state(connection, monitor.seq)
+    return numbers
+
+
+def _close_alarm(connection: Connection, monitor: Row[Any], row: Row[Any], record: AcknowledgementRecord) -> None:
     alarm = Alarm.model_validate_json(row.document)
-    alarm.acknowledged_at, alarm.acknowledged_by, alarm.note = datetime.now(UTC), caller.key_id, note
+    alarm.acknowledged_at, alarm.acknowledged_by = record.acknowledged_at, record.acknowledged_by
+    alarm.note = record.note
     connection.execute(update(alarms).filter_by(seq=row.seq).values(is_open=False, document=alarm.model_dump_json()))
     # The count of looks goes on, so that the chance of a false alarm holds over the monitor's whole life.
     process = EProcess.model_validate_json(monitor.e_process).model_copy(update={"sums": {}})

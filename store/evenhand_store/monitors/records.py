@@ -9,15 +9,17 @@ from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, and_, del
 
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.measures import measure_words
-from evenhand_schemas.resources.monitor import UNJUDGED, Alarm, Batch, Monitor, MonitorState
+from evenhand_schemas.resources.monitor import UNJUDGED, AcknowledgementRecord, Alarm, Batch, Monitor, MonitorState
+from evenhand_schemas.results.audit import TargetResult
 from evenhand_schemas.specs.monitor import MonitorSpec
 from evenhand_schemas.specs.policy import PolicyVersion
 from evenhand_store.database.connections import NOW, upsert
-from evenhand_store.database.tables import alarms, batches, monitors
+from evenhand_store.database.tables import acknowledgements, alarms, batches, monitors
 from evenhand_store.queue.jobs import IdempotencyConflictError, Submission
 
 MOST_MONITORS = 500
 _MOST_LISTED = 20
+_BATCHES_SEARCHED = 200
 _DAY = 86_400
 
 
@@ -110,6 +112,12 @@ def describe_monitor(connection: Connection, row: Row[Any]) -> Monitor:
     state, reason = _state(row, alarm, listed, connection.execute(select(NOW)).scalar_one())
     if state == "ok" and (failed := _newest_if_failed(connection, row.seq)):
         reason = f"The audit of batch {failed.number} failed a target, but that is not yet enough for an alarm."
+    if state == "acknowledged" and newest and (met := _newest_that_met(connection, row, newest[0])):
+        reason = (
+            f"Batch {met.number} met the target on {measure_words(row.unrecovered[0])}. The state clears when a batch "
+            "meets it after the acknowledgement, with enough rows of the alarm's groups."
+        )
+    records = select(acknowledgements.c.document).filter_by(monitor_seq=row.seq).order_by(acknowledgements.c.seq.desc())
     return Monitor(
         id=row.id,
         name=row.name,
@@ -119,6 +127,9 @@ def describe_monitor(connection: Connection, row: Row[Any]) -> Monitor:
         pending=connection.execute(pending).scalar_one(),
         alarm=alarm,
         earlier_alarms=newest[:_MOST_LISTED],
+        acknowledgements=list(
+            map(AcknowledgementRecord.model_validate_json, connection.scalars(records.limit(_MOST_LISTED)))
+        ),
         unjudged=listed,
         policy=row.policy and PolicyVersion.parse(row.policy),
         spec=json.loads(row.spec),
@@ -133,6 +144,26 @@ def _newest_if_failed(connection: Connection, monitor_seq: int) -> Batch | None:
     newest = map(_batch, connection.execute(judged.limit(1)).all())
     return next(
         (batch for batch in newest if any(each.verdict == "fail" and not each.advisory for each in batch.targets)), None
+    )
+
+
+def _newest_that_met(connection: Connection, monitor: Row[Any], alarm: Alarm) -> Batch | None:
+    """Finds a batch since the alarm whose estimates met the targets on the metric that has not recovered."""
+    later = select(batches).where(batches.c.monitor_seq == monitor.seq, batches.c.number > alarm.batch)
+    later = later.where(batches.c.status == "judged").order_by(batches.c.number.desc()).limit(_BATCHES_SEARCHED)
+    for batch in map(_batch, connection.execute(later).all()):
+        own = [target for target in batch.targets if target.measure == monitor.unrecovered[0]]
+        if own and all(map(_estimate_meets, own)):
+            return batch
+    return None
+
+
+def _estimate_meets(target: TargetResult) -> bool:
+    value = target.value
+    return (
+        value is not None
+        and (target.min is None or value >= target.min)
+        and (target.max is None or value <= target.max)
     )
 
 

@@ -11,6 +11,7 @@ from evenhand_store.database.connections import NOW, upsert
 from evenhand_store.database.tables import jobs, outputs, steps
 from evenhand_store.queue.leases import Lease, leased_transaction, save_pins
 from evenhand_store.queue.records import Disparities, verdict_of
+from evenhand_store.queue.search import columns_from_result
 from evenhand_store.queue.transitions import end_job
 
 # A step's `name`, `arguments` and `units`.
@@ -26,9 +27,10 @@ def succeed(
     disparities: Disparities,
     doubt_codes: Sequence[str] = (),
 ) -> None:
+    columns = {"result": result, "outcome": outcome, "verdict": verdict_of(outcome), "disparities": disparities}
+    columns |= columns_from_result(result)
     with leased_transaction(database, lease) as connection:
         _keep_files(connection, lease, files)
-        columns = {"result": result, "outcome": outcome, "verdict": verdict_of(outcome), "disparities": disparities}
         end_job(connection, lease.job_seq, "succeeded", None, done=jobs.c.total, doubt_codes=[*doubt_codes], **columns)
 
 

@@ -8,16 +8,31 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, Select, exists, func, insert, null, select
+from sqlalchemy import (
+    ColumnElement,
+    CompoundSelect,
+    Connection,
+    Engine,
+    Select,
+    Text,
+    cast,
+    exists,
+    func,
+    insert,
+    null,
+    or_,
+    select,
+)
 
-from evenhand_schemas.kinds import Kind
+from evenhand_schemas.kinds import INSPECTION, Kind
 from evenhand_schemas.resources.job import ACTIVE, Status
 from evenhand_schemas.results.audit import Outcome
 from evenhand_schemas.specs.job import JobSpec
 from evenhand_store.access.keys import Caller
 from evenhand_store.database.connections import NOW, upsert
-from evenhand_store.database.tables import job_tags, jobs, outputs, steps
+from evenhand_store.database.tables import batches, job_names, job_tags, jobs, outputs, policies, steps
 from evenhand_store.queue.records import OUTCOME, SUMMARY_COLUMNS, JobRecord
+from evenhand_store.queue.search import search_form, searched_names
 from evenhand_store.queue.transitions import end_job, lock_active_job
 from evenhand_store.settings import Settings
 
@@ -100,6 +115,8 @@ def insert_job(connection: Connection, settings: Settings, submission: Submissio
     first_step = {"job_seq": row.seq, "name": "start", "arguments": {}, "units": 1, "is_part": False}
     first_step["may_be_short"] = submission.kind.may_be_short(spec)
     connection.execute(insert(steps).values(state="ready", ready_at=NOW), first_step)
+    names = searched_names(row.id, spec.tag_list, submission.document)
+    connection.execute(insert(job_names).values(project=caller.project, job_seq=row.seq, names=names))
     if spec.tag_list:
         tags = [{"project": caller.project, "tag": tag, "job_seq": row.seq} for tag in spec.tag_list]
         connection.execute(insert(job_tags), tags)
@@ -138,13 +155,19 @@ def list_jobs(
     outcome: Outcome | None = None,
     tags: Sequence[str] = (),
     model: str | None = None,
+    with_copies: bool = False,
+    policy: str | None = None,
+    search: str = "",
     created_from: datetime | None = None,
     created_before: datetime | None = None,
     before: int | None = None,
     limit: int = 50,
     results: bool = True,
 ) -> tuple[list[JobRecord], int | None]:
-    """Returns a page of matching jobs, newest first, and the `before` value for the next page."""
+    """Returns a page of matching jobs, newest first, and the `before` value for the next page.
+
+    `with_copies` adds the jobs that read the same bytes as `model` under another URI.
+    """
     query = _select_jobs(project, results=results)
     order: ColumnElement[int] = jobs.c.seq
     if len(tags) > 1:
@@ -156,14 +179,21 @@ def list_jobs(
     for tag in tags[1:]:
         other = job_tags.alias()
         query = query.where(exists().where(other.c.project == project, other.c.tag == tag, other.c.job_seq == order))
-    if kind is not None:
-        query = query.where(jobs.c.kind == kind)
+    if words := search_form(search).split():
+        found = [job_names.c.names.contains(word, autoescape=True) for word in words]
+        query = query.join(job_names, job_names.c.job_seq == jobs.c.seq).where(job_names.c.project == project, *found)
+        order = order if tags else job_names.c.job_seq
+    query = query.where(jobs.c.kind != INSPECTION.name if kind is None else jobs.c.kind == kind)
+    if policy is not None:
+        query = query.where(order.in_(_under_policy(project, policy)))
     if status is not None:
         query = query.where(jobs.c.status == status)
     if outcome is not None:
-        query = query.where(OUTCOME.in_([outcome]))
+        # `OUTCOME` has no index, so a column that has one narrows the jobs first.
+        narrowed = jobs.c.kind == "remediation" if outcome == "missed" else jobs.c.verdict == outcome
+        query = query.where(narrowed, OUTCOME.in_([outcome]))
     if model is not None:
-        query = query.where(jobs.c.model == model)
+        query = query.where(jobs.c.seq.in_(_with_copies(project, model)) if with_copies else jobs.c.model == model)
     if created_from is not None:
         query = query.where(jobs.c.created_at >= _seconds(created_from))
     if created_before is not None:
@@ -182,6 +212,39 @@ def list_jobs(
     return page, None
 
 
+def _under_policy(project: str, policy: str) -> Select[Any]:
+    """Selects the jobs under one version, such as `lending@3`, or under any version of a name."""
+    reference, gated = policies.c.name + "@" + cast(policies.c.version, Text), jobs.alias()
+    versions = select(reference).where(
+        policies.c.project == project, or_(policies.c.name == policy, reference == policy)
+    )
+    return select(gated.c.seq).where(gated.c.project == project, gated.c.policy.in_(versions))
+
+
+def _with_copies(project: str, model: str) -> CompoundSelect[Any]:
+    named, copy = jobs.alias(), jobs.alias()
+    own = select(named.c.seq).where(named.c.project == project, named.c.model == model)
+    hashes = own.with_only_columns(named.c.model_sha256)
+    return own.union(select(copy.c.seq).where(copy.c.project == project, copy.c.model_sha256.in_(hashes)))
+
+
+def latest_audits(database: Engine, project: str, policy: str, limit: int) -> list[JobRecord]:
+    """Returns each model's newest succeeded audit under a policy, newest first. A monitor's batches do not count."""
+    audit = jobs.alias()
+    newest = select(func.max(audit.c.seq)).where(audit.c.seq.in_(_under_policy(project, policy)))
+    newest = newest.where(audit.c.kind == "audit", audit.c.status == "succeeded")
+    newest = newest.where(~exists().where(batches.c.job_id == audit.c.id))
+    newest = newest.group_by(func.coalesce(audit.c.model, audit.c.spec))
+    query = _select_jobs(project, results=False).where(jobs.c.seq.in_(newest)).order_by(jobs.c.seq.desc())
+    with database.connect() as connection:
+        return [JobRecord.of(row) for row in connection.execute(query.limit(limit))]
+
+
+def existing_ids(database: Engine, project: str, job_ids: Collection[str]) -> set[str]:
+    with database.connect() as connection:
+        return set(connection.scalars(select(jobs.c.id).where(jobs.c.project == project, jobs.c.id.in_(job_ids))))
+
+
 def _seconds(moment: datetime) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
@@ -190,6 +253,7 @@ def succeeded_after(database: Engine, moment: float, limit: int) -> list[tuple[f
     """Returns the jobs of any project that succeeded after `moment`, oldest first, each with the time it ended."""
     # The last second is left out, since a job that ended in it may not be committed yet.
     query: Select[Any] = select(*SUMMARY_COLUMNS, jobs.c.spec, jobs.c.result).where(jobs.c.result.is_not(None))
+    query = query.where(jobs.c.kind != INSPECTION.name)
     query = query.where(jobs.c.ended_at > moment, jobs.c.ended_at < NOW - 1).order_by(jobs.c.ended_at).limit(limit)
     with database.connect() as connection:
         return [(row.ended_at, JobRecord.of(row)) for row in connection.execute(query)]

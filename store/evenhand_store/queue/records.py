@@ -24,6 +24,7 @@ SUMMARY_COLUMNS = (
     *jobs.c[
         "seq", "id", "project", "kind", "status", "error", "tags", "retries", "disparities", "doubt_codes",
         "stage", "done", "total", "seconds_left", "created_at", "started_at", "ended_at", "key_id", "policy", "model",
+        "model_sha256", "accepted_codes",
     ],
     OUTCOME.label("outcome"),
 )  # fmt: skip
@@ -42,10 +43,13 @@ class JobRecord:
     disparities: Disparities
     spec_json: str
     result_json: str | None
+    model_sha256: str | None
+    accepted_codes: list[str]
 
     @classmethod
     def of(cls, row: Row[Any]) -> "JobRecord":
-        return cls(row.seq, row.project, summarise(row), row.disparities or {}, row.spec, row.result)
+        from_result = (row.result, row.model_sha256, row.accepted_codes or [])
+        return cls(row.seq, row.project, summarise(row), row.disparities or {}, row.spec, *from_result)
 
     def to_json(self) -> str:
         """Returns the job as JSON. The stored spec and result are inserted unparsed, so no release can alter them."""

@@ -2,8 +2,9 @@
 
 from sqlalchemy import Connection, Engine, delete, exists, select
 
+from evenhand_schemas.kinds import INSPECTION
 from evenhand_store.database.connections import NOW, upsert
-from evenhand_store.database.tables import jobs, outputs, trash, uploads
+from evenhand_store.database.tables import jobs, outputs, project_turns, trash, uploads
 from evenhand_store.files.layout import job_prefix, upload_prefix
 from evenhand_store.files.storage import Storage
 from evenhand_store.maintenance import log_failures
@@ -11,6 +12,7 @@ from evenhand_store.queue.leases import Lease
 from evenhand_store.queue.transitions import end_job, lock_active_job
 
 _BATCH = 200
+_INSPECTION_SECONDS = 86_400
 
 
 def delete_job(database: Engine, storage: Storage, job_seq: int) -> None:
@@ -74,6 +76,17 @@ def remove_old(database: Engine, storage: Storage, days: float) -> None:
         delete_job(database, storage, job_seq)
     for project, upload_id in old_uploads:
         delete_upload(database, storage, project, upload_id)
+
+
+def remove_old_inspections(database: Engine, storage: Storage) -> None:
+    """An inspection holds some of a table's rows, and no list shows it, so nobody else could delete it."""
+    # Naming the projects lets the query use the index on kinds.
+    of_kind = select(jobs.c.seq).where(jobs.c.project.in_(select(project_turns.c.project)))
+    query = of_kind.where(jobs.c.kind == INSPECTION.name, jobs.c.created_at < NOW - _INSPECTION_SECONDS)
+    with database.connect() as connection:
+        old = connection.scalars(query.limit(_BATCH)).all()
+    for job_seq in old:
+        delete_job(database, storage, job_seq)
 
 
 def _empty(database: Engine, storage: Storage, prefix: str) -> None:

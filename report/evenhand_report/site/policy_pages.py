@@ -1,0 +1,31 @@
+"""The list of policies, and the page of one."""
+
+from collections.abc import Sequence
+
+from evenhand_report.site.demands import demands_in_words
+from evenhand_report.site.frame import Viewer, render
+from evenhand_report.site.job_list import Filters
+from evenhand_report.site.listed_job import ListedJob
+from evenhand_schemas.specs.policy import Policy
+
+
+def policy_list_page(viewer: Viewer, policies: Sequence[Policy]) -> str:
+    return render("policies.html", viewer, policies=policies)
+
+
+def policy_page(
+    viewer: Viewer, shown: Policy, versions: Sequence[Policy], audits: Sequence[ListedJob], *, has_more: bool
+) -> str:
+    """`audits` come newest first. Each model is shown once, and those that did not plainly pass come first."""
+    latest = {job.model_key: job for job in reversed(audits)}.values()
+    newest_first = sorted(latest, key=lambda job: job.summary.created_at, reverse=True)
+    return render(
+        "policy.html",
+        viewer,
+        shown=shown,
+        versions=versions,
+        demands=demands_in_words,
+        jobs=sorted(newest_first, key=lambda job: (job.summary.outcome or "", not job.caveats)),
+        has_more=has_more,
+        filters=Filters(),
+    )
