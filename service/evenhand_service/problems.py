@@ -56,7 +56,10 @@ def _invalid(errors: Sequence[FieldError]) -> Response:
 
 
 async def _handle_error(request: Request, error: Exception) -> Response:
-    response = _problem_of(error)
+    return await as_page_for_a_browser(request, _problem_of(error))
+
+
+async def as_page_for_a_browser(request: Request, response: Response) -> Response:
     if not opens_a_page(request):
         return response
     root = root_of(request)

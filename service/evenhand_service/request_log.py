@@ -7,9 +7,10 @@ import uuid
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from evenhand_service.problems import problem
+from evenhand_service.problems import as_page_for_a_browser, problem
 from evenhand_store import logs
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,8 @@ class RequestLog:
                 # The answer has begun. Dropping the connection is what tells the client that it is not whole.
                 raise
             log.exception("A request failed")
-            await problem(500, "The server failed. Its log has the cause.")(scope, receive, send_with_id)
+            failure = problem(500, "The server failed. Its log has the cause.")
+            await (await as_page_for_a_browser(Request(scope), failure))(scope, receive, send_with_id)
         finally:
             self._record(scope, status, time.monotonic() - began)
         return None

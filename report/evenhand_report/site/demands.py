@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evenhand_report.figures import exact
-from evenhand_report.glossary import term
+from evenhand_report.glossary import heading, term
 from evenhand_report.names import in_words, joined
 from evenhand_schemas.base import as_list
 from evenhand_schemas.measures import measure_name
@@ -34,16 +34,16 @@ class Harm:
 
     @property
     def scale(self) -> int:
-        return 1 if self._term.unit == "number" else 100
+        return 1 if term(self._measure).unit == "number" else 100
 
     @property
     def bound_label(self) -> str:
-        unit = {"points": ", in points", "share": ", in percent"}.get(self._term.unit, "")
-        return f"{'Lowest' if self.side == 'min' else 'Largest'} {self._term.title} allowed{unit}"
+        unit = {"points": " in points", "share": " in percent"}.get(term(self._measure).unit, "")
+        return f"{heading(self._measure)}{unit}, at {'least' if self.side == 'min' else 'most'}"
 
     @property
-    def _term(self) -> Any:
-        return term(measure_name(self.metric, self.of, None))
+    def _measure(self) -> str:
+        return measure_name(self.metric, self.of, None)
 
 
 HARMS = [

@@ -101,11 +101,16 @@ def form_of_audit(spec: Document) -> Form:
 def _take_harm(target: Document, form: Form) -> bool:
     for harm in HARMS:
         is_plain = harm.side in target and target == harm.question | {harm.side: target[harm.side]}
-        if is_plain and harm.name not in form.setdefault("harm", []):
+        if is_plain and not _looks_like_a_share(harm, target[harm.side]) and harm.name not in form.setdefault("harm", []):
             form["harm"].append(harm.name)
             form[f"bound.{harm.name}"] = [f"{(Decimal(str(target[harm.side])) * harm.scale).normalize():f}"]
             return True
     return False
+
+
+def _looks_like_a_share(harm: Harm, bound: float) -> bool:
+    """Typed where a percentage is wanted, a share such as 0.8 would let every model pass."""
+    return harm.side == "min" and harm.scale > 1 and bound * harm.scale <= 1
 
 
 def _settings(document: Document) -> Iterator[tuple[str, Any]]:
@@ -129,7 +134,8 @@ def audit_of_form(form: Form, parse_json: Callable[[str], Any]) -> Document:
     with _blaming("other"):
         for path in filter(form.one, (*_FILES, "policy")):
             set_at(document, path, form.one(path))
-    document |= {name: form[name] for name in ("group_attribute", "accept") if form.get(name)}
+    for name in filter(form.get, ("group_attribute", "accept")):
+        document[name] = [*form[name], *as_list(document.get(name))]
     named = [f"{name}={value}" for name in _NAMED_TAGS if (value := form.one(f"tag.{name}").strip())]
     if tags := [*named, *lines_of(form.one("tags"))]:
         document["tags"] = tags
@@ -151,4 +157,6 @@ def _target(harm: Harm, form: Form) -> Document:
     with _blaming(f"bound.{harm.name}"):
         # Bounds are exact, and 0.7 / 100 in floating point is not 0.007.
         bound = Decimal(str(read_number(form.one(f"bound.{harm.name}")))) / harm.scale
+        if _looks_like_a_share(harm, float(bound)):
+            raise ValueError("give a percentage, such as 80")
     return harm.question | {harm.side: float(bound)}

@@ -31,7 +31,7 @@ class Input:
         """Whether the value would come back from the form with the same meaning."""
         try:
             text = self.write(value)
-            is_whole = self.control == "lines" or "\n" not in text
+            is_whole = self.control == "lines" or not {"\n", "\r"} & set(text)
             return is_whole and _as_text(self.read(text)) == _as_text(as_list(value) if self.takes_a_list else value)
         except (ValueError, TypeError, AttributeError):
             return False
@@ -111,6 +111,7 @@ COLUMN, CHOICE, TEXT = Input("column"), Input("choice"), Input("text", str.strip
 NUMBER = Input("number", read_number)
 NUMBERS = Input("text", lambda text: list(map(read_number, _items(text))), lambda each: _listed(as_list(each)), True)
 FLAG = Input("flag", bool, lambda value: "on" * (value is True))
+SECTION = Input("flag", lambda text: {}, lambda value: "on")
 LINES = Input("lines", lines_of, _write_lines, takes_a_list=True)
 COLUMNS = Input("lines", lambda text: _one_or_several(lines_of(text)), _write_lines)
 RENAMINGS = _mapping("=", str, str)

@@ -55,6 +55,7 @@ MODEL = [
     ),
     SpecField("model.threshold", "Its threshold", NUMBER, "The probability from which it selects a row."),
     SpecField("dataset.input", "Columns that it reads", inputs.COLUMNS, "One on each line. Blank if it names them."),
+    SpecField("explain", "Explain the gap", inputs.SECTION, "Finds the columns that make it, and those that reveal the group."),
 ]
 MORE_OF_MODEL = [
     SpecField("model.score_of", "Class that the model's threshold is for", TEXT),
@@ -92,7 +93,7 @@ REPAIR = [
     SpecField("max_accuracy_drop", "Most accuracy that it may cost", NUMBER, "Blank means 0.03, which is 3 points."),
     SpecField(
         "max_selection_rate_change",
-        "Most that the share selected may move",
+        "Most change in the share selected",
         NUMBER,
         "Blank means 0.02 for a target on selection rates.",
     ),

@@ -1,8 +1,9 @@
 """Charts of a target over time."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -52,11 +53,8 @@ class Trend(Chart):
 
     @cached_property
     def scales(self) -> tuple[Scale, Scale]:
-        ticks = list(enumerate(self.x.names))
-        # A date is written once, where it starts.
-        changes = [(place, name) for place, name in ticks if place == 0 or name != self.x.names[place - 1]]
-        shown: list[tuple[float, str]] = [*changes[:: 1 + (len(changes) - 1) // _MOST_TICKS]]
-        return Scale(-0.5, len(ticks) - 0.5, shown), super().scales[1]
+        across, up = super().scales
+        return replace(across, ticks=across.ticks[:: math.ceil(len(across.ticks) / _MOST_TICKS)]), up
 
 
 def target_title(target: TargetResult) -> str:

@@ -156,6 +156,7 @@ def list_jobs(
     tags: Sequence[str] = (),
     model: str | None = None,
     with_copies: bool = False,
+    of_batches: bool | None = None,
     policy: str | None = None,
     search: str = "",
     created_from: datetime | None = None,
@@ -194,6 +195,9 @@ def list_jobs(
         query = query.where(narrowed, OUTCOME.in_([outcome]))
     if model is not None:
         query = query.where(jobs.c.seq.in_(_with_copies(project, model)) if with_copies else jobs.c.model == model)
+    if of_batches is not None:
+        is_batch = exists().where(batches.c.job_id == jobs.c.id)
+        query = query.where(is_batch if of_batches else ~is_batch)
     if created_from is not None:
         query = query.where(jobs.c.created_at >= _seconds(created_from))
     if created_before is not None:

@@ -90,7 +90,7 @@ def test_a_chart_drops_no_model_and_shows_releases_bounds_batches_filters_and_do
     failed = site.audit(UNFAIR, tags=tags("v1"))
     passed = site.audit(FAIR, tags=tags("v2"), fairness_target=FOUR_FIFTHS | {"min": 0.7})
     site.audit(FAIR, tags=tags("v3"), dataset={"filter": "repaid == 1"}, fairness_target=FOUR_FIFTHS | {"min": 0.7})
-    site.audit(frame=with_unknown_labels(), dataset={"label": "repaid"}, tags=tags("v4"), fairness_target=FOUR_FIFTHS | {"min": 0.7})
+    site.audit(frame=with_unknown_labels(), positive_label=1, dataset={"label": "repaid"}, tags=tags("v4"), fairness_target=FOUR_FIFTHS | {"min": 0.7})
     send(site.monitor(tags={"model": "credit"}), decisions(1))
     person.open("/history?model=credit")
     assert person.texts(".jobs .badge") == ["pass", "in doubt", "pass, filtered", "pass", "fail"]
@@ -99,7 +99,7 @@ def test_a_chart_drops_no_model_and_shows_releases_bounds_batches_filters_and_do
     assert (plain, filtered, "batches" in batches) == ("audits", "audits, where repaid == 1", True)
     assert len(person.texts(".canvas .caveat")) == 2
     assert len({line.get_attribute("y1") for line in person.page.locator(".canvas .reference").all()}) == 2
-    person.sees("v1v2v3v4", ".canvas")
+    person.sees(re.compile(r"v1\s+v2\s+v3\s+v4"), ".canvas")
 
     site.copy(failed, ["model=failing", "team"])
     site.copy(passed, *([f"model=fair-{number}", "team"] for number in range(8)))

@@ -57,3 +57,9 @@ def test_text_that_cannot_be_read_names_its_input(name, text):
     with pytest.raises(FormError) as refusal:
         audit_of_form(Form({name: [text]}), json.loads)
     assert refusal.value.field == name
+
+
+def test_a_share_is_not_taken_for_a_percentage():
+    form = Form({"harm": ["worst_group_accuracy"], "bound.worst_group_accuracy": ["0.8"], "group_attribute": ["sex"]})
+    with pytest.raises(FormError, match="percentage"):
+        audit_of_form(form, json.loads)

@@ -39,12 +39,12 @@ def test_a_refusal_a_failure_and_a_doubt_each_lead_back_to_the_form(person, site
 
     person.field("Name of the model").fill(HOSTILE[1])
     person.field(SELECTED_LESS).check()
-    person.field("Lowest impact ratio allowed").fill("80")
+    person.field("Impact ratio, at least").fill("80")
     person.press("Run the audit")
     person.sees("Nothing was started.", "[role=alert]")
     expect(person.field("Name of the model")).to_have_value(HOSTILE[1])
 
-    person.field("Lowest impact ratio allowed").fill("0.8")
+    person.field("Impact ratio, at least").fill("0.8")
     person.field("Selected outcome").fill("granted")
     person.press("Run the audit")
     person.sees("failed to run")

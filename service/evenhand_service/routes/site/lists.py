@@ -1,6 +1,7 @@
 """The job list, a model's history and a policy's page."""
 
 from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import HTTPException, Query, Response
@@ -87,10 +88,13 @@ def run_example(gateway: CurrentGateway, caller: CurrentCaller) -> Response:
 
 @router.get("/history")
 def history(viewer: CurrentViewer, gateway: CurrentGateway, caller: CurrentCaller, model: Model) -> Response:
-    page, older = list_jobs(gateway.database, caller.project, model=model, with_copies=True, limit=_JOBS_IN_A_HISTORY)
-    if not page:
+    of_model = partial(list_jobs, gateway.database, caller.project, model=model, with_copies=True)
+    # A monitor's many batches must not push the audits of releases off the page.
+    pages = [of_model(of_batches=of_batches, limit=_JOBS_IN_A_HISTORY) for of_batches in (False, True)]
+    jobs = sorted((job for page, _ in pages for job in page), key=lambda job: job.seq, reverse=True)
+    if not jobs:
         raise HTTPException(404, f'No job is about the model "{model[:100]}".')
-    return page_response(model_page(viewer, model, list(map(listed, page)), has_older=bool(older)))
+    return page_response(model_page(viewer, model, list(map(listed, jobs)), has_older=any(older for _, older in pages)))
 
 
 @router.get("/policies/{name}/page")
