@@ -183,6 +183,28 @@ paths:
           description: Only jobs with this `model`.
           title: Model
         description: Only jobs with this `model`.
+      - name: policy
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}(@[1-9][0-9]{0,8})?$
+          - type: 'null'
+          description: Only jobs under this policy, or NAME@VERSION.
+          title: Policy
+        description: Only jobs under this policy, or NAME@VERSION.
+      - name: search
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          pattern: ^[^\x00]*$
+          description: Only jobs with each word in a name, tag or file, in any case.
+          default: ''
+          title: Search
+        description: Only jobs with each word in a name, tag or file, in any case.
       - name: created_from
         in: query
         required: false
@@ -787,6 +809,28 @@ paths:
           description: Only jobs with this `model`.
           title: Model
         description: Only jobs with this `model`.
+      - name: policy
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}(@[1-9][0-9]{0,8})?$
+          - type: 'null'
+          description: Only jobs under this policy, or NAME@VERSION.
+          title: Policy
+        description: Only jobs under this policy, or NAME@VERSION.
+      - name: search
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          pattern: ^[^\x00]*$
+          description: Only jobs with each word in a name, tag or file, in any case.
+          default: ''
+          title: Search
+        description: Only jobs with each word in a name, tag or file, in any case.
       - name: created_from
         in: query
         required: false
@@ -1387,6 +1431,28 @@ paths:
           description: Only jobs with this `model`.
           title: Model
         description: Only jobs with this `model`.
+      - name: policy
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,99}(@[1-9][0-9]{0,8})?$
+          - type: 'null'
+          description: Only jobs under this policy, or NAME@VERSION.
+          title: Policy
+        description: Only jobs under this policy, or NAME@VERSION.
+      - name: search
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 200
+          pattern: ^[^\x00]*$
+          description: Only jobs with each word in a name, tag or file, in any case.
+          default: ''
+          title: Search
+        description: Only jobs with each word in a name, tag or file, in any case.
       - name: created_from
         in: query
         required: false
@@ -2831,8 +2897,8 @@ paths:
       tags:
       - monitors
       summary: Acknowledge
-      description: "Close the open alarm and the batches that could not be judged.\n\n    With an alarm, the evidence starts\
-        \ afresh. Without one, the monitor stops expecting the groups that have gone."
+      description: "Close the alarm that is named, and the batches that could not be judged.\n\n    With an alarm, the evidence\
+        \ starts afresh. Without one, the monitor stops expecting the groups that have gone."
       operationId: acknowledge
       security:
       - ApiKey: []
@@ -2884,6 +2950,12 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '422':
           description: A parameter is not valid.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: An alarm is open that the request does not name.
           content:
             application/problem+json:
               schema:
@@ -3147,11 +3219,34 @@ components:
   schemas:
     Acknowledgement:
       additionalProperties: false
-      description: 'Close the open alarm and the batches that could not be judged.
+      description: 'Close the alarm that is named, and the batches that could not be judged.
 
 
         With an alarm, the evidence starts afresh. Without one, the monitor stops expecting the groups that have gone.'
       properties:
+        alarm:
+          anyOf:
+          - maxLength: 500
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+          - type: 'null'
+          default: null
+          description: The `id` of the alarm to close. While any other alarm is open, the answer is 409 and nothing is closed.
+          title: Alarm
+        batches:
+          anyOf:
+          - items:
+              maxLength: 500
+              minLength: 1
+              pattern: ^[^\x00]*$
+              type: string
+            maxItems: 100
+            type: array
+          - type: 'null'
+          default: null
+          description: 'The `audit_id` of each unjudged batch to close. Default: all of them.'
+          title: Batches
         note:
           default: ''
           description: What was found, or what was done about it.
@@ -5522,6 +5617,41 @@ components:
       type: object
       title: Training
       description: How each model is trained.
+    AcknowledgementRecord:
+      properties:
+        alarm_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Alarm Id
+          description: The alarm that they named. Someone else may have closed it first.
+        batches:
+          items:
+            type: integer
+          type: array
+          title: Batches
+          description: The numbers of the unjudged batches that it closed.
+        note:
+          type: string
+          title: Note
+          description: What was found, or what was done about it.
+          default: ''
+        acknowledged_at:
+          type: string
+          format: date-time
+          title: Acknowledged At
+          description: When it was sent.
+        acknowledged_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Acknowledged By
+          description: The id of the API key that sent it.
+      type: object
+      required:
+      - acknowledged_at
+      title: AcknowledgementRecord
+      description: What someone acknowledged, and their note.
     Advice:
       properties:
         action:
@@ -9271,6 +9401,12 @@ components:
           type: array
           title: Earlier Alarms
           description: The last 20 alarms that were acknowledged, newest first.
+        acknowledgements:
+          items:
+            $ref: '#/components/schemas/AcknowledgementRecord'
+          type: array
+          title: Acknowledgements
+          description: The last 20 acknowledgements, of alarms or of batches, newest first.
         unjudged:
           items:
             $ref: '#/components/schemas/Batch'

@@ -29,6 +29,7 @@ from tests.harness.processes import Node
 from tests.harness.scripted_engine import scripted, scripted_repair
 
 FILE_BYTES = 2 * 2**30
+RARE = {"status": "failed", "verdict": "fail", "outcome": "fail", "policy": "rare@1"}
 
 
 class Site:
@@ -51,14 +52,14 @@ class Site:
             del template["seq"]
             for start in range(1, count, 5_000):
                 numbers = range(start, min(start + 5_000, count))
-                rows = [
-                    template | {"id": uuid.uuid4().hex, "status": "failed" if n < 60 else "succeeded"} for n in numbers
-                ]
+                rows = [template | {"id": uuid.uuid4().hex} | (RARE if n < 60 else {}) for n in numbers]
                 connection.execute(insert(tables.jobs), rows)
                 tags = [(tag, n + 1) for n in numbers for tag in (["common", "rare"] if n < 60 else ["common"])]
                 connection.execute(
                     insert(tables.job_tags), [{"project": "default", "tag": t, "job_seq": s} for t, s in tags]
                 )
+                names = [{"job_seq": n + 1, "names": "common" + "\nrare" * (n < 60)} for n in numbers]
+                connection.execute(insert(tables.job_names).values(project="default"), names)
             if self.database.dialect.name == "postgresql":
                 # As autovacuum would have, long before a table grew this large.
                 connection.exec_driver_sql("ANALYZE")
@@ -132,6 +133,8 @@ def measure(name, environment):
         show("poll, 100 -> 100,000 jobs", *medians(*getting(None)))
         for query in ("", "?status=failed", "?tags=common", "?tags=rare", "?tags=common&tags=rare", "?cursor=70"):
             show(f"list /audits{query}", *medians(*getting(f"/audits{query}")))
+        for query in ("?outcome=fail", "?policy=rare@1", "?search=COMM", "?search=rar"):
+            show(f"find /audits{query}", *medians(*getting(f"/audits{query}")))
 
         posts = [lambda site=site: site.api.submit(scripted("a.csv")) for site in (large, small)]
         with waiting(small, 200):

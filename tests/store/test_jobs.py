@@ -55,7 +55,7 @@ def test_a_page_of_large_results_ends_early_and_the_next_goes_on(table, monkeypa
     monkeypatch.setattr(jobs, "MAX_PAGE_BYTES", 15_000)
     for _ in range(3):
         table.post()
-        table.succeed(table.claim(), json.dumps("x" * 10_000))
+        table.succeed(table.claim(), json.dumps({"padding": "x" * 10_000}))
     first, before = jobs.list_jobs(table.database, "default")
     second, end = jobs.list_jobs(table.database, "default", before=before)
     assert ([job.seq for job in first], [job.seq for job in second], end) == ([3, 2], [1], None)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from evenhand_report.figures import exact
 from evenhand_report.glossary import heading, term

@@ -101,7 +101,11 @@ def form_of_audit(spec: Document) -> Form:
 def _take_harm(target: Document, form: Form) -> bool:
     for harm in HARMS:
         is_plain = harm.side in target and target == harm.question | {harm.side: target[harm.side]}
-        if is_plain and not _looks_like_a_share(harm, target[harm.side]) and harm.name not in form.setdefault("harm", []):
+        if (
+            is_plain
+            and not _looks_like_a_share(harm, target[harm.side])
+            and harm.name not in form.setdefault("harm", [])
+        ):
             form["harm"].append(harm.name)
             form[f"bound.{harm.name}"] = [f"{(Decimal(str(target[harm.side])) * harm.scale).normalize():f}"]
             return True

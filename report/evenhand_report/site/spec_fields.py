@@ -55,7 +55,9 @@ MODEL = [
     ),
     SpecField("model.threshold", "Its threshold", NUMBER, "The probability from which it selects a row."),
     SpecField("dataset.input", "Columns that it reads", inputs.COLUMNS, "One on each line. Blank if it names them."),
-    SpecField("explain", "Explain the gap", inputs.SECTION, "Finds the columns that make it, and those that reveal the group."),
+    SpecField(
+        "explain", "Explain the gap", inputs.SECTION, "Finds the columns that make it, and those that reveal the group."
+    ),
 ]
 MORE_OF_MODEL = [
     SpecField("model.score_of", "Class that the model's threshold is for", TEXT),

@@ -42,7 +42,9 @@ async function refresh() {
 }
 
 function schedule() {
-  setTimeout(refresh, document.querySelector("progress") ? 1000 : 5000);
+  // Most jobs end within a second or two, so a new page asks soon, and an older one less often.
+  const whileUnfinished = Math.min(200 + performance.now() / 4, 1500);
+  setTimeout(refresh, document.querySelector("progress") ? whileUnfinished : 5000);
 }
 
 if (shown.size) schedule();

@@ -14,13 +14,10 @@ from sqlalchemy import (
     Connection,
     Engine,
     Select,
-    Text,
-    cast,
     exists,
     func,
     insert,
     null,
-    or_,
     select,
 )
 
@@ -186,7 +183,7 @@ def list_jobs(
         order = order if tags else job_names.c.job_seq
     query = query.where(jobs.c.kind != INSPECTION.name if kind is None else jobs.c.kind == kind)
     if policy is not None:
-        query = query.where(order.in_(_under_policy(project, policy)))
+        query = query.where(jobs.c.policy.in_(_versions(database, project, policy)))
     if status is not None:
         query = query.where(jobs.c.status == status)
     if outcome is not None:
@@ -216,13 +213,13 @@ def list_jobs(
     return page, None
 
 
-def _under_policy(project: str, policy: str) -> Select[Any]:
-    """Selects the jobs under one version, such as `lending@3`, or under any version of a name."""
-    reference, gated = policies.c.name + "@" + cast(policies.c.version, Text), jobs.alias()
-    versions = select(reference).where(
-        policies.c.project == project, or_(policies.c.name == policy, reference == policy)
-    )
-    return select(gated.c.seq).where(gated.c.project == project, gated.c.policy.in_(versions))
+def _versions(database: Engine, project: str, policy: str) -> list[str]:
+    """Returns one version, such as `lending@3`, or every version of a name."""
+    if "@" in policy:
+        return [policy]
+    with database.connect() as connection:
+        numbers = connection.scalars(select(policies.c.version).filter_by(project=project, name=policy))
+        return [f"{policy}@{number}" for number in numbers]
 
 
 def _with_copies(project: str, model: str) -> CompoundSelect[Any]:
@@ -235,7 +232,8 @@ def _with_copies(project: str, model: str) -> CompoundSelect[Any]:
 def latest_audits(database: Engine, project: str, policy: str, limit: int) -> list[JobRecord]:
     """Returns each model's newest succeeded audit under a policy, newest first. A monitor's batches do not count."""
     audit = jobs.alias()
-    newest = select(func.max(audit.c.seq)).where(audit.c.seq.in_(_under_policy(project, policy)))
+    newest = select(func.max(audit.c.seq)).where(audit.c.project == project)
+    newest = newest.where(audit.c.policy.in_(_versions(database, project, policy)))
     newest = newest.where(audit.c.kind == "audit", audit.c.status == "succeeded")
     newest = newest.where(~exists().where(batches.c.job_id == audit.c.id))
     newest = newest.group_by(func.coalesce(audit.c.model, audit.c.spec))

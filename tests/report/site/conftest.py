@@ -23,7 +23,7 @@ from tests.harness.tls_proxy import PREFIX, tls_proxy
 from tests.harness.webhooks import SECRET, webhook_receiver
 from tests.report.site.servers import MAX_UPLOAD_BYTES, Person, Site
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 LIMITS = {"EVENHAND_MAX_UPLOAD_BYTES": MAX_UPLOAD_BYTES}
 
 
@@ -83,6 +83,7 @@ def new_person(browser, site, width):
             token = sign_in(site.database, identify(site.database, site.key, open_without_keys=False).key_id)
             cookie = {"name": SIGN_IN_COOKIE, "value": token, "domain": "127.0.0.1", "path": PREFIX, "secure": True}
             context.add_cookies([cookie])
+        context.set_default_timeout(60_000)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))

@@ -90,7 +90,13 @@ def test_a_chart_drops_no_model_and_shows_releases_bounds_batches_filters_and_do
     failed = site.audit(UNFAIR, tags=tags("v1"))
     passed = site.audit(FAIR, tags=tags("v2"), fairness_target=FOUR_FIFTHS | {"min": 0.7})
     site.audit(FAIR, tags=tags("v3"), dataset={"filter": "repaid == 1"}, fairness_target=FOUR_FIFTHS | {"min": 0.7})
-    site.audit(frame=with_unknown_labels(), positive_label=1, dataset={"label": "repaid"}, tags=tags("v4"), fairness_target=FOUR_FIFTHS | {"min": 0.7})
+    site.audit(
+        frame=with_unknown_labels(),
+        positive_label=1,
+        dataset={"label": "repaid"},
+        tags=tags("v4"),
+        fairness_target=FOUR_FIFTHS | {"min": 0.7},
+    )
     send(site.monitor(tags={"model": "credit"}), decisions(1))
     person.open("/history?model=credit")
     assert person.texts(".jobs .badge") == ["pass", "in doubt", "pass, filtered", "pass", "fail"]
