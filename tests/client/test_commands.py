@@ -128,9 +128,12 @@ def test_a_doubt_with_no_target_is_no_success_and_the_job_list_shows_it(server):
     listing = ["jobs", "list", *flags[-2:]]
     assert [job["doubt_codes"] for job in json.loads(run(*listing, "--json").stdout)] == [[], ["unknown_label"]]
     assert run(*listing).stdout.count("Doubt: unknown label") == 1
+    found = [run("jobs", "list", flags[-1], "--json", "--search=OUBTED", *more) for more in ([], ["--policy=none"])]
+    assert [len(json.loads(each.stdout)) for each in found] == [2, 0]
     with server.api() as api:
         page = api.get("/?tag=doubted").text
-    assert (page.count('class="badge in doubt"'), page.count("Doubt: unknown label")) == (1, 1)
+    texts = (">in doubt<", "<small>Doubt: unknown label", "<small>Accepted despite: unknown label")
+    assert list(map(page.count, texts)) == [1, 1, 1]
 
 
 def test_no_file_is_replaced_unasked_and_no_input_even_then():

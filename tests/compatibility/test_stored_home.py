@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import io
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -98,6 +99,8 @@ def test_each_report_is_rendered_by_todays_code(upgraded_server, upgraded_api, o
         view: upgraded_api.get(f"{path_of(old_jobs[name])}/report", params={"format": view}).raise_for_status().text
         for view in ("html", "markdown", "junit", "csv")
     }
+    # The buttons for the next steps depend on the job, and not on its result alone.
+    reports["html"] = re.sub(r'  <nav class="offers">.*?</nav>\n', "", reports["html"], flags=re.S)
     assert reports == {view: result.render(view) for view in reports} | {"html": to_html(result, served=True)}
     assert len(list(csv.reader(io.StringIO(reports["csv"])))) > 1
     failures = ElementTree.fromstring(reports["junit"]).findall(".//failure")

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from sqlalchemy import delete, func, select
@@ -29,14 +30,18 @@ def test_the_sign_in_address_opens(person, site):
 
 
 @with_keys
-def test_signing_in_keeps_to_the_prefix_and_back_shows_no_report_after_signing_out(person, site):
+@pytest.mark.parametrize("is_proxied", [True, False], ids=["behind TLS", "direct"])
+def test_signing_in_keeps_to_the_prefix_and_back_shows_no_report_after_signing_out(person, site, is_proxied):
     job, page = site.audit(FAIR), person.page
+    if not is_proxied:
+        # A browser caches nothing that came with an untrusted certificate, so only this case puts Back to the test.
+        person = Person(replace(site, url=str(site.api.base_url).rstrip("/")), page)
     page.context.clear_cookies()
     person.open(f"/audits/{job['id']}/report")
     person.sign_in(site.key)
     person.sees("pass", ".opening .badge")
     [cookie] = page.context.cookies()
-    assert (cookie["path"], cookie["secure"], cookie["httpOnly"]) == (PREFIX, True, True)
+    assert (cookie["path"], cookie["secure"], cookie["httpOnly"]) == (PREFIX if is_proxied else "/", is_proxied, True)
     person.follow("← All jobs")
     person.press("Sign out")
     person.sees("Sign in", "h1")
