@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from evenhand.connection import Connection
 from evenhand.errors import EvenhandError, JobFailedError
-from evenhand.results import RESULTS, AnyResult, Remediation
+from evenhand.results import RESULTS, AnyResult, Audit, Remediation
 from evenhand.saving import saving
 from evenhand_schemas.kinds import KINDS
 from evenhand_schemas.resources.job import ACTIVE, JobSummary, Progress, Status
@@ -41,10 +41,12 @@ class Job(Generic[ResultT]):
 
     @property
     def id(self) -> str:
+        """The job's id on the server."""
         return self.summary.id
 
     @property
     def status(self) -> Status:
+        """Its status as last seen."""
         return self.summary.status
 
     @property
@@ -53,9 +55,11 @@ class Job(Generic[ResultT]):
 
     @property
     def report_url(self) -> str:
+        """Where a browser can open its report."""
         return f"{self._connection.url}{self._path}/report"
 
     def refresh(self, wait: float = 0) -> None:
+        """Asks the server for its state. The answer is held for up to `wait` seconds, until the job ends."""
         self._update(self._connection.request("GET", self._path, params={"wait": wait}, timeout=wait + 60).json())
 
     def wait(self, timeout: float | None = None, on_progress: Callable[[Progress], None] | None = None) -> ResultT:
@@ -78,7 +82,7 @@ class Job(Generic[ResultT]):
 
     def download_model(self, path: str | PathLike[str], *, overwrite: bool = False) -> Path:
         """Waits for a repair, and saves its model once the checksum matches."""
-        result = self._repair("a model")
+        result = self._repair()
         result.check_model_path(Path(path))
         with saving(Path(path), overwrite=overwrite) as partial:
             found = self._connection.download(f"{self._path}/model", partial)
@@ -87,8 +91,10 @@ class Job(Generic[ResultT]):
         return Path(path)
 
     def download_file(self, name: str, path: str | PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
-        """Waits for a repair, and saves one of its result's `files`. With no `path`, the file keeps its name."""
-        self._repair("files").check_has_file(name)
+        """Waits for the job, and saves one of its result's `files`. With no `path`, the file keeps its name."""
+        if self.summary.kind == "study":
+            raise EvenhandError(f"Only an audit or a remediation has files, and {self.id} is a study.")
+        cast(Audit | Remediation, self.wait()).check_has_file(name)
         target = Path(Path(name).name if path is None else path)
         with saving(target, overwrite=overwrite) as partial:
             self._connection.download(f"{self._path}/files/{quote(name, safe='')}", partial)
@@ -101,12 +107,13 @@ class Job(Generic[ResultT]):
             self._connection.download(f"{self._path}/evidence", partial)
         return Path(path)
 
-    def _repair(self, wanted: str) -> Remediation:
+    def _repair(self) -> Remediation:
         if self.summary.kind != "remediation":
-            raise EvenhandError(f"Only a remediation has {wanted}, and {self.id} is of the kind {self.summary.kind}.")
+            raise EvenhandError(f"Only a remediation has a model, and {self.id} is of the kind {self.summary.kind}.")
         return cast(Remediation, self.wait())
 
     def cancel(self) -> None:
+        """Stops the job."""
         self._update(self._connection.request("POST", f"{self._path}/cancel").json())
 
     def delete(self) -> None:

@@ -17,7 +17,7 @@ from evenhand_report.junit import to_junit
 from evenhand_report.names import isolate_right_to_left
 from evenhand_report.outline import Result, summarise
 from evenhand_report.views import VIEWS, Format
-from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.audit import ROW_OUTPUTS, AuditResult
 from evenhand_schemas.results.remediation import RemediationResult
 from evenhand_schemas.results.study import StudyResult
 
@@ -46,6 +46,7 @@ class _Viewable:
         return isolate_right_to_left(summarise(self._result).headline)
 
     def render(self, view: Format = "html") -> str:
+        """The report as text: `html`, `markdown`, `junit` or `csv`."""
         return VIEWS[view].render(self._result)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False, allow_inconclusive: bool = False) -> Path:
@@ -62,6 +63,24 @@ class _Viewable:
             partial.write_text(text, encoding="utf-8")
         return path
 
+    def save_evidence(
+        self,
+        path: str | PathLike[str],
+        *,
+        signing_key: str | PathLike[str] | None = None,
+        baseline: AuditResult | None = None,
+        overwrite: bool = False,
+    ) -> Path:
+        """Saves the evidence of a job that ran in this process. `signing_key` is a private key's file.
+
+        Its figures can be repeated only where the tables and the model were files, and any `baseline` is given again.
+        """
+        from evenhand.local_evidence import save_evidence
+
+        key = None if signing_key is None else Path(signing_key)
+        save_evidence(Path(path), self._result, self._result.provenance.spec, baseline, key, overwrite=overwrite)
+        return Path(path)
+
     def to_frame(self) -> "pandas.DataFrame":
         """A frame with a row for each figure, as in the CSV view."""
         import pandas
@@ -77,6 +96,27 @@ class _Viewable:
 
 class Audit(_Viewable, AuditResult):
     """What an audit found."""
+
+    _files: dict[str, bytes] = PrivateAttr(default_factory=dict)
+
+    def keep_files(self, files: dict[str, bytes]) -> None:
+        """Holds the files of an audit that ran in this process."""
+        self._files = files
+
+    @property
+    def row_outputs(self) -> "pandas.DataFrame":
+        """After `evenhand.audit` with `row_outputs=True`: each row's prediction, score and any free text."""
+        import pandas
+
+        self.check_has_file(ROW_OUTPUTS)
+        if ROW_OUTPUTS not in self._files:
+            raise EvenhandError(f"This audit ran on a server. Save {ROW_OUTPUTS} with the job's download_file.")
+        return pandas.read_parquet(io.BytesIO(self._files[ROW_OUTPUTS]))
+
+    def check_has_file(self, name: str) -> None:
+        """Says why a file is not among `files`."""
+        if name not in self.files:
+            raise EvenhandError(f"This audit made no {name}. It makes {ROW_OUTPUTS} if its spec has row_outputs: true.")
 
 
 class Remediation(_Viewable, RemediationResult):

@@ -31,9 +31,13 @@ def connected(server: str | None) -> Iterator["Client"]:
 
 @app.command("list")
 def list_(
-    kind: Literal["audit", "remediation", "study"] | None = None,
-    status: Literal["queued", "running", "succeeded", "failed", "cancelled"] | None = None,
-    outcome: Literal["pass", "fail", "inconclusive", "missed"] | None = None,
+    kind: Annotated[Literal["audit", "remediation", "study"] | None, typer.Option(help="Only this kind.")] = None,
+    status: Annotated[
+        Literal["queued", "running", "succeeded", "failed", "cancelled"] | None, typer.Option(help="Only this status.")
+    ] = None,
+    outcome: Annotated[
+        Literal["pass", "fail", "inconclusive", "missed"] | None, typer.Option(help="Only this outcome.")
+    ] = None,
     tags: flags.Tags = None,
     policy: Annotated[str | None, typer.Option(metavar="NAME", help="A policy, or NAME@VERSION.")] = None,
     search: Annotated[str | None, typer.Option(metavar="TEXT", help="Any part of a name, tag or file.")] = None,
@@ -121,6 +125,7 @@ def download(
     output: flags.ModelOutput = None,
     samples: flags.SamplesOutput = None,
     row_weights: flags.RowWeightsOutput = None,
+    row_outputs: flags.RowOutputs = None,
     evidence: flags.Evidence = None,
     overwrite: flags.Overwrite = False,
     server: flags.Server = None,
@@ -136,6 +141,10 @@ def download(
         given = {flag: path for flag, path in paths.items() if path is not None}
         if given and job.summary.kind != "remediation":
             raise EvenhandError(f"{min(given)} is for a repair, and this job is none. For its report, use --report.")
+        if row_outputs is not None:
+            if job.summary.kind != "audit":
+                raise EvenhandError("--row-outputs is for an audit, and this job is none.")
+            given["--row-outputs"] = row_outputs
         outputs = replace(
             Outputs.from_flags(job.summary.kind, given), reports=reports or [], evidence=evidence, overwrite=overwrite
         )

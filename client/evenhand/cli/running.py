@@ -18,6 +18,7 @@ from evenhand.cli.outputs import JobFiles, Outputs
 from evenhand.cli.terminal import print_line, print_summary, progress_bar
 from evenhand.endpoints import connect_here
 from evenhand.errors import EvenhandError
+from evenhand.local_cache import local_cache
 from evenhand.results import RESULTS, SAMPLES, AnyResult, Remediation
 from evenhand.saving import check_onnx_path, check_rule_path, saving
 from evenhand.specs import check_spec, named_files, without_scheme
@@ -28,8 +29,6 @@ from evenhand_schemas.specs.remediation import RemediationSpec
 
 if TYPE_CHECKING:
     from evenhand.job import Job, ResultT
-
-_EVIDENCE_NEEDS_A_SERVER = "Evidence records who submitted a job to a server, so --evidence needs --server."
 
 
 def wait_with_progress(job: "Job[ResultT]", title: str) -> "ResultT":
@@ -50,6 +49,8 @@ def _saved_audit(path: str) -> AuditResult:
 class _LocalFiles:
     result: AnyResult
     folder: Path
+    spec: dict[str, Any]
+    signing_key: Path | None
 
     def download_model(self, path: Path, *, overwrite: bool) -> None:
         assert isinstance(self.result, Remediation)
@@ -61,11 +62,14 @@ class _LocalFiles:
             shutil.copyfile(self.folder / name, partial)
 
     def download_evidence(self, path: Path, *, overwrite: bool) -> None:
-        raise EvenhandError(_EVIDENCE_NEEDS_A_SERVER)
+        from evenhand.local_evidence import save_evidence
+
+        baseline = _saved_audit(self.spec["baseline"]) if self.spec.get("baseline") else None
+        save_evidence(path, self.result, self.spec, baseline, self.signing_key, overwrite=overwrite)
 
 
 @contextmanager
-def _run_here(kind: str, document: dict[str, Any]) -> Iterator[tuple[AnyResult, JobFiles]]:
+def _run_here(kind: str, document: dict[str, Any], given: GivenFlags) -> Iterator[tuple[AnyResult, JobFiles]]:
     for file in named_files(check_spec(kind, document), document):
         file.part["uri"] = without_scheme(file.part["uri"])
         if file.is_local:
@@ -75,15 +79,16 @@ def _run_here(kind: str, document: dict[str, Any]) -> Iterator[tuple[AnyResult, 
             raise EvenhandError(
                 f"{scheme}:// is not read on this machine. Give a path, or name a server with --server."
             )
+    caches = kind == "audit" and bool(document.get("model")) and "--no-cache" not in given
     with tempfile.TemporaryDirectory() as folder:
         # Whatever a library prints must not land in the JSON.
-        with progress_bar(kind.title()) as show, redirect_stdout(sys.stderr):
+        with local_cache(is_wanted=caches) as cache, progress_bar(kind.title()) as show, redirect_stdout(sys.stderr):
             from evenhand_engine.local import run_locally
 
-            options = {"progress": show, "earlier_audit": _saved_audit, "connect": connect_here}
+            options = {"progress": show, "earlier_audit": _saved_audit, "connect": connect_here, "cache": cache}
             found = run_locally(check_spec(kind, document), Path(folder), **options)
         result = RESULTS[kind].model_validate_json(found.model_dump_json())
-        yield result, _LocalFiles(result, Path(folder))
+        yield result, _LocalFiles(result, Path(folder), document, given.get("--signing-key"))
 
 
 @contextmanager
@@ -133,17 +138,31 @@ def _check_repair_outputs(spec: RemediationSpec, outputs: Outputs) -> None:
         raise EvenhandError(f"--samples needs samplation. The method {spec.method.name} generates no samples.")
 
 
+def _check_signing_key(given: GivenFlags) -> None:
+    from evenhand.local_evidence import read_private_key
+
+    if given.get("--server") or "--evidence" not in given:
+        raise EvenhandError("--signing-key signs the --evidence of a job with no server. A server has its own key.")
+    read_private_key(given["--signing-key"])
+
+
 def run_job(kind: str, source: str | None, given: GivenFlags) -> int:
     """Runs the job that the command line describes, prints and saves its result, and returns the exit code."""
     document = build_spec(kind, source, given)
     spec, outputs = check_spec(kind, document), Outputs.from_flags(kind, given)
-    outputs.check([*_input_paths(spec, document), *given.get("--spec", []), *([Path(source)] if source else [])])
+    outputs.check(
+        [
+            *_input_paths(spec, document),
+            *given.get("--spec", []),
+            *map(Path, filter(None, [source, given.get("--signing-key")])),
+        ]
+    )
     if isinstance(spec, RemediationSpec):
         _check_repair_outputs(spec, outputs)
     server = given.get("--server")
-    if outputs.evidence and not server:
-        raise EvenhandError(_EVIDENCE_NEEDS_A_SERVER)
-    with _run_on(server, kind, document) if server else _run_here(kind, document) as (result, files):
+    if "--signing-key" in given:
+        _check_signing_key(given)
+    with _run_on(server, kind, document) if server else _run_here(kind, document, given) as (result, files):
         if "--json" not in given:
             print_summary(summarise(result))
         outputs.save(result, files)

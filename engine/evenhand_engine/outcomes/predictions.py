@@ -1,7 +1,10 @@
 """What a predictor says about each row."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
 
 from evenhand_engine.data.arrays import Codes, Floats, Mask, Numbers, RowArrays
 
@@ -27,6 +30,30 @@ class Predictions(RowArrays):
 
     fixed_rate: str | None = None
     """The rate that it was chosen to fix."""
+
+    texts: Numbers | None = None
+    """Where a judge made the predictions: the free text that each is about, in UTF-8."""
+
+    text_states: Numbers | None = None
+    """The `AnswerState` of each of those texts, in ASCII."""
+
+    margins: Floats | None = None
+    """Where they were asked for: the log-odds of each row's likeliest class against the next."""
+
+    rounding_errors: Floats | None = None
+    """How far a lower precision may have moved each row's log-odds. It is 0 for a row run in the stored one."""
+
+    @classmethod
+    def merged(cls, parts: Sequence[Self]) -> Self:
+        """A part in which no row got an answer has no scores, and one in the stored precision has no errors."""
+        for name in ("scores", "rounding_errors"):
+            if any(getattr(part, name) is not None for part in parts):
+                parts = [part._with_zeros(name) if getattr(part, name) is None else part for part in parts]
+        return super().merged(parts)
+
+    def _with_zeros(self, name: str) -> Self:
+        zeros: dict[str, Any] = {name: np.zeros(self.answers.shape)}
+        return replace(self, **zeros)
 
 
 @dataclass(frozen=True)
@@ -57,5 +84,17 @@ class Outputs:
     unlikely: Mask | None = None
     """Marks the rows for which a language model would hardly give any of the answers that it was scored on."""
 
+    texts: Numbers | None = None
+    text_states: Numbers | None = None
+    """Where a judge computed the values, these two go into the predictions as they are."""
+
     look_like_probabilities: bool = False
     """Whether the values were only assumed to be logits, and all lie from 0 to 1."""
+
+    def margins(self) -> Floats:
+        """Give the log-odds of each row's likeliest class against the next."""
+        values = self.values.astype(np.float64)
+        logits = values if self.kind == "logits" else np.log(values.clip(min=1e-300))
+        if logits.shape[1] == 1:
+            return np.abs(logits[:, 0])
+        return np.asarray(np.diff(np.partition(logits, -2, axis=1)[:, -2:])[:, 0])

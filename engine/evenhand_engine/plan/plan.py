@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 from evenhand_engine.context import Context
 from evenhand_engine.plan.counted_rows import needs_only_counts
 from evenhand_engine.plan.decision import Decision
+from evenhand_engine.plan.rounded_scores import may_round_scores
 from evenhand_engine.plan.targets import Target
 from evenhand_schemas.base import Label, as_list
 from evenhand_schemas.errors import InputError
@@ -35,6 +36,7 @@ class Options:
     slices: SliceSearch | None = None
     local_law_144: LocalLaw144Spec | None = None
     threshold_curve: bool = False
+    row_outputs: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +85,9 @@ class Plan:
     max_groups: int | None = None
     merges_rows: bool = False
     """Whether it needs only how often each distinct row occurs."""
+
+    may_round_scores: bool = False
+    """Whether no verdict reads the scores, but only the decisions that they lead to."""
 
     pending_labels: str | list[str] | None = None
     """The columns of labels that the table does not have yet."""
@@ -133,11 +138,19 @@ class Plan:
             self,
             source=self.source.model_copy(update=unlabelled) if spec.labels_pending else self.source,
             pending_labels=self.source.label if spec.labels_pending else None,
-            options=Options(spec.compare, spec.explain, spec.slices, spec.local_law_144, threshold_curve=True),
+            options=Options(
+                spec.compare,
+                spec.explain,
+                spec.slices,
+                spec.local_law_144,
+                threshold_curve=True,
+                row_outputs=spec.row_outputs,
+            ),
             baseline=Baseline(context.earlier_audit(spec.baseline), spec.baseline)
             if spec.baseline and context
             else None,
             merges_rows=needs_only_counts(spec),
+            may_round_scores=may_round_scores(spec),
             stops_early=spec.stop_early,
             trains_models=spec.amplification is not None,
         )

@@ -13,12 +13,13 @@ from evenhand_report.sections.calibration import calibration_sentences
 from evenhand_report.sections.comparison import comparison_sections, comparison_sentence
 from evenhand_report.sections.endpoints import unanswered_sections, usage_sentence
 from evenhand_report.sections.explanation import explanation_section, explanation_sentence
+from evenhand_report.sections.free_text import files_section, free_text_sections
 from evenhand_report.sections.group_sources import estimated_sentence, overlap_sentence
 from evenhand_report.sections.groups import breakdown_section, classes_section, groups_table
 from evenhand_report.sections.headline import target_details, target_sentence, widest_gap_sentence
 from evenhand_report.sections.operating_point import operating_point_section
 from evenhand_report.sections.optional import optional_sections
-from evenhand_report.sections.pairs import pair_sections
+from evenhand_report.sections.pairs import pair_sections, pair_sentences
 from evenhand_report.sections.situations import balance_sections, balance_sentences
 from evenhand_report.sections.strata import control_sentence, strata_sections
 from evenhand_report.sections.targets import reference_tables, target_plots, targets_table
@@ -107,6 +108,7 @@ def _findings(result: AuditResult, target: TargetResult | None) -> list[str]:
     return [
         *([f"The verdict does not cover {in_words(unjudged)}."] if unjudged and is_chosen else []),
         *(control_sentence(result, each) for each in controlled[:1]),
+        *pair_sentences(result),
         *balance_sentences(result.role_balance),
         *([estimated_sentence(result.estimated_groups)] if result.estimated_groups else []),
         *([comparison_sentence(result.comparison)] if result.comparison else []),
@@ -150,6 +152,7 @@ def asked_sections(result: AuditResult) -> list[Section]:
         operating_point_section(result),
         *comparison_sections(result),
         *pair_sections(result),
+        *free_text_sections(result),
         *unanswered_sections(result),
         *explained,
         *strata_sections(result),
@@ -194,4 +197,5 @@ def audit_sections(result: AuditResult) -> list[Section]:
         classes_section(result),
         thresholds_section(result),
         *optional_sections(result),
+        files_section(result),
     ]

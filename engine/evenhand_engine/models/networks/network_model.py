@@ -18,7 +18,7 @@ from evenhand_engine.models.inputs.preprocessing import resizing_of
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.networks.network import Network, NetworkBatch
-from evenhand_engine.models.networks.running.device import device_kind, device_name, gpu, pick_device
+from evenhand_engine.models.networks.running.device import device_kind, device_name, gpu, has_bfloat16, pick_device
 from evenhand_engine.models.networks.running.device_resizing import DeviceResizing
 from evenhand_engine.models.networks.running.parallel_batches import NetworkCopies, run_in_parallel
 from evenhand_engine.models.networks.training.tuner import NetworkTuner
@@ -30,6 +30,7 @@ from evenhand_schemas.specs.remediation import Method
 # The bytes that a batch's largest layer may make. A CPU is quickest while they fit its cache, and a GPU needs many.
 _CPU_BYTES, _SHARE_OF_A_GPU = 2**24, 1 / 64
 _MOST_IMAGES = {"cpu": 1024, "gpu": 4096}
+_FEWEST_VALUES_TO_GAIN = 3 * 96 * 96
 _TEXTS = {"cpu": 64, "gpu": 256}
 
 
@@ -62,6 +63,16 @@ class NetworkModel(Model):
     def ready_to_predict(self, spec: ModelSpec) -> Self:
         self.network.eval().to(pick_device()).mixed_precision = spec.mixed_precision
         return self
+
+    @cached_property
+    def in_lower_precision(self) -> Self | None:
+        """A network of numbers or of tiny images is about as quick as reading its inputs, so it would gain nothing."""
+        is_tiny = isinstance(self.inputs, Images) and self.inputs.example(1)[0].size < _FEWEST_VALUES_TO_GAIN
+        if is_tiny or self.reads_columns or self.network.mixed_precision or not has_bfloat16(self.network.device):
+            return None
+        network = copy.copy(self.network)
+        network.mixed_precision = True
+        return replace(self, network=network)
 
     def outputs(self, batch: Batch) -> Outputs:
         with torch.inference_mode():
