@@ -7,7 +7,7 @@ from typer.main import get_command
 
 from evenhand.cli.flags import FLAGS
 from evenhand.cli.main import app
-from evenhand_schemas.kinds import KINDS
+from evenhand_schemas.kinds import PUBLIC_KINDS
 from manual.markdown import one_line, page, table
 
 _JOBS = {"audit": "audit", "remediation": "remediate", "study": "study"}
@@ -21,7 +21,7 @@ def commands_page() -> str:
             (
                 [
                     f"`{flag.usage}`",
-                    "all" if len(flag.kinds) == len(KINDS) else ", ".join(map(_JOBS.__getitem__, flag.kinds)),
+                    "all" if len(flag.kinds) == len(PUBLIC_KINDS) else ", ".join(map(_JOBS.__getitem__, flag.kinds)),
                     flag.help,
                 ]
                 for flag in flags

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from evenhand_schemas.kinds import KINDS
+from evenhand_schemas.kinds import PUBLIC_KINDS
 from evenhand_schemas.specs.monitor import MonitorSpec
 from evenhand_schemas.specs.policy import PolicySpec
 from manual.markdown import one_line, page, table
@@ -16,7 +16,7 @@ _MOST_CHOICES = 12
 
 
 def spec_page() -> str:
-    models: list[type[BaseModel]] = [*(kind.spec for kind in KINDS.values()), MonitorSpec, PolicySpec]
+    models: list[type[BaseModel]] = [*(kind.spec for kind in PUBLIC_KINDS.values()), MonitorSpec, PolicySpec]
     described: dict[tuple[str, str | None], type[BaseModel]] = {}
     sections = []
     # The list grows as nested models are met.

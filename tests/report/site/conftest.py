@@ -21,7 +21,7 @@ from tests.harness import processes
 from tests.harness.backends import cluster_environment
 from tests.harness.tls_proxy import PREFIX, tls_proxy
 from tests.harness.webhooks import SECRET, webhook_receiver
-from tests.report.site.servers import MAX_UPLOAD_BYTES, Person, Site
+from tests.report.site.servers import DESKTOP, MAX_UPLOAD_BYTES, PHONE, Person, Site
 
 expect.set_options(timeout=60_000)
 LIMITS = {"EVENHAND_MAX_UPLOAD_BYTES": MAX_UPLOAD_BYTES}
@@ -66,9 +66,10 @@ def site(request):
     return site
 
 
-@pytest.fixture(params=[1280, 360], ids=["desktop", "phone"])
-def width(request):
-    return request.param
+@pytest.fixture
+def width(site):
+    """The width that a test clicks at. `Person.sees` checks each page at both."""
+    return PHONE if site.key else DESKTOP
 
 
 @pytest.fixture

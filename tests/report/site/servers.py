@@ -13,6 +13,7 @@ from evenhand_store.queue.search import searched_names
 from tests.harness.api import Api
 from tests.harness.decisions import decisions
 
+DESKTOP, PHONE = 1280, 360
 MAX_UPLOAD_BYTES = 500_000
 FOUR_FIFTHS = {"metric": "impact_ratio", "min": 0.8}
 FAIR, UNFAIR = (0.5, 0.5), (0.5, 0.25)
@@ -82,15 +83,17 @@ class Person:
         self.sees("")
 
     def sees(self, text, within="main"):
-        """Each page that a test reads must also fit the screen, keep to the prefix, and show users' text as text."""
+        """Each page that a test reads must also fit both screens, keep to the prefix, and show users' text as text."""
         expect(self.page.locator(within)).to_contain_text(text)
         self.page.wait_for_load_state()
-        width, addresses, images = self.page.evaluate(
-            """[document.documentElement.scrollWidth,
-                [...document.querySelectorAll("a, form")].map((each) => each.href ?? each.action),
+        own = self.page.viewport_size
+        for width in (DESKTOP + PHONE - own["width"], own["width"]):
+            self.page.set_viewport_size(own | {"width": width})
+            assert self.page.evaluate("document.documentElement.scrollWidth") <= width
+        addresses, images = self.page.evaluate(
+            """[[...document.querySelectorAll("a, form")].map((each) => each.href ?? each.action),
                 document.images.length]"""
         )
-        assert width <= self.page.viewport_size["width"]
         assert [each for each in addresses if not each.startswith(f"{self.site.url}/")] == []
         assert images == 0
 

@@ -85,7 +85,6 @@ def test_a_tab_neither_shows_nor_changes_the_project_that_another_tab_signed_in_
     assert count(site, jobs) == 1
 
 
-@pytest.mark.parametrize("width", [1280])
 def test_another_site_can_post_no_form(new_person, site):
     job, monitor = site.audit(UNFAIR), site.monitor()
     actions = [f"audits/{job['id']}/{action}" for action in ("stop", "remove", "again", "edit", "repair")]
