@@ -130,7 +130,7 @@ class Summary:
 
 
 def doubt_sentence(doubt: Doubt) -> str:
-    accept = f"If you have checked that it is harmless, add --accept {doubt.code} (in a spec: accept)."
+    accept = f"If you have checked that it is harmless, accept it (--accept {doubt.code})."
     return f"Doubt: {doubt.detail} {doubt.remedy} {accept}"
 
 

@@ -118,7 +118,7 @@ def _what_to_check(result: AuditResult, target: TargetResult) -> str:
     given = "wrongly " * (rate == "false_positive_rate") + (
         "given the adverse outcome" if result.adverse else "selected"
     )
-    how = ": add --explain" * (result.explanation is None and _can_be_explained(result, target))
+    how = ": ask for an explanation (--explain)" * (result.explanation is None and _can_be_explained(result, target))
     return f"Find out why {name} is {given} {'more' if is_highest else 'less'} often{how}."
 
 
@@ -129,7 +129,7 @@ def _after_a_failure(result: AuditResult, target: TargetResult) -> str:
     if method := _repair_method(result, target):
         is_live = _architecture(result) == "live"
         command = f'evenhand.remediate, with method="{method}"' if is_live else f"evenhand remediate --method {method}"
-        return f"{check} Then try a repair: {command}."
+        return f"{check} Then try a repair ({command})."
     has_threshold = _has_threshold(result, target) and result.top_selection is None
     return f"{check} Then change the model{' or its threshold' * has_threshold}, and audit it again."
 
@@ -162,9 +162,9 @@ def next_steps(result: AuditResult) -> list[str]:
     if result.doubts:
         steps = ["Hold the release."] * (target is not None) + [RESOLVE_DOUBTS]
     elif target is None and result.targets:
-        steps = ["Every target is advisory, so there is no verdict. Set one with --target to gate a release."]
+        steps = ["Every target is advisory, so there is no verdict. Set one (--target) to gate a release."]
     elif target is None:
-        steps = ["No target was set, so there is no verdict. Set one with --target to gate a release."]
+        steps = ["No target was set, so there is no verdict. Set one (--target) to gate a release."]
     elif target.verdict == "pass":
         steps = _after_a_pass(result)
     elif target.verdict == "inconclusive":

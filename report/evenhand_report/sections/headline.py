@@ -175,7 +175,7 @@ def _who_is_worse_off(result: AuditResult, rate: str, lowest: str, highest: str)
         return f"So {highest} is worse off, since people do not want {outcome}."
     if rate == "false_positive_rate":
         return f"So {highest} is more often wrongly given {outcome}."
-    return f"So {lowest} is worse off, if people want {outcome}. If they do not, add --adverse."
+    return f"So {lowest} is worse off, if people want {outcome}. If they do not, mark it as adverse (--adverse)."
 
 
 def _signed_errors(target: TargetResult, groups: list[Group]) -> str:
