@@ -18,6 +18,7 @@ from tests.harness.processes import environment
 PROGRAM = Path(__file__).with_name("release_0_1_0") / "client_program.py"
 
 
+@pytest.mark.slow
 def test_the_client_program(upgraded_server, tmp_path):
     write_inputs(tmp_path)
     env = environment({"EVENHAND_URL": upgraded_server.url, "EVENHAND_API_KEY": KEY, "no_proxy": "127.0.0.1"})

@@ -45,6 +45,7 @@ def apply_examples(folder):
         path.write_text(path.read_text().replace(f"\n{table} = {{\n", f"\n{table} = {{\n{code}") if table else code)
 
 
+@pytest.mark.slow
 def test_a_scorecard_is_audited_and_a_new_metric_is_repaired(tmp_path):
     apply_examples(tmp_path)
     table, held_out = applicants(8000, 0), applicants(30_000, 1)
@@ -76,6 +77,7 @@ def test_a_scorecard_is_audited_and_a_new_metric_is_repaired(tmp_path):
     assert (repair["before"]["verdict"], repair["target_met"]) == ("fail", True), repair["reason"]
 
 
+@pytest.mark.slow
 def test_a_new_task_is_audited_monitored_and_reported(tmp_path):
     apply_examples(tmp_path)
     random, night = np.random.default_rng(0), np.arange(4000) % 2 == 1
@@ -127,6 +129,7 @@ for shards._MOST_BATCHES_UNSPLIT in (1, 100):
 """
 
 
+@pytest.mark.slow
 def test_a_new_tasks_shards_give_the_result_of_one_step(tmp_path):
     apply_examples(tmp_path)
     random, names = np.random.default_rng(0), [f"{row}.png" for row in range(80)]

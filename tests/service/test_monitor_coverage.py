@@ -177,6 +177,7 @@ def test_evidence_adds_up_across_spellings_of_a_group(create):
     assert (breach.lowest, breach.lowest_rate, breach.began_at_batch) == (["Women"], pytest.approx(0.38), 1)
 
 
+@pytest.mark.slow
 def test_each_state_but_ok_is_announced_once(tmp_path):
     def announced(name):
         bodies = (json.loads(body) for path, _, body in calls if path == f"/{name}")

@@ -59,6 +59,7 @@ def test_a_lost_worker_costs_only_the_step_that_it_held(tmp_path):
         assert api.finish(path)["result"]["after"]["warnings"][1:] == ["0", "1"]
 
 
+@pytest.mark.slow
 def test_a_slot_that_has_run_a_model_preloads_torch_in_its_next_process(tmp_path):
     with processes.serve(tmp_path, env=processes.SCRIPTED) as node, node.api() as api:
         table = api.upload("a.csv", b"x")
@@ -88,6 +89,7 @@ def test_a_worker_that_requires_a_gpu_and_has_none_exits_with_an_error(tmp_path)
 
 
 @pytest.mark.skipif(not can_mount(), reason="filling a real disk takes the right to mount a small one")
+@pytest.mark.slow
 def test_a_full_disk_refuses_new_work_plainly_and_loses_none(tmp_path):
     content = bytes(range(256)) * 4_000
     with small_disk(tmp_path / "home"), processes.serve(tmp_path, env=processes.SCRIPTED) as node, node.api() as api:

@@ -28,6 +28,7 @@ PARITY = {"metric": "demographic_parity_difference", "max": 0.1}
         ("fair, 7 × 5,000", "pass", 0.55, 1),
     ],
 )
+@pytest.mark.slow
 def test_simulated_error_rates(scenario, verdict, least, most):
     assert least <= simulate(scenario, 150)[verdict] <= most
 

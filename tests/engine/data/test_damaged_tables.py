@@ -111,6 +111,7 @@ def verdict_of(case, run_audit, path):
 @given(
     st.integers(0, 10**6), st.sampled_from([*TARGETS]), st.booleans(), st.lists(st.sampled_from([*DAMAGE]), max_size=2)
 )
+@pytest.mark.slow
 def test_no_damage_turns_a_failure_into_a_pass(run_audit, tmp_path, first, seed, metric, words, others):
     case = Case(seed, metric, words)
     assert verdict_of(case, run_audit, tmp_path / "t.csv") == "fail"

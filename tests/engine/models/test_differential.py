@@ -1,5 +1,7 @@
 """Over random models, tables and formats, our predictions are the library's own, or the job cannot pass."""
 
+import pytest
+
 from benchmarks.differential.trials import run_trial
 
 # Neither a file nor a table need show that a team coded a column's numbers, or added a score to the margin.
@@ -8,6 +10,7 @@ UNSAVED = {"categories", "offset"}
 ONCE_WRONG = [1880, 2300, 1233, 1413, 3545]
 
 
+@pytest.mark.slow
 def test_no_prediction_differs_in_silence():
     trials = [run_trial(seed) for seed in [*range(50), *ONCE_WRONG]]
     silent = [trial for trial in trials if trial.outcome == "different"]

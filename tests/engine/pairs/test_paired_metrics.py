@@ -138,6 +138,7 @@ def test_the_bounds_miss_no_more_often_than_they_claim(scenario):
 
 
 @pytest.mark.parametrize("kind", ["scores", "decisions", "ragged and weighted", "clustered"])
+@pytest.mark.slow
 def test_leaving_out_the_pairs_that_cannot_decide_changes_no_figure(kind, monkeypatch):
     random = np.random.default_rng(0)
     frame = paired(

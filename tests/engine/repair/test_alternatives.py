@@ -32,6 +32,7 @@ def ratio(selected):
     return min(rates) / max(rates)
 
 
+@pytest.mark.slow
 def test_a_plain_loop_confirms_the_table(search):
     trained = Lightgbm(TRAIN)
     result, _ = search(trained, threshold=0.6, max_accuracy_drop=0.05)
