@@ -25,7 +25,7 @@ nav:
   - Tutorial: [index.md, first-audit.md, credit-model.md, pipelines.md]
   - How-to guides:
       - Audit and repair: [metrics.md, tables.md, models.md, model-check.md, verdicts.md, reports.md, repair.md]
-      - Ways to run it: [command-line.md, python.md, api.md]
+      - Ways to run it: [site.md, command-line.md, python.md, api.md]
       - Further questions: [targets.md, groups.md, pairs.md, compare.md, large-audits.md]
       - Other models and tasks:
           [endpoints.md, language-models.md, free-text.md, multilabel.md, rankings.md, matching.md, speech.md]

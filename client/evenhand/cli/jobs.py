@@ -35,7 +35,12 @@ def list_(
     status: Annotated[
         Literal["queued", "running", "succeeded", "failed", "cancelled"] | None, typer.Option(help="Only this status.")
     ] = None,
+    outcome: Annotated[
+        Literal["pass", "fail", "inconclusive", "missed"] | None, typer.Option(help="Only this outcome.")
+    ] = None,
     tags: flags.Tags = None,
+    policy: Annotated[str | None, typer.Option(metavar="NAME", help="A policy, or NAME@VERSION.")] = None,
+    search: Annotated[str | None, typer.Option(metavar="TEXT", help="Any part of a name, tag or file.")] = None,
     created_from: Annotated[
         str | None, typer.Option("--from", metavar="DATE", help="Such as 2026-01-31, in UTC.")
     ] = None,
@@ -52,7 +57,14 @@ def list_(
         from evenhand_report.blocks import Cell, Table, doubts_in_words
 
         found = client.jobs(
-            kind, status=status, tags=tags or [], created_from=created_from, created_before=created_before
+            kind,
+            status=status,
+            outcome=outcome,
+            policy=policy,
+            search=search,
+            tags=tags or [],
+            created_from=created_from,
+            created_before=created_before,
         )
         jobs = [job.summary for job in islice(found, limit)]
         if as_json:
