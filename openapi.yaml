@@ -4607,13 +4607,12 @@ components:
           type: array
         precision:
           default: auto
-          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision.
+          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in single precision.
 
 
-            With `stored`, every row runs in that. `single` also widens a language model that was saved in half precision.'
+            The predictions are the same either way. With `single`, no score is rounded.'
           enum:
           - auto
-          - stored
           - single
           title: Precision
           type: string
@@ -10304,13 +10303,12 @@ components:
           type: string
           enum:
           - auto
-          - stored
           - single
           title: Precision
-          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision.
+          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in single precision.
 
 
-            With `stored`, every row runs in that. `single` also widens a language model that was saved in half precision.'
+            The predictions are the same either way. With `single`, no score is rounded.'
           default: auto
         mixed_precision:
           type: boolean
@@ -10604,13 +10602,12 @@ components:
           type: string
           enum:
           - auto
-          - stored
           - single
           title: Precision
-          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in the stored precision.
+          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in single precision.
 
 
-            With `stored`, every row runs in that. `single` also widens a language model that was saved in half precision.'
+            The predictions are the same either way. With `single`, no score is rounded.'
           default: auto
         mixed_precision:
           type: boolean
@@ -11505,7 +11502,7 @@ components:
           - type: string
           - type: 'null'
           title: Lower Precision
-          description: The precision that the clear cases ran in, where that is below the stored one. Their scores are rounded.
+          description: The precision that the clear cases ran in, where that is below single precision. Their scores are rounded.
         versions:
           additionalProperties:
             type: string
