@@ -5,8 +5,10 @@ import zipfile
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from typer.testing import CliRunner
 
 import evenhand
+from evenhand.cli.main import app
 from evenhand_schemas.signatures import new_private_key, public_half, sign
 from tests.harness import processes
 from tests.harness.decisions import decisions
@@ -198,3 +200,9 @@ def test_a_job_with_no_server_writes_evidence_that_repeats(audited, tmp_path):
     result = evenhand.audit(audited[0], prediction="approved", group="sex", target="impact_ratio>=0.8")
     found = evenhand.verify(result.save_evidence(tmp_path / "unsigned.zip"), [audited[0]])
     assert (found.faults, found.signature, found.report_confirmed) == ([], "unsigned", True)
+
+
+def test_a_rotation_in_the_wrong_home_does_not_seem_to_work(tmp_path):
+    for _ in range(2):
+        ended = CliRunner().invoke(app, ["signing-keys", "rotate", f"--home={tmp_path}"])
+        assert (ended.exit_code, "nothing was changed" in ended.output) == (1, True)

@@ -54,11 +54,18 @@ def server_settings(**options: Any) -> Iterator["Settings"]:
 
 
 @contextmanager
-def server_database(home: Path | None) -> Iterator["Engine"]:
+def server_database(home: Path | None, *, must_exist: bool = False) -> Iterator["Engine"]:
+    from sqlalchemy import inspect
+
     from evenhand_store.database.connections import connect
+    from evenhand_store.errors import SetupError
     from evenhand_store.migrations import migrate
 
     with server_settings(home=home) as settings:
         database = connect(settings.database)
+        if must_exist and not inspect(database).get_table_names():
+            raise SetupError(
+                "No server has used this database, so nothing was changed. Give the server's --home or database URL."
+            )
         migrate(database, patience=0)
         yield database

@@ -29,7 +29,7 @@ def rotate(home: Home = None) -> None:
     """Give a server a new key, and print its id. This works on the database itself, and takes effect at once."""
     from evenhand_store.access.signing_keys import rotate
 
-    with server_database(home) as database:
+    with server_database(home, must_exist=True) as database:
         typer.echo(rotate(database).id)
 
 
