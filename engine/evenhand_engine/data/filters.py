@@ -30,6 +30,10 @@ class RowFilter:
     comparison: str
     values: tuple[str, ...]
 
+    @property
+    def is_ordering(self) -> bool:
+        return self.comparison in _ORDERINGS
+
     def holds(self, column: Column, notes: Notes) -> Mask:
         if all(_DATE.fullmatch(value) for value in self.values):
             kept = self._by_date(column)

@@ -12,6 +12,7 @@ from typing_extensions import TypeVar
 from evenhand_engine.data.arrays import BLANK, Categories, Codes, Counts, Floats, Rows, combined_codes, row_counts
 from evenhand_engine.data.attributes import read_bins, read_groups
 from evenhand_engine.data.cells import encode, keys, release_freed_cells
+from evenhand_engine.data.filters import parse_filter
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.group_probabilities import read_group_probabilities
 from evenhand_engine.data.lists import holds_lists
@@ -96,6 +97,8 @@ def read_sample(plan: Plan, table: Table, model_classes: Sequence[str] | None) -
             raise InputError(f'With two columns in dataset.cluster, "{table.spec.id}" must identify single trials.')
         clusters = clusters if shared is None else _linked(shared, clusters)
     _check_prediction_columns(plan, table, has_model=model_classes is not None)
+    if model_classes is None:
+        _check_rows_chosen_by_answer(plan, table)
     task = find_task(plan.task).read(plan, table, model_classes)
     clusters = clusters if task.clusters is None else _linked(task.clusters, clusters)
     attributes |= {name: task.groups_in_labels() for name in plan.grouped_by_labels}
@@ -201,3 +204,26 @@ def _check_prediction_columns(plan: Plan, table: Table, *, has_model: bool) -> N
             + ("the model." if has_model else f'the column "{source.prediction_column}".'),
             "Move it to model.threshold." if has_model else "Leave out either dataset.prediction or the threshold.",
         )
+
+
+def _check_rows_chosen_by_answer(plan: Plan, table: Table) -> None:
+    """Rows that are kept or paired for their answers have like answers, however unfair the model is."""
+    source = table.spec
+    answers = [*as_list(source.prediction), *source.score_columns, *as_list(source.rank)]
+
+    def is_answer(name: str) -> bool:
+        return any(table.is_one_column(name, answer) for answer in answers)
+
+    if name := next(filter(is_answer, as_list(source.pair_by)), None):
+        raise InputError(
+            f'dataset.pair_by names "{name}", which holds the answers, so rows whose answers differ would never be '
+            "compared. Name only what the rows of a set were asked."
+        )
+    for condition in map(parse_filter, as_list(source.filter)):
+        # Leaving out a value by name, such as a blank or "withdrawn", is the usual remedy for rows with no answer.
+        if plan.targets and condition.is_ordering and is_answer(condition.column):
+            table.notes.doubt(
+                "filter_on_answers",
+                f'The filter "{condition.text}" keeps rows by their answers, which hides who got other answers.',
+                "Leave the filter out. To say who is selected, set dataset.threshold or dataset.select_top.",
+            )

@@ -132,6 +132,10 @@ DOUBTS: dict[DoubtCode, DoubtMeaning] = {
     "filter_misspelt": DoubtMeaning(
         "A filter names a value that is absent, and a very similar value is present.", "Correct the filter."
     ),
+    "filter_on_answers": DoubtMeaning(
+        "A filter bounds the predictions, scores or ranks, or only the top of each ranked list is audited.",
+        "Keep all rows, and set `dataset.threshold` or `dataset.select_top`.",
+    ),
     "blank_clusters": DoubtMeaning(
         "Over a tenth of the rows have no value in `dataset.cluster`, or none has a `dataset.id`.",
         "Fill in the column.",

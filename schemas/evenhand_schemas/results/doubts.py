@@ -37,6 +37,7 @@ DoubtCode = Literal[
     "blank_groups",
     "blank_labels",
     "filter_misspelt",
+    "filter_on_answers",
     "blank_clusters",
     "speakers_ignored",
     "unrelated_transcripts",

@@ -176,3 +176,10 @@ def test_a_report_of_flips_names_the_groups_and_the_set_that_moved_most():
         "“1” goes to group a and not to group c in 30 sets, and the other way in 6.",
         "The set that moved most has set = 7: “1” (0.600) for group b, and “not 1” (0.100) for group c.",
     ]
+
+
+@pytest.mark.parametrize("column", ["Decision", "score"])
+def test_sets_cannot_be_made_from_the_answers(column):
+    frame = planted(0.05).assign(decision=lambda rows: 1 * (rows.score >= 0.5))
+    with pytest.raises(EvenhandError, match=f'"{column}", which holds the answers'):
+        audit(frame, "flip_rate<=0.05", prediction="decision", pair_by=["set", column])

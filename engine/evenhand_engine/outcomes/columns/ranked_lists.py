@@ -14,6 +14,7 @@ from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 
 _LAST_PLACE = 10_000_000
+_ENOUGH_LISTS, _FEW_LISTS = 10, 0.1
 FEW_ROWS = 0.01
 NAME_THE_LISTS = "If separate lists have one name, add the column that tells them apart to dataset.list."
 
@@ -84,7 +85,9 @@ def read_places(lists: WholeLists, name: str, own: Floats) -> Places:
             f'The ranks in "{name}" run from {low:g} to {np.nanmax(own):g}, but a rank is a place from 1, the best, to '
             f"{_LAST_PLACE:,}. {remedy}If higher values are better, name the column in dataset.score."
         )
-    found = _stated(lists, lists.values(name, own, prefer_joined=True))
+    ranks = lists.values(name, own, prefer_joined=True)
+    _review_left_out(lists, ranks)
+    found = _stated(lists, ranks)
     if found.clashes.any() and lists.left_out.any():
         # The filter may choose one of several rankings that use the same names for their lists.
         alone = _stated(lists, lists.kept_alone().values(name, own, prefer_joined=True))
@@ -112,6 +115,25 @@ def read_places(lists: WholeLists, name: str, own: Floats) -> Places:
             "Give each of them the place after the last ranked row of its list.",
         )
     return found.places
+
+
+def _review_left_out(lists: WholeLists, ranks: Floats) -> None:
+    """A filter such as `shortlisted == yes` keeps the top of each list without naming the ranks."""
+    if not (left_out := lists.left_out).any():
+        return
+    last_kept = np.zeros(lists.codes.max() + 2)
+    np.fmax.at(last_kept, lists.codes[lists.kept] + 1, ranks[lists.kept])
+    cut = lists.codes[left_out] + 1
+    # A row with no rank counts as one that came after the rest.
+    is_ahead = ranks[left_out] <= last_kept[cut]
+    count, others = len(np.unique(cut)), len(np.unique(cut[is_ahead]))
+    if count >= _ENOUGH_LISTS and others < _FEW_LISTS * count:
+        lists.table.notes.doubt(
+            "filter_on_answers",
+            f"In {count - others:,} lists, the rows that are not audited all came last, or have no rank. That hides "
+            "who missed the top places.",
+            "Audit whole lists. To say who is selected, set dataset.select_top.",
+        )
 
 
 def _stated(lists: WholeLists, ranks: Floats) -> _StatedPlaces:
