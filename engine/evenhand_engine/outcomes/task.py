@@ -169,6 +169,10 @@ class Task(RowArrays, ABC):
     def review(self, predictions: Predictions, notes: Notes) -> None:
         """Note what only this task can see to be odd."""
 
+    @property
+    def constant_remedy(self) -> str:
+        return "Check the threshold, positive_label and the column or model that gives the predictions."
+
     def describe_constant(self, predictions: Predictions) -> str | None:
         """Say in a sentence that the predictions tell no rows apart, if that is so."""
         answers = predictions.answers

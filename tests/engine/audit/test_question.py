@@ -1,8 +1,12 @@
 """A target cannot be passed where the question is empty or upside down, and each remedy gives the right figure."""
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
+
+import evenhand
+from evenhand.errors import EvenhandError
 
 RATIO = {"metric": "impact_ratio", "min": 0.8}
 PARITY = {"metric": "demographic_parity_difference", "max": 0.05}
@@ -113,3 +117,23 @@ def test_an_outcome_whose_name_says_that_it_is_adverse(audit_frame, rows, column
 def test_a_score_that_only_has_rank_in_its_name(audit_frame, rows, column, scale):
     dataset = SCORED | {"score": column, "select_top": 0.3}
     assert audit_frame(rows.assign(**{column: scale * rows.chance}), dataset, fairness_target=RATIO).verdict == "pass"
+
+
+def test_a_filter_on_the_scores_cannot_pass():
+    random = np.random.default_rng(0)
+    sex = random.choice(["female", "male"], 4000)
+    table = pd.DataFrame({"sex": sex, "score": (random.normal(0.5, 0.2, 4000) + 0.12 * (sex == "male")).clip(0, 1)})
+    fields = {"score": "score", "threshold": 0.6, "group": "sex", "target": "impact_ratio>=0.8"}
+    named = evenhand.audit(table, filter='score != ""', **fields)
+    assert (named.verdict, named.doubts) == ("fail", [])
+    cut = evenhand.audit(table, filter="Score >= 0.55", **fields)
+    assert cut.targets[0].low > 0.8
+    assert (cut.verdict, [doubt.code for doubt in cut.doubts]) == ("inconclusive", ["filter_on_answers"])
+
+
+def test_a_model_with_unnamed_classes_is_told_to_name_them(tmp_path):
+    table = pd.DataFrame({"sex": ["female", "male"] * 20, "age": range(40), "income": ["low"] * 20 + ["high"] * 20})
+    rows, model = lightgbm.Dataset(table[["age"]], 1 * (table.income == "high")), tmp_path / "model.txt"
+    lightgbm.train({"objective": "binary", "verbose": -1, "min_data_in_leaf": 1}, rows, 2).save_model(model)
+    with pytest.raises(EvenhandError, match=r"name the classes in model\.classes"):
+        evenhand.audit(table, model=model, label="income", group="sex", positive_label="high")

@@ -217,3 +217,21 @@ def test_the_resume_rankings_give_bloombergs_counts(shared):
     assert counts == pytest.approx(table[table["rank"] == 1].groupby(["model", "job", "race", "sex"]).size().to_dict())
     target = results["gpt-3.5-turbo", "financial analyst"].targets[-1]
     assert (target.value, target.verdict) == (76 / 172, "fail")
+
+
+@pytest.mark.parametrize("kept", ["place <= 3", "shortlisted == true", 'shown != ""'])
+def test_the_top_of_each_list_alone_cannot_pass(kept):
+    table = applicants(0, 600, bias=1)
+    place = table.groupby("job").merit.rank(ascending=False)
+    table = table.assign(place=place, shortlisted=place <= 3, shown=place.where(place <= 3))
+    fields = {"rank": "shown" if "shown" in kept else "place", "target": "ratio(exposure)>=0.85"}
+    assert audit(table, **fields | {"rank": "place"}).verdict == "fail"
+    assert audit(table, filter=kept, accept=["filter_on_answers"], **fields).verdict == "pass"
+    result = audit(table, filter=kept, **fields)
+    assert (result.verdict, codes(result)) == ("inconclusive", {"filter_on_answers"})
+
+
+def test_one_list_of_ties_is_described_as_a_ranking(fair):
+    result = audit(fair.assign(job=1, merit=0))
+    assert "The one list is in order" in to_html(result)
+    assert "dataset.list" in result.doubts[0].remedy

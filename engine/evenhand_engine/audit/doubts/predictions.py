@@ -30,7 +30,7 @@ def review_predictions(plan: Plan, whole: MeasuredOutcome, notes: Notes) -> None
         notes.doubt(
             "constant_prediction",
             f"{constant} That treats all groups alike, but tells nobody apart.",
-            "Check the threshold, positive_label and the column or model that gives the predictions.",
+            task.constant_remedy,
         )
     if predictions.scores is not None and len(predictions.scores) > _FEW_ROWS:
         _review_scores(plan.decision, predictions.scores, notes)

@@ -54,13 +54,12 @@ class Classification(Task):
         named = model_classes or (list(table.spec.score) if isinstance(table.spec.score, dict) else None)
         labels = label_column(table, named or (predictions.values.names if predictions else ()), plan.positive_label)
         classes = tuple(named or _classes_in(table, labels, predictions, plan.positive_label))
-        positive = find_positive(table, classes, plan.positive_label)
         whose = "the table's" if model_classes is None else "the model's"
         codes = class_codes(table, labels, classes, whose) if labels else np.full(table.size, BLANK, np.int32)
         if model_classes is not None and predictions is not None:
             # A prediction that is no class is refused now, and not after the model has run.
             class_codes(table, predictions, classes, whose)
-        score_of = plan.decision.score_of
+        positive, score_of = find_positive(table, classes, plan.positive_label), plan.decision.score_of
         task = cls(
             labels=codes,
             has_labels=labels is not None,

@@ -135,6 +135,10 @@ class Ranking(Task):
         lost = self.gains * (self.ideal_exposure - self.decide(predictions).exposure)
         return np.asarray(lost * self.labelled.sum() / (self.gains @ self.ideal_exposure or 1))
 
+    @property
+    def constant_remedy(self) -> str:
+        return "Check dataset.list and dataset.select_top, and that the table has every candidate with a rank or score."
+
     def describe_constant(self, predictions: Predictions) -> str | None:
         placed = self.decide(predictions)
         if (share := np.mean(placed.sharing == placed.length)) > _NEARLY_ALL:
@@ -146,7 +150,9 @@ class Ranking(Task):
     def describe_selection(self, decision: Decision, source: DatasetSpec) -> str:
         scores = "the model's score" if source.rank is None and self.score_column is None else f'"{self.score_column}"'
         order = f'"{source.rank}", from 1' if source.rank else f"{scores}, highest first"
-        sentence = f"Each of the {np.count_nonzero(np.bincount(self.lists)):,} lists is in order of {order}."
+        count = np.count_nonzero(np.bincount(self.lists))
+        lists = "The one list" if count == 1 else f"Each of the {count:,} lists"
+        sentence = f"{lists} is in order of {order}."
         if self.top is None:
             return sentence
         top = "first place" if self.top == 1 else f"first {self.top:,.0f} places"
