@@ -149,7 +149,9 @@ class GroupDisparity(Disparity):
             return PointEstimate(reason=NEGATIVE)
         if self.comparison == "ratio" and highest == 0:
             is_selection = name == "selection_rate"
-            zero = "no row in any group was selected" if is_selection else f"every group's {metric_words(name)} is 0"
+            zero = (
+                "none of the rows compared was selected" if is_selection else f"every group's {metric_words(name)} is 0"
+            )
             return PointEstimate(reason=zero)
         value = compare(self.comparison, lowest, highest)
         value = float(f"{value:.12g}") if isinstance(estimates, Means) else rounded(value)

@@ -137,3 +137,9 @@ def test_a_model_with_unnamed_classes_is_told_to_name_them(tmp_path):
     lightgbm.train({"objective": "binary", "verbose": -1, "min_data_in_leaf": 1}, rows, 2).save_model(model)
     with pytest.raises(EvenhandError, match=r"name the classes in model\.classes"):
         evenhand.audit(table, model=model, label="income", group="sex", positive_label="high")
+
+
+def test_strata_with_no_selected_row_do_not_speak_for_the_whole_table():
+    table = pd.DataFrame({"sex": ["female", "male", "male"], "branch": ["a", "a", "b"], "approved": [0, 0, 1]})
+    result = evenhand.audit(table, prediction="approved", group="sex", target=RATIO | {"control_for": ["branch"]})
+    assert "none of the rows compared was selected" in result.headline
