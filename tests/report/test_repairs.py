@@ -135,6 +135,7 @@ def test_a_missed_repair_names_every_miss():
     assert "the impact ratio by group" in summary.headline
     assert "Also missed: the demographic parity difference by group went from" in box
     assert "search rows" not in box
+    assert "as the targets allow" not in box
 
 
 def with_rates(audit, rate, values):

@@ -37,7 +37,8 @@ def _phrase(group: DecisionChanges, outcome: str) -> str:
     if group.to_positive is None:
         return f"for {name}, the prediction changes in {group.changed:,} of {counted(group.n, 'row')}"
     moved = f"{group.to_positive:,} of {counted(group.n, 'row')}"
-    return f"for {name}, {moved} newly get {outcome} and {group.from_positive:,} no longer do"
+    get, do = "gets" if group.to_positive == 1 else "get", "does" if group.from_positive == 1 else "do"
+    return f"for {name}, {moved} newly {get} {outcome} and {group.from_positive:,} no longer {do}"
 
 
 def _places_moved(group: DecisionChanges) -> str:

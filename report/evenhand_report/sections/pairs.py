@@ -28,7 +28,8 @@ def pair_sentences(result: AuditResult) -> list[str]:
     if (pairs := result.pairs) is None:
         return []
     sentences = []
-    if flips := pairs.flips_most:
+    # Where a gap decides the verdict, the box keeps to its two groups.
+    if (flips := pairs.flips_most) and not (result.deciding and result.deciding.pair):
         sentences.append(
             f"“{flips.prediction}” goes to {_name(result, flips.highest)} and not to {_name(result, flips.lowest)} in "
             f"{counted(flips.highest_only, 'set')}, and the other way in {flips.lowest_only:,}."

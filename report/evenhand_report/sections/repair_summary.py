@@ -135,7 +135,8 @@ def _details(result: RemediationResult) -> list[str]:
         *_was_only_inconclusive(result),
         *controls,
         affected_sentence(result, target.attributes),
-        objective_sentence(result),
+        # A repair that misses is the fairest within the limits, and not the most accurate.
+        "" if _misses(target) else objective_sentence(result),
         *_advisory(result),
         side_effects_sentence(result),
     ]

@@ -176,6 +176,7 @@ def test_a_report_of_flips_names_the_groups_and_the_set_that_moved_most():
         "“1” goes to group a and not to group c in 30 sets, and the other way in 6.",
         "The set that moved most has set = 7: “1” (0.600) for group b, and “not 1” (0.100) for group c.",
     ]
+    assert "goes to" not in " ".join(summarise(audit(paired(scores, "abc"), "counterfactual_gap<=0.01")).details)
 
 
 @pytest.mark.parametrize("column", ["Decision", "score"])
