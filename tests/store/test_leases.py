@@ -52,15 +52,15 @@ def test_a_worker_that_wakes_after_its_lease_changes_nothing(table):
 
     for late in (
         lambda: leases.renew(table.database, frozen, 60, None, {}),
-        lambda: table.succeed(frozen, '"stale"'),
+        lambda: table.succeed(frozen, '{"by": "stale"}'),
         lambda: table.fan_out(frozen, 2),
         lambda: completions.fail(table.database, frozen, CRASH),
         lambda: retries.hand_back(table.database, frozen),
     ):
         with pytest.raises(LeaseLostError):
             late()
-    table.succeed(successor, '"fresh"')
-    assert table.find(job).result_json == '"fresh"'
+    table.succeed(successor, '{"by": "fresh"}')
+    assert table.find(job).result_json == '{"by": "fresh"}'
 
 
 def test_a_renewed_lease_is_not_taken_back(table):
@@ -162,7 +162,7 @@ def test_any_order_of_events_ends_each_job_exactly_once(table, events):
         if lease.is_part:
             completions.finish_part(database, lease, [], {})
         else:
-            table.succeed(lease, json.dumps(lease.prefix))
+            table.succeed(lease, json.dumps({"by": lease.prefix}))
 
     on_a_lease = {
         "finish": finish,

@@ -46,6 +46,8 @@ def open_server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def keyed_server(tmp_path_factory, broker, postgres, s3):
     folder, env = tmp_path_factory.mktemp("keyed"), cluster_environment(broker, postgres, s3) | LIMITS
+    # Its worker outlives these tests, and on the shared Redis database it would take other workers' wake-ups.
+    env["EVENHAND_BROKER_URL"] = f"{broker.url.removesuffix('/0')}/1"
     with ExitStack() as stack:
         host, calls = stack.enter_context(webhook_receiver())
         env |= {"EVENHAND_WEBHOOK_HOSTS": host, "EVENHAND_WEBHOOK_SECRET": SECRET}
