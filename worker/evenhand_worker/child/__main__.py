@@ -12,6 +12,8 @@ from evenhand_worker.child.channel import Channel, StepInterrupted
 from evenhand_worker.child.run import run_assignment
 from evenhand_worker.messages import Assignment, Interrupted, Ready
 
+_MANY_MODULES = 100
+
 
 def main(engine_module: str, log_level: str, scratch: str, preload: str) -> None:
     configure_logging(log_level)
@@ -31,7 +33,12 @@ def main(engine_module: str, log_level: str, scratch: str, preload: str) -> None
         assignment = channel.receive()
         assert isinstance(assignment, Assignment)
         try:
+            modules = len(sys.modules)
             channel.send(run_assignment(assignment, engine.run_step, channel))
+            # The same holds for a library such as torch, which is imported for the first job that needs it.
+            if len(sys.modules) > modules + _MANY_MODULES:
+                gc.collect()
+                gc.freeze()
             continue
         except StepInterrupted:
             # Whatever the step has started ends only with this process.
