@@ -35,7 +35,7 @@ def batches(folder):
                 sent = site.api.post(f"/monitors/{monitor}/batches", json={"uri": batch}).raise_for_status()
                 site.api.finish(f"/audits/{sent.json()['id']}")
             assert site.api.get(f"/monitors/{monitor}").json()["batches"] == count
-            site.api.get(f"/monitors/{monitor}", headers={"Accept": "text/html"}).raise_for_status()
+            site.api.get(f"/monitors/{monitor}/report").raise_for_status()
 
         watch(2)
         costs = [(timed(lambda count=count: watch(count))[0], _resident(site.node)) for count in (20, 200)]
