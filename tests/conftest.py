@@ -14,8 +14,17 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 
-# A test is slow if it lies in one of these folders, uses one of these fixtures, or is marked `slow`.
-SLOW_PATHS = ("tests/deployment/", "tests/reference/")
+# A test is slow if it lies under one of these paths, uses one of these fixtures, or is marked `slow`.
+SLOW_PATHS = (
+    "tests/compatibility/",
+    "tests/deployment/",
+    "tests/reference/",
+    "tests/worker/test_lifecycle.py",
+    "tests/worker/test_real_engine.py",
+    "tests/worker/test_steps.py",
+    "tests/engine/repair/test_onnx_repairs.py",
+    "tests/engine/amplification/test_over_http.py",
+)
 SLOW_FIXTURES = {"broker", "postgres", "s3", "browser", "demo"}
 
 

@@ -105,6 +105,8 @@ def test_a_text_classifier(tmp_path, mode):
 
 
 def test_the_result_depends_on_the_seed_and_not_on_how_runs_are_shared_out(tmp_path, monkeypatch):
+    # A step never splits a stack of runs, so each run is trained alone here.
+    monkeypatch.setattr(fitting, "stack_size", lambda *_: 1)
     table = gaussians({"a": 2, "b": 1}, size=200)
     first, other_seed = (amplify(table, tmp_path / str(seed), QUICK, seed=seed).amplification for seed in (0, 1))
     monkeypatch.setattr(fitting, "_FITS_A_STEP", 1)
