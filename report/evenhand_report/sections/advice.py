@@ -33,7 +33,8 @@ def rows_needed(result: AuditResult) -> list[str]:
     unsure = [each for each in result.targets if each.verdict == "inconclusive" and each.advice and not each.advisory]
     if not unsure:
         return []
-    target = next((each for each in unsure if each is result.deciding_target), unsure[0])
+    deciding = result.deciding_target
+    target = next((each for each in unsure if each is deciding), unsure[0])
     # The worst label leads a multi-label report, but another may fail sooner.
     target = min([target, *unsure], key=rows_to_fail)
     would_fail = math.isfinite(rows_to_fail(target))

@@ -572,7 +572,8 @@ class AuditResult(Document):
 
     @property
     def deciding_target(self) -> TargetResult | None:
-        return None if self.deciding is None else self.targets[self.deciding.target]
+        at = deciding_place(self.targets)
+        return None if at is None else self.targets[at]
 
     @property
     def outcome(self) -> Outcome | None:
