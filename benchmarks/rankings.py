@@ -19,7 +19,7 @@ from evenhand_engine.outcomes.tasks.ranking import Ranking
 from evenhand_engine.sample.groups import group_by
 from evenhand_engine.sample.sample import Sample
 
-RUNS = 1000
+RUNS = 4000
 INPUTS = ["skill", "experience", "school", "noise"]
 METRICS = ("exposure", "selection_rate", "mean_place", "ndcg")
 
@@ -54,8 +54,11 @@ def measured(random, lists, length, share, swing):
 def miss_rates(lists, length, share, swing, runs):
     """Give, for each metric, how often the second group's 95% interval misses, and each 95% bound on the ratio."""
     random, misses = np.random.default_rng(0), []
-    population = measured(random, min(2_000 * runs, 4_000_000) // length, length, share, swing)
-    truths = {name: population.estimates(name).value for name in METRICS}
+    # An error in the truth moves every run the same way, so it rests on about as many rows as all the runs do.
+    rows = min(2_000 * runs, 1_000_000)
+    parts = (measured(random, rows // length, length, share, swing) for _ in range(1 + runs * lists * length // rows))
+    values = np.mean([[part.estimates(name).value for name in METRICS] for part in parts], axis=0)
+    truths = dict(zip(METRICS, values, strict=True))
     while len(misses) < runs * len(METRICS):
         groups = measured(random, lists, length, share, swing)
         for name, truth in truths.items() if groups.grouping.count == 2 else ():
@@ -68,7 +71,7 @@ def miss_rates(lists, length, share, swing, runs):
 
 def coverage():
     print("lists length share swing | interval, false pass and false fail of", ", ".join(METRICS))
-    for case in itertools.product((15, 200), (2, 30), (0.1, 0.5), (0, 1.5)):
+    for case in itertools.product((4, 15, 200), (2, 30), (0.1, 0.5), (0, 1.5)):
         found = (" ".join(f"{each:5.1%}" for each in rates) for rates in miss_rates(*case, RUNS).values())
         print("{:5} {:6} {:5} {:5} |".format(*case), " | ".join(found), flush=True)
 

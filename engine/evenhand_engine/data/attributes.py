@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from evenhand_engine.data.arrays import BLANK, Categories, Floats
+from evenhand_engine.data.arrays import BLANK, Categories, Floats, count_rows
 from evenhand_engine.data.cells import Column, blanked, categories
 from evenhand_engine.data.names import is_fraction, listed, lookalikes
 from evenhand_engine.data.notes import Notes
@@ -14,6 +14,9 @@ from evenhand_schemas.errors import InputError
 from evenhand_schemas.specs.dataset import Bins, Quantiles
 
 _MOST_FRACTIONS = 20
+_CODES_FOR_UNKNOWN = (*range(-9, 0), -88, -98, -99, -999, -9999, 888, 997, 998, 999, 9997, 9998, 9999)
+# A short scale, such as -2 to 2, shows nothing about its ends.
+_FEWEST_VALUES = 10
 _SPREADSHEET_ERRORS = ("#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#DIV/0!", "#SPILL!", "#CALC!")
 
 
@@ -54,7 +57,29 @@ def read_bins(table: Table, name: str, bins: Bins) -> Categories:
     else:
         cuts = np.unique(bins)
     table.cut_points[name] = cuts.tolist()
-    return binned(values, cuts, table.column(name))
+    groups = binned(values, cuts, table.column(name))
+    _review_codes(table, name, values, groups)
+    return groups
+
+
+def _review_codes(table: Table, name: str, values: Floats, groups: Categories) -> None:
+    """Look for a usual code for "unknown" that lies apart from the real numbers, and shares a bin with some."""
+    is_code = np.isin(values, _CODES_FOR_UNKNOWN)
+    if not is_code.any() or len(real := np.unique(values[~is_code & ~np.isnan(values)])) < _FEWEST_VALUES:
+        return
+    is_below, is_above = is_code & (values < 0) & (real[0] >= 0), is_code & (values > 2 * real[-1]) & (values > 0)
+    # Where the numbers start at 0, a -1 may just be the next one, unless it is far more common.
+    if real[0] < 1 and count_rows(values == -1, table.repeats) <= 2 * count_rows(values == real[0], table.repeats):
+        is_below &= values != -1
+    mixed = (is_below | is_above) & np.isin(groups.codes, groups.codes[~is_code])
+    if mixed.any():
+        codes = listed([f"{code:g}" for code in np.unique(values[mixed])])
+        table.notes.doubt(
+            "unknown_group",
+            f'{count_rows(mixed, table.repeats):,} rows have {codes} in "{name}", and were put in a bin with real '
+            f"values, which run from {real[0]:g} to {real[-1]:g}.",
+            "If that means unknown, make those cells blank, or add a cut point that gives them a bin of their own.",
+        )
 
 
 def binned(values: Floats, cuts: Floats, column: Column) -> Categories:

@@ -57,6 +57,9 @@ class Grouping:
     reference: list[str] | None = None
     """The reference group's values, where each attribute has one. That group may have no rows."""
 
+    lists: Codes | None = None
+    """Where rows come in whole lists: the list of each row that `sizes` counts."""
+
     @property
     def reference_index(self) -> int | None:
         return self.values.index(self.reference) if self.reference in self.values else None
@@ -135,11 +138,11 @@ def group_by(
     """The combinations of these columns' values. A row that is blank in any of them is in no group."""
     columns = [sample.attributes[attribute] for attribute in attributes]
     if not has_one_group_a_row(sample, attributes):
-        return _with_several_groups(columns, attributes, min_size, max_groups)
+        return replace(_with_several_groups(columns, attributes, min_size, max_groups), lists=sample.task.clusters)
     values, codes, sizes = _combinations(columns, sample.size, attributes, max_groups)
     if sample.repeats is not None:
         sizes = row_counts(codes, len(values), sample.repeats)
-    return Grouping(list(attributes), values, codes, sizes, sizes >= min_size)
+    return Grouping(list(attributes), values, codes, sizes, sizes >= min_size, lists=sample.task.clusters)
 
 
 def large_groups(sample: Sample, attributes: Sequence[str], min_size: int, max_groups: int) -> Grouping:

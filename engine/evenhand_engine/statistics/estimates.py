@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import special
@@ -27,7 +27,7 @@ def finite(number: float) -> float | None:
     return float(number) if math.isfinite(number) else None
 
 
-def as_estimates(value: Floats, bounds: Bounds, reason: str) -> list[Estimate]:
+def as_estimates(value: Floats, bounds: Bounds, reason: str, units: str = "rows") -> list[Estimate]:
     """`reason` explains the values that are NaN."""
     estimates = []
     for middle, low, high in zip(value.tolist(), bounds[0].tolist(), bounds[1].tolist(), strict=True):
@@ -36,13 +36,16 @@ def as_estimates(value: Floats, bounds: Bounds, reason: str) -> list[Estimate]:
         elif math.isfinite(low) and math.isfinite(high):
             estimates.append(Estimate(value=middle, low=min(low, middle), high=max(high, middle)))
         else:
-            estimates.append(Estimate(value=middle, reason="too few rows for an interval"))
+            estimates.append(Estimate(value=middle, reason=f"too few {units} for an interval"))
     return estimates
 
 
 @dataclass(frozen=True, kw_only=True)
 class GroupEstimates(ABC):
     """One metric's value in each group."""
+
+    units: ClassVar[str] = "rows"
+    """What a group needs more of to have an interval."""
 
     value: Floats
     """A group with no value holds NaN."""
@@ -83,7 +86,7 @@ class GroupEstimates(ABC):
 
     def estimates(self, groups: Rows | slice = slice(None)) -> list[Estimate]:
         low, high = self.interval()
-        return as_estimates(self.value[groups], (low[groups], high[groups]), self.reason)
+        return as_estimates(self.value[groups], (low[groups], high[groups]), self.reason, self.units)
 
     def evidence(self) -> tuple[Floats | None, Floats | None]:
         """Give each group's effective number of rows and, for a mean with no limits, its standard error.

@@ -22,6 +22,7 @@ _MOST_GROUPS_TRIED = 60
 def what_would_decide(gate: Gate, figure: Figure, grouping: Grouping) -> tuple[list[RowsNeeded], str]:
     """Find few rows to add, and to which groups, so that today's rates give a verdict."""
     point, sizes, judged = figure.point, grouping.sizes, grouping.judged
+    unit = "rows" if grouping.lists is None else "lists"
     if point.value is None:
         return [], f"This cannot be judged, because of what the table lacks ({point.reason}). Add such rows."
 
@@ -30,9 +31,36 @@ def what_would_decide(gate: Gate, figure: Figure, grouping: Grouping) -> tuple[l
         return verdict_on(gate.target, *grown.bounds(*gate.alphas)) != "inconclusive"
 
     if not decides(np.where(judged, _MOST_ROWS, 0)):
-        return [], "The estimate is too near the bound for more rows in this table to decide it."
+        return [], f"The estimate is too near the bound for more {unit} in this table to decide it."
+    passes = meets(gate.target, point.value)
+    if grouping.lists is None:
+        added = _fewest_rows(grouping, decides, passes=passes)
+    else:
+        # A list brings rows of every group, and more rows in the same lists would tell little.
+        count = len(np.unique(grouping.lists))
+        per_list = judged * sizes / count
+        added = _least(partial(np.multiply, per_list), decides, _MOST_ROWS / per_list[judged].min())
+
+    needed = [RowsNeeded(group=grouping.values[at], rows=_round_up(added[at])) for at in np.flatnonzero(added)]
+    amounts = listed(
+        [f"{need.rows:,} more rows" + (f" of {group_name(need.group)}" if need.group else "") for need in needed]
+    )
+    if grouping.lists is not None:
+        lists = _round_up(added.sum() / per_list.sum())
+        amounts = f"{lists:,} more {'list' if lists == 1 else 'lists'} like these"
+    advice = f"If the rates stay as they are, about {amounts} would make this a {'pass' if passes else 'fail'}."
+    if grouping.lists is not None and math.isinf(figure.bounds(*gate.alphas)[1]):
+        advice = f"The lists are so few that the interval has no upper end. {advice}"
+    if grouping.shares is not None and grouping.known_sizes.any():
+        advice += " That assumes that the group is known for the same share of them."
+    return needed, advice
+
+
+def _fewest_rows(grouping: Grouping, decides: Callable[[Floats], bool], *, passes: bool) -> Floats:
+    """Give the rows to add to each group, where each can grow alone."""
+    sizes, judged = grouping.sizes, grouping.judged
     # A pass needs every group to be large enough, so the smallest are raised to one size.
-    smallest, passes = sizes[judged].min(), meets(gate.target, point.value)
+    smallest = sizes[judged].min()
     added = _least(lambda rows: judged * np.maximum(smallest + rows - sizes, 0), decides, _MOST_ROWS)
     if not passes:
         # A failure needs one pair. With as many rows added to every group, a cheap pair is the first to show it.
@@ -43,15 +71,7 @@ def what_would_decide(gate: Gate, figure: Figure, grouping: Grouping) -> tuple[l
     for shares in _other_shares(added, np.flatnonzero(judged), passes=passes):
         if decides(shares * (cheaper := added.sum() / _PRECISION)):
             added = _least(partial(np.multiply, shares), decides, cheaper)
-
-    needed = [RowsNeeded(group=grouping.values[at], rows=_round_up(added[at])) for at in np.flatnonzero(added)]
-    amounts = listed(
-        [f"{need.rows:,} more rows" + (f" of {group_name(need.group)}" if need.group else "") for need in needed]
-    )
-    advice = f"If the rates stay as they are, about {amounts} would make this a {'pass' if passes else 'fail'}."
-    if grouping.shares is not None and grouping.known_sizes.any():
-        advice += " That assumes that the group is known for the same share of them."
-    return needed, advice
+    return added
 
 
 def _least(plan: Callable[[float], Floats], decides: Callable[[Floats], bool], enough: float) -> Floats:

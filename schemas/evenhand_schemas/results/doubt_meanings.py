@@ -67,7 +67,8 @@ DOUBTS: dict[DoubtCode, DoubtMeaning] = {
         "Leave out any control that records the decision.",
     ),
     "weights_ignored": DoubtMeaning(
-        "The tables of Local Law 144 were asked for, and the rows have unequal weights.",
+        "The tables of Local Law 144 were asked for, and the rows have unequal weights. Or an unnamed column of "
+        "counts would change the result.",
         "If the weights count people, name them in `dataset.count`.",
     ),
     "scores_contradict_predictions": DoubtMeaning(
@@ -85,7 +86,9 @@ DOUBTS: dict[DoubtCode, DoubtMeaning] = {
         "Ties or too few rows leave the rate over a fifth away from the one that `operating_point` asks for.",
         "Give more rows or finer scores, or ask for the rate that was reached.",
     ),
-    "labels_are_predictions": DoubtMeaning("One column is both, and there is a target.", "Name two columns."),
+    "labels_are_predictions": DoubtMeaning(
+        "One column is both, or a target on errors finds no error in many rows.", "Name the true labels."
+    ),
     "labels_out_of_order": DoubtMeaning(
         "In a multi-label task, some predictions follow another label far better than their own.",
         "List the labels in the order of the predictions, or of the model's outputs.",
@@ -97,6 +100,9 @@ DOUBTS: dict[DoubtCode, DoubtMeaning] = {
     "group_spelling": DoubtMeaning(
         "Two groups differ only in spelling, such as `North` and `North.`, or `F` and `Female`.",
         "Spell each group one way.",
+    ),
+    "unknown_group": DoubtMeaning(
+        "A code such as −1 or 999 shares a bin with real values.", "Blank it, or give it its own bin."
     ),
     "groups_unverified": DoubtMeaning(
         "Groups are estimated from probabilities, and no row's true group is known.",
@@ -115,7 +121,7 @@ DOUBTS: dict[DoubtCode, DoubtMeaning] = {
         "Mend the rows, or filter them out.",
     ),
     "rows_dropped": DoubtMeaning(
-        "Rows were skipped as bad, had no match in the join, or have a weight of 0.",
+        "Rows were skipped as bad, had no match in the join, or weigh nothing or nearly nothing.",
         "Mend the rows, or filter them out.",
         is_about_unjudged_rows=True,
     ),
@@ -157,7 +163,8 @@ DOUBTS: dict[DoubtCode, DoubtMeaning] = {
         "Name ranks in `dataset.rank`, and scores in `dataset.score`.",
     ),
     "lists_incomplete": DoubtMeaning(
-        "A list's ranks skip places, or over 1% of the rows have no rank or are in a list that has rows with no score.",
+        "A list's ranks skip places, or over 1% of the rows have no rank or are in a list that has rows with no score. "
+        "Or the lists look cut short.",
         "Give every row of each list.",
     ),
     "filter_cuts_lists": DoubtMeaning(
@@ -210,9 +217,9 @@ DOUBTS: dict[DoubtCode, DoubtMeaning] = {
         "Set `model.missing`, mend the column, or confirm the model.",
     ),
     "model_misfit": DoubtMeaning(
-        "The mean score is far from the labels' rate, overall or in a group. Or a saved ranker's order is no "
-        "better than chance.",
-        "Set `model.offset`, or confirm the model.",
+        "The mean score is far from the labels' rate, overall or in a group. Or a saved ranker or a column of "
+        "scores does no better than chance.",
+        "Set `model.offset`, confirm the model, or check the column.",
     ),
     "model_degraded": DoubtMeaning(
         "After a repair, the model finds under 60% as many rows of a class as it did before. Where no row has the"
@@ -228,7 +235,8 @@ DOUBTS: dict[DoubtCode, DoubtMeaning] = {
         "Give rows that the model never saw.",
     ),
     "unpaired_rows": DoubtMeaning(
-        "A target compares pairs, and over a tenth of the rows are in no set with another group.",
+        "A target compares pairs, and over a tenth of the rows are in no set with another group. Or the labels "
+        "show that a set holds different cases.",
         "Check `dataset.pair_by`, or filter those rows out.",
     ),
     "unanswered_rows": DoubtMeaning(

@@ -29,6 +29,7 @@ DoubtCode = Literal[
     "labels_out_of_order",
     "labels_exclusive",
     "group_spelling",
+    "unknown_group",
     "groups_unverified",
     "known_groups_not_random",
     "strata_not_shared",

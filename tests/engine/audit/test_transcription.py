@@ -119,7 +119,11 @@ def test_inspect_drafts_the_audit(tmp_path):
 
 
 def test_intervals_by_speaker_hold():
-    assert (miss_rates(8, 0.15, 0.3, runs=200) <= [0.05, 0.05, 0.08, 0.08]).all()
+    assert (miss_rates((8, 8), 0.15, 0.3, runs=200) <= [0.05, 0.05, 0.08, 0.08, 0.08, 0.08]).all()
+
+
+def test_a_few_speakers_who_differ_widely_do_not_pass_too_easily():
+    assert (miss_rates((30, 8), 0.15, 0.7, runs=1000) <= [0.025, 0.025, 0.05, 0.05, 0.05, 0.05]).all()
 
 
 def test_edacc_gives_jiwers_rates_with_intervals_by_speaker(shared):

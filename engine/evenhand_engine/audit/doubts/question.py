@@ -7,7 +7,9 @@ import numpy as np
 
 from evenhand_engine.audit.audit import Audit
 from evenhand_engine.audit.doubts.bounds import review_bound, review_open_side
+from evenhand_engine.audit.doubts.labels import review_labels
 from evenhand_engine.audit.doubts.lists import review_lists
+from evenhand_engine.audit.doubts.weights import review_light_rows, review_unnamed_count
 from evenhand_engine.audit.judged_targets import JudgedTarget
 from evenhand_engine.data.arrays import BLANK, Floats
 from evenhand_engine.data.formats.stored_table import column_key
@@ -36,11 +38,14 @@ def review_question(audit: Audit, result: AuditResult) -> None:
     for target in plan.targets:
         review_bound(plan, target, whole, notes)
     _review_ranks(plan, whole, notes)
-    for judged in JudgedTarget.all_of(plan, whole, result):
-        if not judged.has_failed:
-            review_open_side(plan, judged, notes)
-            review_lists(judged, notes)
-        if not judged.has_failed and judged.outcome.task.positive is not None:
+    standing = [judged for judged in JudgedTarget.all_of(plan, whole, result) if not judged.has_failed]
+    review_unnamed_count(audit, standing)
+    for judged in standing:
+        review_open_side(plan, judged, notes)
+        review_lists(judged, notes)
+        review_labels(plan, judged, notes)
+        review_light_rows(judged, notes)
+        if judged.outcome.task.positive is not None:
             _review_selection(plan, judged, notes)
             info = judged.target.info
             if info.is_ratio and info.group_metrics == ("selection_rate",) and _is_adverse(plan, judged):

@@ -12,6 +12,7 @@ from evenhand_engine.data.filters import parse_filter
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.table import Table
+from evenhand_engine.outcomes.columns.cut_lists import review_cut_file
 from evenhand_engine.outcomes.columns.ranked_lists import FEW_ROWS, NAME_THE_LISTS, WholeLists, read_places
 from evenhand_engine.outcomes.places import Placed, Places
 from evenhand_engine.outcomes.predictions import Outputs, Predictions
@@ -27,7 +28,9 @@ from evenhand_schemas.specs.dataset import DatasetSpec
 _NAMED_AS_RANK = re.compile(r"(.*_)?(rank(ing|ed)?|place(ment)?|position|pos)")
 _NAMED_AS_SCORE = re.compile(r"(.*_)?(score|rating|points|stars|prob|probability|relevance)")
 # The labels show which way an order runs once they lean that way by this many standard errors.
-_PLAINLY, _MANY_LISTS = 3, 200
+_PLAINLY = 3
+# Labels that show nothing are telling in this many lists, or in fewer that hold many rows.
+_MANY_LISTS, _SOME_LISTS, _MANY_ROWS = 200, 30, 2_000
 _NEARLY_ALL = 0.9
 
 
@@ -64,6 +67,7 @@ class Ranking(Task):
             ideal = Places.by_score(whole.codes, relevance).exposure
             gains = divide(relevance, np.bincount(whole.codes + 1, relevance * ideal)[whole.codes + 1], 0)
             gains, ideal = gains[whole.kept], ideal[whole.kept]
+        review_cut_file(whole, labels)
         return cls(
             labels=labels,
             has_labels=name is not None,
@@ -143,8 +147,11 @@ class Ranking(Task):
         placed = self.decide(predictions)
         if (share := np.mean(placed.sharing == placed.length)) > _NEARLY_ALL:
             return f"{share:.0%} of the rows are alone in their list, or tie with all of it."
-        if self.top is not None and (share := np.mean(placed.length <= self.top)) > _NEARLY_ALL:
-            return f"{share:.0%} of the rows are in a list so short that select_top selects all of it."
+        if placed.selected is not None:
+            # Rows that tie for the last top place make a list longer than the top.
+            leaves_out_none = np.bincount(self.lists, placed.selected == 0)[self.lists] == 0
+            if (share := leaves_out_none.mean()) > _NEARLY_ALL:
+                return f"{share:.0%} of the rows are in a list so short that select_top selects all of it."
         return None
 
     def describe_selection(self, decision: Decision, source: DatasetSpec) -> str:
@@ -174,19 +181,31 @@ class Ranking(Task):
             notes.doubt("order_reversed", detail, "A rank of 1 is the best, and so are the highest score and label.")
         elif agreement < _PLAINLY:
             self._review_names(placed, notes)
-            if self.is_unconfirmed and len(np.unique(self.lists[self.gains > 0])) >= _MANY_LISTS and agreement < 2:
-                notes.doubt(
-                    "model_misfit",
-                    "The model's order is no better than a random one, which treats all groups alike.",
-                    "Check its inputs. To confirm the model, name a few hundred of its own scores in dataset.score.",
-                )
+            self._review_random_order(agreement, notes)
+
+    def _review_random_order(self, agreement: float, notes: Notes) -> None:
+        telling = np.bincount(self.lists, np.abs(self._gains_over_usual)) > 1e-9
+        has_many_rows = telling.sum() >= _SOME_LISTS and telling[self.lists].sum() >= _MANY_ROWS
+        if telling.sum() < _MANY_LISTS and not has_many_rows:
+            return
+        finding = "is no better than a random one, which treats all groups alike."
+        if (column := self.rank_column or self.score_column) is not None:
+            notes.doubt("model_misfit", f'The order of "{column}" {finding}', "Check that it is the right column.")
+        elif self.is_unconfirmed and agreement < 2:
+            remedy = "Check its inputs. To confirm the model, name a few hundred of its own scores in dataset.score."
+            notes.doubt("model_misfit", f"The model's order {finding}", remedy)
+
+    @property
+    def _gains_over_usual(self) -> Floats:
+        """Each row's gain less the mean of its list. It is 0 for a row with no label."""
+        usual = divide(np.bincount(self.lists, self.gains), np.bincount(self.lists, self.labelled), 0)
+        return np.asarray((self.gains - usual[self.lists]) * self.labelled)
 
     def _agreement(self, placed: Placed) -> float:
         """Say by how many standard errors the more relevant rows of a list come first."""
         if not self.gains.any():
             return 0.0
-        usual = divide(np.bincount(self.lists, self.gains), np.bincount(self.lists, self.labelled), 0)
-        by_list = np.bincount(self.lists, (self.gains - usual[self.lists]) * self.labelled * placed.exposure)
+        by_list = np.bincount(self.lists, self._gains_over_usual * placed.exposure)
         return float(by_list.sum() / (np.linalg.norm(by_list) + 1e-9))
 
     def _review_names(self, placed: Placed, notes: Notes) -> None:

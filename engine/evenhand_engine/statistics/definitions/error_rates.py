@@ -34,7 +34,9 @@ class _ErrorRates(Means):
         low = np.where(bursts > 0, burst * special.gammaincinv(bursts, alpha), 0)
         high = burst * special.gammainccinv(bursts + 1, alpha)
         # A sample that lacks the worst speakers has a low variance too. This is Johnson's correction for that skew.
-        high += np.where(bursts > 0, special.ndtri(alpha) ** 2 * (burst - self.one_edit), 0)
+        # A few speakers can also agree by chance, so it allows for one more speaker's share of the errors.
+        one_speaker = self.value / np.maximum(self.freedom + 1, 1)
+        high += np.where(bursts > 0, special.ndtri(alpha) ** 2 * (burst - self.one_edit + one_speaker), 0)
         return np.where(self.freedom >= 1, low, 0), np.where(self.freedom >= 1, high, np.inf)
 
     def grown(self, factor: Floats) -> Self:

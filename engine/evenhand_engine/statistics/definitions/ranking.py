@@ -1,17 +1,64 @@
 """The metrics of places in lists."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from evenhand_engine.data.arrays import Floats, divide
-from evenhand_engine.statistics.estimates import GroupEstimates, Means, bounded_means, estimate_means, unmeasured
+from evenhand_engine.statistics.estimates import (
+    Bounds,
+    GroupEstimates,
+    Means,
+    Proportions,
+    bounded_means,
+    estimate_means,
+    unmeasured,
+)
 from evenhand_engine.statistics.group_metric import GroupMetric, Terms
 from evenhand_engine.statistics.ranked_rows import RankedRows
+
+# With a few lists, an end further than this factor from the estimate reflects the formula, and not the data.
+_FURTHEST = 5
+
+
+def _open_ended(found: GroupEstimates, bounds: Bounds) -> Bounds:
+    """Move such an end to the metric's limit, so that a ratio is unbounded instead of huge."""
+    (low, high), (floor, ceiling) = bounds, found.limits
+    return np.where(low < found.value / _FURTHEST, floor, low), np.where(high > found.value * _FURTHEST, ceiling, high)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Exposures(Proportions):
+    variance: Floats
+
+    def grown(self, factor: Floats) -> Self:
+        """The allowance for one more list fades faster than the variance does."""
+        variance = self.variance / factor
+        found = bounded_means(self.value, variance, (self.freedom + 1) * factor, self.reason, self.correlation)
+        return replace(self, **vars(found), variance=variance)
+
+    def bounds(self, alpha: float) -> Bounds:
+        return _open_ended(self, super().bounds(alpha))
+
+    def interval(self) -> Bounds:
+        return _open_ended(self, super().interval())
 
 
 @dataclass(frozen=True, kw_only=True)
 class _MeansOfLists(Means):
+    units = "lists"
+
+    allowance: Floats
+    """The part of the error that allows for one more list. It fades faster than the rest does."""
+
+    def grown(self, factor: Floats) -> Self:
+        seen, allowance = np.maximum(self.error**2 - self.allowance**2, 0), self.allowance / factor
+        return replace(super().grown(factor), error=np.sqrt(seen / factor + allowance**2), allowance=allowance)
+
+    def bounds(self, alpha: float) -> Bounds:
+        return _open_ended(self, super().bounds(alpha))
+
     def evidence(self) -> tuple[Floats, Floats]:
         """A monitor takes groups to be independent. They compete for places, which can double a gap's variance."""
         sizes, errors = super().evidence()
@@ -21,13 +68,14 @@ class _MeansOfLists(Means):
 def _means(terms: Terms, reason: str, spread: float) -> Means:
     """A few lists may all agree by chance, so allow for one more that lies `spread` away."""
     means = estimate_means(*terms, reason, positive=True)
-    error = np.hypot(means.error, divide(np.array(spread), means.freedom + 1, 0))
-    return _MeansOfLists(**vars(replace(means, error=error)))
+    allowance = divide(np.array(spread), means.freedom + 1, 0)
+    return _MeansOfLists(**vars(replace(means, error=np.hypot(means.error, allowance))), allowance=allowance)
 
 
 def _exposure(rows: RankedRows) -> GroupEstimates:
     mean = estimate_means(rows, rows.exposure, "no weight")
-    return bounded_means(mean.value.clip(0, 1), mean.error**2, mean.freedom + 1, mean.reason, mean.correlation)
+    found = bounded_means(mean.value.clip(0, 1), mean.error**2, mean.freedom + 1, mean.reason, mean.correlation)
+    return _Exposures(**vars(found), variance=mean.error**2)
 
 
 def _mean_place(rows: RankedRows) -> GroupEstimates:
