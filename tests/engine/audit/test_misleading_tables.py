@@ -60,7 +60,7 @@ def test_an_unbounded_end_is_named():
     assert result.breakdowns[0].groups[1].metrics["mean_place"].reason == "too few lists for an interval"
 
 
-@pytest.mark.parametrize("target", ["ratio(exposure)>=0.85", "ratio(mean_place)>=0.8"])
+@pytest.mark.parametrize("target", ["ratio(exposure)>=0.85", "ratio(mean_place)>=0.9"])
 def test_the_advice_counts_lists_and_that_many_decide(target):
     table, fields = ranked(20, bias=0), of_lists(target=target)
     more = int(

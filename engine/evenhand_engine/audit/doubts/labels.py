@@ -73,6 +73,8 @@ def _like_chance(plan: Plan, everyone: MeasuredGroups) -> str | None:
         return f"their correlation is {correlation:.2f}" if low <= 0 and high < _WEAK_CORRELATION else None
     if plan.decision.made_by != "scores" or "roc_auc" not in everyone.metric_names:
         return None
+    if task.describe_constant(everyone.predictions):
+        return None
     auc = everyone.estimates("roc_auc")
     is_useless = auc.bounds(_PLAINLY)[0][0] <= 0.5 and 0.48 <= auc.interval()[1][0] < _WEAK_AUC
     return f"ROC AUC is {auc.value[0]:.2f}" if is_useless else None
