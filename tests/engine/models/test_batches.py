@@ -24,10 +24,10 @@ from evenhand_schemas.model_spec import ModelSpec, Preprocess
 from evenhand_schemas.specs.dataset import DatasetSpec
 
 
-def table_of(cells, folder):
+def table_of(cells, folder, **fields):
     pq.write_table(pa.table({"input": cells}), folder / "table")
     context = Context(LocalFiles(), folder, folder, folder.joinpath)
-    return Table(DatasetSpec(uri=str(folder / "table"), input="input"), [], context), context
+    return Table(DatasetSpec(uri=str(folder / "table"), input="input", **fields), [], context), context
 
 
 def test_a_wider_network_gets_a_smaller_batch_and_is_left_as_it_was():

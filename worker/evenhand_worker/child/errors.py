@@ -66,6 +66,8 @@ def classify_error(error: Exception) -> JobError:
             return JobError(code="out_of_memory", detail=storable_text(f"the job ran out of memory. {cause}".strip()))
         if not isinstance(cause, InputError) and _DEVICE_FAULT.search(str(cause)):
             return JobError(code="crashed", detail=storable_text(f"the GPU failed. {cause}"))
+    if isinstance(error, ChildProcessError):
+        return JobError(code="crashed", detail=storable_text(error))
     if isinstance(error, InputError):
         return JobError(code="bad_input", detail=storable_text(error))
     log.error("The engine failed", exc_info=error)

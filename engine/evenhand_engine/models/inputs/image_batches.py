@@ -1,17 +1,19 @@
 """Turn a run of image files into one batch, by the quickest way that the spec and the files allow."""
 
-import numpy as np
+from typing import Any
 
-from evenhand_engine.models.inputs.images import Resizing, decode_image
+import numpy as np
+from numpy.typing import NDArray
+
+from evenhand_engine.models.inputs.images import PrepareImage, Resizing, decode_image
 from evenhand_engine.models.inputs.jpeg import plain_sizes
-from evenhand_engine.models.inputs.readers import Batch, PrepareImage
 from evenhand_schemas.errors import InputError
 
+Decoded = tuple[NDArray[Any] | None, dict[int, InputError]]
+"""The readable images, and the fault of each other file by its position."""
 
-def decode_batch(
-    files: list[bytes | InputError], prepare: PrepareImage, max_pixels: int
-) -> tuple[Batch | None, dict[int, InputError]]:
-    """Return the readable images, and the fault of each other file by its position."""
+
+def decode_batch(files: list[bytes | InputError], prepare: PrepareImage, max_pixels: int) -> Decoded:
     readable = [data for data in files if isinstance(data, bytes)]
     if isinstance(prepare, Resizing) and len(readable) == len(files) and (sizes := plain_sizes(readable)):
         within_limit = all(height * width <= max_pixels for height, width in sizes)

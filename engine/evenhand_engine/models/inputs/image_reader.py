@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +12,15 @@ from evenhand_engine.data.arrays import Rows
 from evenhand_engine.data.cells import plain
 from evenhand_engine.data.image_references import class_folder_paths, within_folder
 from evenhand_engine.data.table import Table
-from evenhand_engine.models.inputs.image_batches import decode_batch
-from evenhand_engine.models.inputs.readers import Batch, PrepareImage
+from evenhand_engine.models.inputs.decoding_processes import DecodingProcesses
+from evenhand_engine.models.inputs.images import PrepareImage, Resizing
+from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.inputs.threads import map_ahead
 from evenhand_schemas.errors import InputError
 
 _BYTES_A_BATCH, _MOST_THREADS = 2**24, 16
+# A few threads rarely wait for Python's lock, so processes would only add a copy of every image.
+_FEWEST_PROCESSES = 4
 _Content = tuple[str | None, bytes | InputError]
 
 
@@ -30,10 +34,14 @@ class ImageReader:
 
     def batches(self, rows: Rows, size: int) -> Iterator[tuple[Rows, Batch]]:
         runs, threads = self._runs(rows[~self._table.bad[rows]], size), min(pa.cpu_count(), _MOST_THREADS)
-        for good_rows, images, faults in map_ahead(self._decode, runs, threads):
-            self._table.reject(np.array(list(faults), np.intp), self._name, faults.__getitem__)
-            if images is not None:
-                yield good_rows, images
+        # Any other way to prepare an image needs torch, which takes seconds to import.
+        can_gain = threads >= _FEWEST_PROCESSES and len(rows) > size * threads and type(self._prepare) is Resizing
+        with DecodingProcesses() as processes:
+            processes.start(threads if can_gain else 0)
+            for good_rows, images, faults in map_ahead(partial(self._decode, processes), runs, threads):
+                self._table.reject(np.array(list(faults), np.intp), self._name, faults.__getitem__)
+                if images is not None:
+                    yield good_rows, images
 
     def fingerprints(self, rows: Rows) -> list[bytes | None]:
         """A hash of each row's image file."""
@@ -62,9 +70,11 @@ class ImageReader:
                 yield rows[start:end], files
                 files, start, held = [], end, 0
 
-    def _decode(self, run: tuple[Rows, list[_Content]]) -> tuple[Rows, Batch | None, dict[int, str]]:
+    def _decode(
+        self, processes: DecodingProcesses, run: tuple[Rows, list[_Content]]
+    ) -> tuple[Rows, Batch | None, dict[int, str]]:
         rows, files = run
-        images, faults = decode_batch([data for _, data in files], self._prepare, self._max_pixels)
+        images, faults = processes.decode_batch([data for _, data in files], self._prepare, self._max_pixels)
         named = {place: f" {files[place][0]}" if files[place][0] else "" for place in faults}
         messages = {int(rows[place]): f"cannot read the image{named[place]}: {faults[place]}" for place in faults}
         return np.delete(rows, list(faults)), images, messages

@@ -1,6 +1,7 @@
 """Decode an image of any usual kind to upright RGB, and bring it to a model's size."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,8 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from evenhand_engine.models.inputs.jpeg import decode_jpegs
 from evenhand_schemas.errors import InputError
+
+PrepareImage = Callable[[Image.Image], NDArray[Any]]
 
 # Pillow would also hand PostScript to an outside interpreter.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF")

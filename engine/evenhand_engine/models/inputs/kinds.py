@@ -10,12 +10,12 @@ from PIL import Image
 from evenhand_engine.context import Context
 from evenhand_engine.data.table import Table
 from evenhand_engine.models.inputs.image_reader import ImageReader
+from evenhand_engine.models.inputs.images import PrepareImage
 from evenhand_engine.models.inputs.readers import (
     Batch,
     CountTokens,
     InputReader,
     MatrixReader,
-    PrepareImage,
     TextReader,
 )
 from evenhand_schemas.base import as_list

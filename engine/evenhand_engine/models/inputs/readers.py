@@ -10,7 +10,6 @@ from typing import Any, BinaryIO, Protocol
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from PIL import Image
 
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
@@ -20,7 +19,6 @@ from evenhand_schemas.errors import InputError
 
 # Resized images, rows of numbers, or strings with a second column for sentence pairs.
 Batch = NDArray[Any]
-PrepareImage = Callable[[Image.Image], NDArray[Any]]
 CountTokens = Callable[[NDArray[np.object_]], list[int]]
 
 # A batch of texts holds no more tokens than if each had this many.
