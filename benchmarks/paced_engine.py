@@ -6,6 +6,7 @@ from evenhand_engine import jobs
 
 warm_up = jobs.warm_up
 warm_up_models = jobs.warm_up_models
+release_memory = jobs.release_memory
 require_gpu = jobs.require_gpu
 
 

@@ -16,7 +16,7 @@ from evenhand_engine.models.model import Model
 from evenhand_engine.outcomes.predictions import Outputs
 
 BATCH = 16
-warm_up, run_step = jobs.warm_up, jobs.run_step
+warm_up, run_step, release_memory = jobs.warm_up, jobs.run_step, jobs.release_memory
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,9 @@
 """The engine's entry point, which runs one step of a job of any kind."""
 
+import gc
 import importlib
 import pkgutil
+import sys
 
 from evenhand_engine.audit.sections.section import all_sections
 from evenhand_engine.audit.steps.run import MERGE, SHARD, audit_step
@@ -53,6 +55,14 @@ def warm_up_models() -> None:
     """Import torch and start the device, which takes seconds and several hundred megabytes."""
     importlib.import_module("evenhand_engine.models.networks.architectures.torchvision_models")
     pkgutil.resolve_name("evenhand_engine.models.networks.running.device:pick_device")()
+
+
+def release_memory() -> None:
+    """Free what an ended job left behind. Another process may share the GPU."""
+    release_loaded_model()
+    gc.collect()
+    if device := sys.modules.get("evenhand_engine.models.networks.running.device"):
+        device.release_unused_memory()
 
 
 def require_gpu() -> None:

@@ -3,6 +3,7 @@
 It loads in a fraction of the real one's time. The result's `warnings` carry what it saw.
 """
 
+import gc
 import hashlib
 import os
 import signal
@@ -91,6 +92,10 @@ def _audit(notes, script):
         targets=[],
         warnings=notes,
     )
+
+
+def release_memory():
+    gc.collect()
 
 
 def warm_up():

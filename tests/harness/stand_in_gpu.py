@@ -42,6 +42,9 @@ class _Module(_DummyBackendModule):
     def get_device_properties(self, _):
         return SimpleNamespace(total_memory=2**30)
 
+    def empty_cache(self):
+        CALLS["empty_cache"] += 1
+
     def mem_get_info(self):
         return 2**29, 2**30
 

@@ -1,5 +1,6 @@
 """Remember predictions by the content of the model and the data, so that a second audit runs no model."""
 
+import gc
 import hashlib
 import io
 import zipfile
@@ -45,7 +46,10 @@ _loaded: list[tuple[object, Model]] = []
 
 
 def release_loaded_model() -> None:
-    _loaded.clear()
+    if _loaded:
+        _loaded.clear()
+        # A network's layers may refer to themselves, and the next model needs their memory.
+        gc.collect()
 
 
 class CachedModel:

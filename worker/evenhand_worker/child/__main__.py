@@ -10,7 +10,7 @@ from pathlib import Path
 from evenhand_store.logs import configure_logging
 from evenhand_worker.child.channel import Channel, StepInterrupted
 from evenhand_worker.child.run import run_assignment
-from evenhand_worker.messages import Assignment, Interrupted, Ready
+from evenhand_worker.messages import Assignment, Ending, FannedOut, Interrupted, PartDone, Ready
 
 _MANY_MODULES = 100
 
@@ -28,24 +28,29 @@ def main(engine_module: str, log_level: str, scratch: str, preload: str) -> None
         engine.require_gpu()
     # The objects that the imports made never die, and each full collection would pause a job to walk them.
     gc.freeze()
+    frozen_modules = len(sys.modules)
     channel.send(Ready())
     while True:
         assignment = channel.receive()
         assert isinstance(assignment, Assignment)
         try:
-            modules = len(sys.modules)
-            channel.send(run_assignment(assignment, engine.run_step, channel))
-            # The same holds for a library such as torch, which is imported for the first job that needs it.
-            if len(sys.modules) > modules + _MANY_MODULES:
-                gc.collect()
-                gc.freeze()
-            continue
+            ending: Ending | Interrupted = run_assignment(assignment, engine.run_step, channel)
         except StepInterrupted:
-            # Whatever the step has started ends only with this process.
+            ending = Interrupted()
+        if isinstance(ending, Interrupted):
+            # This closes the step's readers, and ends their processes. Any other child ends only with this process.
+            gc.collect()
             if _has_children():
                 os.killpg(0, signal.SIGKILL)
-        channel.send(Interrupted())
-        gc.collect()
+        channel.send(ending)
+        # The job's next step may want the same model.
+        if isinstance(ending, FannedOut | PartDone):
+            continue
+        engine.release_memory()
+        # A library such as torch is imported by the first job that needs it. A model that was frozen would never die.
+        if len(sys.modules) > frozen_modules + _MANY_MODULES:
+            gc.freeze()
+            frozen_modules = len(sys.modules)
 
 
 def _has_children() -> bool:

@@ -21,6 +21,7 @@ from evenhand_engine.models.networks.network import Network, NetworkBatch
 from evenhand_engine.models.networks.running.device import device_kind, device_name, gpu, has_bfloat16, pick_device
 from evenhand_engine.models.networks.running.device_resizing import DeviceResizing
 from evenhand_engine.models.networks.running.parallel_batches import NetworkCopies, run_in_parallel
+from evenhand_engine.models.networks.running.stored_weights import hold_as_stored, widen
 from evenhand_engine.models.networks.training.tuner import NetworkTuner
 from evenhand_engine.outcomes.predictions import Outputs
 from evenhand_schemas.base import as_list
@@ -48,7 +49,7 @@ class NetworkModel(Model):
     """Writes a tuned core into a folder, in the checkpoint's format."""
 
     precision: torch.dtype = torch.float32
-    """How the checkpoint stores its weights. The network holds them in single precision."""
+    """How the checkpoint stores its weights."""
 
     has_adapter: bool = False
     """Whether only its adapter may change. The other weights are marked as needing no gradient."""
@@ -60,8 +61,20 @@ class NetworkModel(Model):
     def why_not_tunable(self) -> str | None:
         return "its weights cannot be saved again" if self.save is None else None
 
+    def held_as_stored(self) -> Self:
+        """This suits a library's own architectures. A caller's code may take a weight's precision for its inputs'."""
+        hold_as_stored(self.network.core, self.precision)
+        return self
+
     def ready_to_predict(self, spec: ModelSpec) -> Self:
         self.network.eval().to(pick_device()).mixed_precision = spec.mixed_precision
+        return self
+
+    def ready_to_train(self) -> Self:
+        widen(self.network.core)
+        # These hold copies of the layers as they were.
+        for name in ("_copies", "in_lower_precision"):
+            vars(self).pop(name, None)
         return self
 
     @cached_property
@@ -104,6 +117,7 @@ class NetworkModel(Model):
 
     def tuner(self, method: Method, search_inputs: Batch, context: Context) -> Tuner[Any]:
         assert self.save is not None
+        self.ready_to_train()
         if method.adapter is not None and self.new_adapter is not None:
             network = copy.deepcopy(self.network)
             network.core = self.new_adapter.add(network.core, method.adapter.rank).eval()

@@ -49,6 +49,12 @@ class Adapter:
         heads = [self.weights.get(f"base_model.model.{layer}.weight") for layer in layers]
         return next((len(head) for head in heads if head is not None), None)
 
+    @property
+    def changes_base_weights(self) -> bool:
+        """Whether it brings whole layers, or starts, as PiSSA does, by taking a part out of the base model's."""
+        has_plain_start = self.config.get("init_lora_weights") in (None, True, False, "gaussian")
+        return not has_plain_start or any("lora_" not in key for key in self.weights)
+
     def supplies(self, key: str) -> bool:
         """Whether it holds this weight of the base model."""
         return f"base_model.model.{key}" in self.weights

@@ -52,7 +52,7 @@ def load_timm(spec: ModelSpec, files: ModelFiles, columns: list[str], context: C
     names = config.get("label_names")
     classes = tuple(map(str, names)) if isinstance(names, list) else ()
     model = replace(image_model(core, preprocess), classes=classes, guesses=guesses, is_backbone=headless)
-    model = with_weights(model, checkpoint, spec.architecture).ready_to_predict(spec)
+    model = with_weights(model, checkpoint, spec.architecture).held_as_stored().ready_to_predict(spec)
     if not config or (save_weights := model.save) is None:
         return model
 

@@ -37,7 +37,8 @@ def build_torchvision(name: str, outputs: int | None, side: int, *, auxiliary_he
 
 
 def load_torchvision(spec: ModelSpec, files: ModelFiles, columns: list[str], context: Context) -> NetworkModel:
-    return torchvision_from(read_checkpoint(files.path, files.name, context.limits), spec).ready_to_predict(spec)
+    checkpoint = read_checkpoint(files.path, files.name, context.limits)
+    return torchvision_from(checkpoint, spec).held_as_stored().ready_to_predict(spec)
 
 
 def torchvision_from(checkpoint: Checkpoint, spec: ModelSpec) -> NetworkModel:

@@ -1,13 +1,11 @@
 """`transformers`: classifiers and language models from a folder or the Hub, never with remote code."""
 
-import copy
-import tempfile
+import pickle
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,14 +21,19 @@ from evenhand_engine.models.extras import require
 from evenhand_engine.models.inputs.kinds import Images, Texts
 from evenhand_engine.models.inputs.preprocessing import complete_preprocess
 from evenhand_engine.models.model import Model
-from evenhand_engine.models.model_files import ADAPTER_CONFIG, WEIGHT_FILES, ModelFiles, pack, read_config
+from evenhand_engine.models.model_files import ADAPTER_CONFIG, ModelFiles, read_config
 from evenhand_engine.models.networks.architectures.adapters import Adapter, new_adapter, save_new_adapter
 from evenhand_engine.models.networks.architectures.language_models import language_model
 from evenhand_engine.models.networks.architectures.local_writer import LocalWriter, local_writer
+from evenhand_engine.models.networks.architectures.transformers_weights import save_like, stored_precisions
 from evenhand_engine.models.networks.network import Encoded, Network, NetworkBatch
 from evenhand_engine.models.networks.network_model import NetworkModel, NewAdapter, image_model
 from evenhand_engine.models.networks.running.device import pick_device, runs_natively
-from evenhand_engine.models.networks.running.stored_weights import hold_as_stored, multiply_with_onednn
+from evenhand_engine.models.networks.running.stored_weights import (
+    building_as_stored,
+    hold_as_stored,
+    multiply_with_onednn,
+)
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.model_spec import ModelSpec, Preprocess
 
@@ -38,7 +41,6 @@ _LOCAL = {"local_files_only": True, "trust_remote_code": False}
 _HEADS = ("ForSequenceClassification", "ForImageClassification", "ForImageClassificationWithTeacher")
 GENERATORS = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration", "WithLMHeadModel")
 _TASKS = {"single_label_classification": "classification", "multi_label_classification": "multilabel"}
-_HALF_PRECISIONS = {"float16": torch.float16, "bfloat16": torch.bfloat16}
 # Each of these has the library fetch and run code of the checkpoint's choosing.
 _REMOTE_SETTINGS = ("auto_map", "attn_implementation", "experts_implementation", "quantization_config", "kernel_config")
 
@@ -107,6 +109,8 @@ def _loading(files: ModelFiles, context: Context) -> Iterator[tuple[dict[str, An
     adapter = Adapter.read(files.adapter, context) if files.adapter else None
     try:
         yield config, adapter
+    except (pickle.UnpicklingError, EOFError) as error:
+        raise InputError(f"{files.name} has a .bin file that is damaged, or holds more than weights.") from error
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         name = f"{files.name} with {files.adapter.name}" if files.adapter else files.name
         raise InputError(f"transformers cannot load {name}: {str(error)[:400]}") from error
@@ -114,16 +118,20 @@ def _loading(files: ModelFiles, context: Context) -> Iterator[tuple[dict[str, An
 
 def _load(kind: str, files: ModelFiles, adapter: Adapter | None, **settings: Any) -> tuple[Any, list[str]]:
     """Return the model, and the weights of a pooler that its files lack."""
-    # By default, transformers may swap layers for kernels whose code it fetches from the Hub during the job.
-    core, report = getattr(require("transformers", "transformers"), kind).from_pretrained(
-        files.path,
-        dtype=torch.float32,
-        weights_only=True,
-        output_loading_info=True,
-        use_kernels=False,
-        **_LOCAL,
-        **settings,
-    )
+    stored, *others = stored_precisions(files.path)
+    # Weights of another precision would be rounded, and so would an adapter's own copy of a layer.
+    stays_narrow = runs_natively(stored) and not others and not (adapter and adapter.changes_base_weights)
+    with building_as_stored(stored) if stays_narrow else nullcontext():
+        # By default, transformers may swap layers for kernels whose code it fetches from the Hub during the job.
+        core, report = getattr(require("transformers", "transformers"), kind).from_pretrained(
+            files.path,
+            dtype=torch.float32,
+            weights_only=True,
+            output_loading_info=True,
+            use_kernels=False,
+            **_LOCAL,
+            **settings,
+        )
     missing = sorted(key for key in report["missing_keys"] if not (adapter and adapter.supplies(key)))
     if lacking := [key for key in missing if kind != "AutoModel" or "pooler" not in key]:
         raise InputError(f"{files.name} lacks the weights {listed(lacking[:5])}, which would be left random.")
@@ -136,10 +144,8 @@ def _generator(config: dict[str, Any], adapter: Adapter | None, files: ModelFile
     if not all(name.endswith(GENERATORS) for name in names):
         raise InputError(f"{files.name} is a {names[0]}, which writes no text, so it cannot answer a prompt.")
     kind = "AutoModelForSeq2SeqLM" if config.get("is_encoder_decoder") else "AutoModelForCausalLM"
-    # Loading in half precision would also round the constants that a model computes as it is built.
     core = _load(kind, files, adapter)[0]
-    if runs_natively(stored := _stored_precision(config)):
-        hold_as_stored(core, stored)
+    hold_as_stored(core, stored_precisions(files.path)[0])
     multiply_with_onednn(core)
     tokenizer = _tokenizer(files)
     return core.eval().to(pick_device()), tokenizer, _longest(tokenizer, core.config)
@@ -156,26 +162,22 @@ def _classifier(
     core, missing = _load(classifier if has_head else "AutoModel", files, adapter, **settings)
     module = core if has_head else _Pooled(core, has_pooler=not missing)
     model = _image_model(module, spec, files) if reads_images else _text_model(module, core.config, spec, files)
-    model.ready_to_predict(spec)
+    model = replace(model, precision=stored_precisions(files.path)[0]).held_as_stored().ready_to_predict(spec)
     if not has_head:
         return replace(model, is_backbone=True)
     names = tuple(str(core.config.id2label[index]) for index in range(core.config.num_labels))
     model = replace(model, classes=names if len(names) > 1 else (), task=_TASKS.get(str(config.get("problem_type"))))
     if adapter:
-        return replace(model, save=lambda tuned, folder: adapter.save(tuned, folder, context), has_adapter=True)
+        save = partial(adapter.save, context=context)
+        return replace(model, save=save, precision=torch.float32, has_adapter=True)
     return replace(
         model,
-        precision=_stored_precision(config),
-        save=lambda tuned, folder: _save(tuned, files.path, folder, context),
+        save=lambda tuned, folder: save_like(tuned, files.path, folder, context),
         new_adapter=NewAdapter(
             partial(new_adapter, reads_text=not reads_images),
             lambda tuned, folder: save_new_adapter(tuned, spec.uri or "", folder, context),
         ),
     )
-
-
-def _stored_precision(config: dict[str, Any]) -> torch.dtype:
-    return _HALF_PRECISIONS.get(str(config.get("dtype") or config.get("torch_dtype")), torch.float32)
 
 
 def _refuse_unsupported(config: dict[str, Any], files: ModelFiles) -> None:
@@ -240,37 +242,3 @@ def _image_model(core: nn.Module, spec: ModelSpec, files: ModelFiles) -> Network
     return NetworkModel(
         network=Network(core), inputs=Images(prepare), preprocess=own, processor=processor.to_json_string()
     )
-
-
-def _save(tuned: Any, original: Path, folder: Path, context: Context) -> Path:
-    """The library's own writer knows each model's stored names; the original files give the precision and format."""
-    staging = Path(tempfile.mkdtemp(dir=context.scratch))
-    copy.deepcopy(tuned).to("cpu", memory_format=torch.contiguous_format).save_pretrained(staging)
-    weights: dict[str, Tensor] = {}
-    for file in staging.glob("*.safetensors"):
-        weights |= safetensors.torch.load_file(file)
-    originals = [file for file in sorted(original.iterdir()) if WEIGHT_FILES.fullmatch(file.name)]
-    originals = [file for file in originals if "safetensors" in file.name] or originals
-    shards = {file: _read_shard(file) for file in originals if file.suffix != ".json"}
-    stored = {key: tensor for shard in shards.values() for key, tensor in shard.items()}
-    written = Path(tempfile.mkdtemp(dir=context.scratch))
-    if not weights.keys() <= stored.keys():
-        # The library renamed old keys as it loaded them, so only its own layout is sure to load again.
-        dtype = next(tensor.dtype for tensor in stored.values() if tensor.is_floating_point())
-        cast = {key: tensor.to(dtype) if tensor.is_floating_point() else tensor for key, tensor in weights.items()}
-        safetensors.torch.save_file(cast, written / "model.safetensors", {"format": "pt"})
-        return pack(original, [written / "model.safetensors"], folder)
-    weights = tuned.state_dict() | weights
-    for file, shard in shards.items():
-        new = {key: weights.get(key, old).to("cpu", old.dtype, copy=True).contiguous() for key, old in shard.items()}
-        if file.suffix == ".bin":
-            torch.save(new, written / file.name)
-        else:
-            safetensors.torch.save_file(new, written / file.name, {"format": "pt"})
-    return pack(original, [*written.iterdir(), *(file for file in originals if file.suffix == ".json")], folder)
-
-
-def _read_shard(file: Path) -> dict[str, Tensor]:
-    if file.suffix == ".bin":
-        return dict(torch.load(file, map_location="cpu", weights_only=True))
-    return safetensors.torch.load_file(file)

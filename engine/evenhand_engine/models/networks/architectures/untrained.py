@@ -59,4 +59,4 @@ def load_network(
     model = load_model(spec, columns, context, task=task)
     if not isinstance(model, NetworkModel):
         raise InputError(f"A {spec.architecture} model is not a torch network, so it cannot be trained here.")
-    return model
+    return model.ready_to_train()

@@ -38,6 +38,12 @@ def require_gpu() -> None:
     torch.ones(2, device=pick_device()).sum().item()
 
 
+def release_unused_memory() -> None:
+    """torch keeps the GPU memory of dead tensors, and the driver counts that as used."""
+    if pick_device().type != "cpu":
+        gpu().empty_cache()
+
+
 def device_kind(device: torch.device) -> str:
     return "cpu" if device.type == "cpu" else "gpu"
 

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 import torch
 
-from evenhand_engine.models.networks.running.device import device_kind, gpu, pick_device
+from evenhand_engine.models.networks.running.device import device_kind, gpu, pick_device, release_unused_memory
 
 Found = TypeVar("Found")
 
@@ -27,6 +27,7 @@ class TokenBudget:
         """`core` is on its device already, so the memory that is free there is for its batches."""
         tokens = _MOST_TOKENS[device_kind(pick_device())]
         if pick_device().type != "cpu":
+            release_unused_memory()
             config = core.config.get_text_config()
             vectors = _VECTORS_A_LAYER * config.num_hidden_layers + _VECTORS_OF_ACTIVATIONS
             fitting = (
