@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evenhand_engine.audit.audit import Audit
+from evenhand_engine.audit.outcomes import gates_by_outcome, judge
+from evenhand_engine.audit.requirements import check_request
 from evenhand_engine.audit.sections.section import sections_of
 from evenhand_engine.data.arrays import BLANK, Rows
 from evenhand_engine.data.notes import Notes
@@ -55,6 +58,19 @@ def _why_all_rows(plan: Plan) -> str | None:
     if plan.trains_models:
         return "amplification is judged after the audit"
     return next((section.why_all_rows for section in sections_of(plan) if section.why_all_rows), None)
+
+
+def gates_decide(audit: Audit) -> bool:
+    """Judge the targets alone. Doubts only take verdicts back, so a look that these leave open needs no more work."""
+    plan, sample = audit.plan, audit.sample
+    check_request(plan, sample)
+    targets = [
+        target
+        for outcome, gates in gates_by_outcome(plan, sample.task)
+        for gate in gates
+        for target in judge(plan, gate, audit.whole.of(outcome), Notes())
+    ]
+    return overall_verdict(targets) != "inconclusive"
 
 
 def review_early_look(result: AuditResult, plan: Plan, whole: Sample, seen: Sample, *, met_bad_rows: bool) -> None:

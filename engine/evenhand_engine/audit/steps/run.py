@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from evenhand_engine.audit.audit import PredictedTable
 from evenhand_engine.audit.requirements import check_measurable
-from evenhand_engine.audit.run import audit_rows, open_predictor, open_sample
+from evenhand_engine.audit.run import audit_rows, open_predictor, open_sample, start_audit
 from evenhand_engine.audit.sections.section import sections_of
-from evenhand_engine.audit.steps.looks import Look, plan_looks, review_early_look
+from evenhand_engine.audit.steps.looks import Look, gates_decide, plan_looks, review_early_look
 from evenhand_engine.audit.steps.shards import PredictedRows, count_shards
 from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Rows
@@ -168,9 +168,12 @@ class _Run:
                 review_early_look(result, plan, whole, self._sample.take(rows), met_bad_rows=met_bad_rows)
             return None if result.verdict == "inconclusive" else result
 
+        plain_plan = plan.without_options()
         # A few rows may lack what the plan needs, such as the reference group. The last look refuses a real lack.
         try:
-            is_decided = look_early(plan.without_options()) is not None
+            if not gates_decide(start_audit(plain_plan, predicted, rows, self.context)):
+                return None
+            plain = look_early(plain_plan)
         except InputError:
             return None
-        return look_early(plan) if is_decided else None
+        return plain if plain is None or plain_plan.options == plan.options else look_early(plan)

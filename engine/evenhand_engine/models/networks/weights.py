@@ -81,11 +81,17 @@ def linear_stack(weights: StateDict, prefix: str = "") -> nn.Sequential | None:
     return nn.Sequential(*layers)
 
 
-def build_for(checkpoint: Checkpoint, build: Callable[[int | None], nn.Module]) -> tuple[nn.Module, list[str]]:
+def build_for(
+    checkpoint: Checkpoint, build: Callable[[int | None], nn.Module], likely_outputs: int | None = None
+) -> tuple[nn.Module, list[str]]:
     """`build(outputs)` with the head that the checkpoint has, and any warning about a guess that this took."""
-    core = build(None)
-    stored = checkpoint.weights
-    weights = {key: stored[name] for key, name in own_keys(checkpoint, core.state_dict()).items()}
+    core = build(likely_outputs)
+    stored, expected = checkpoint.weights, core.state_dict()
+    weights = {key: stored[name] for key, name in own_keys(checkpoint, expected).items()}
+    if likely_outputs is not None:
+        # A large network takes seconds to build, and this one often fits already.
+        fits = all(key in expected and expected[key].shape == weight.shape for key, weight in weights.items())
+        return (core, []) if fits else build_for(checkpoint, build)
     layers = [name for name, layer in core.named_modules() if isinstance(layer, nn.Linear | nn.Conv2d)]
     head = layers[-1]
     stack = linear_stack(weights, f"{head}.")

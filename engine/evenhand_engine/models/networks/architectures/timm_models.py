@@ -45,7 +45,9 @@ def load_timm(spec: ModelSpec, files: ModelFiles, columns: list[str], context: C
     checkpoint = read_checkpoint(weights_file, weights_file.name if config else files.name, context.limits)
     headless = config.get("num_classes") == 0
     core, guesses = build_for(
-        checkpoint, lambda outputs: build_timm(name, 0 if headless else outputs, side_of(preprocess), arguments)
+        checkpoint,
+        lambda outputs: build_timm(name, 0 if headless else outputs, side_of(preprocess), arguments),
+        len(spec.classes) if spec.classes else None,
     )
     if not config and not (spec.preprocess and spec.preprocess.mean is not None and side_of(spec.preprocess)):
         guesses.append(f"A weights file carries no preprocessing, so timm's default for {name} filled in for it.")

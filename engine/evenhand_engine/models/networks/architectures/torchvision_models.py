@@ -55,7 +55,7 @@ def torchvision_from(checkpoint: Checkpoint, spec: ModelSpec) -> NetworkModel:
                 core.set_submodule(layer_name, nn.Linear(layer.in_features, len(found[0])))
         return core
 
-    core, guesses = build_for(checkpoint, build)
+    core, guesses = build_for(checkpoint, build, len(spec.classes) if spec.classes else None)
     if name in _INCEPTIONS:
         guesses.append(
             f"{name} ran with transform_input off. If it was fine-tuned from torchvision's weights, which turn it on, "
