@@ -37,7 +37,8 @@ def build_torchvision(name: str, outputs: int | None, side: int, *, auxiliary_he
 
 
 def load_torchvision(spec: ModelSpec, files: ModelFiles, columns: list[str], context: Context) -> NetworkModel:
-    return torchvision_from(read_checkpoint(files.path, files.name, context.limits), spec).ready_to_predict(spec)
+    checkpoint = read_checkpoint(files.path, files.name, context.limits)
+    return torchvision_from(checkpoint, spec).held_as_stored().ready_to_predict(spec)
 
 
 def torchvision_from(checkpoint: Checkpoint, spec: ModelSpec) -> NetworkModel:
@@ -54,7 +55,7 @@ def torchvision_from(checkpoint: Checkpoint, spec: ModelSpec) -> NetworkModel:
                 core.set_submodule(layer_name, nn.Linear(layer.in_features, len(found[0])))
         return core
 
-    core, guesses = build_for(checkpoint, build)
+    core, guesses = build_for(checkpoint, build, len(spec.classes) if spec.classes else None)
     if name in _INCEPTIONS:
         guesses.append(
             f"{name} ran with transform_input off. If it was fine-tuned from torchvision's weights, which turn it on, "
