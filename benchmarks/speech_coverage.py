@@ -41,7 +41,7 @@ def miss_rates(speakers, rate, spread, runs):
             GroupDisparity(each, {"word_error_rate": found}, measured.grouping).bounds(0.05, 0.05)
             for each in ("ratio", "gap")
         )
-        interval = [low[1] > 2 * rate, high[1] < 2 * rate]
+        interval = [low[0] > rate, high[0] < rate]
         misses.append([*interval, ratio[0] > 0.5, ratio[1] < 0.5, gap[1] < rate, gap[0] > rate])
     return np.mean(misses, axis=0)
 

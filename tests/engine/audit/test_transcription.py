@@ -123,7 +123,7 @@ def test_intervals_by_speaker_hold():
 
 
 def test_a_few_speakers_who_differ_widely_do_not_pass_too_easily():
-    assert (miss_rates((30, 8), 0.15, 0.7, runs=1000) <= [0.025, 0.025, 0.05, 0.05, 0.05, 0.05]).all()
+    assert (miss_rates((8, 8), 0.15, 0.7, runs=1000) <= [0.025, 0.025, 0.05, 0.05, 0.05, 0.05]).all()
 
 
 def test_edacc_gives_jiwers_rates_with_intervals_by_speaker(shared):
