@@ -23,7 +23,7 @@ from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.outcomes.tasks.regression import Regression
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.sample import Sample
-from evenhand_schemas.results.audit import RowCounts
+from evenhand_schemas.results.rows import RowCounts
 from evenhand_schemas.specs.audit import AuditSpec
 from evenhand_store.monitors.comparisons import read_rates
 from evenhand_store.monitors.e_process import EProcess

@@ -16,7 +16,7 @@ from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.classification import Classification
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.sample import Sample
-from evenhand_schemas.results.audit import RowCounts
+from evenhand_schemas.results.rows import RowCounts
 from evenhand_schemas.specs.audit import AuditSpec
 
 # Name: each group's true accuracy, rows a group, and the bound on the gap.

@@ -21,7 +21,7 @@ from evenhand_report.names import file_name
 from evenhand_report.pages import to_html
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.kinds import KINDS
-from evenhand_schemas.results.audit import AuditResult, Provenance
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.evidence import (
     BASELINE,
     CHECKSUMS,
@@ -33,6 +33,7 @@ from evenhand_schemas.results.evidence import (
     Manifest,
     PublicKey,
 )
+from evenhand_schemas.results.provenance import Provenance
 from evenhand_schemas.signatures import is_signed_by, public_keys
 
 if TYPE_CHECKING:

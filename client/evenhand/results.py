@@ -17,8 +17,9 @@ from evenhand_report.junit import to_junit
 from evenhand_report.names import isolate_right_to_left
 from evenhand_report.outline import Result, summarise
 from evenhand_report.views import VIEWS, Format
-from evenhand_schemas.results.audit import ROW_OUTPUTS, AuditResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.remediation import RemediationResult
+from evenhand_schemas.results.rows import ROW_OUTPUTS
 from evenhand_schemas.results.study import StudyResult
 
 if TYPE_CHECKING:

@@ -15,10 +15,12 @@ from evenhand_report.sections.strata import control_sentence
 from evenhand_schemas.features.explanation import Explanation
 from evenhand_schemas.features.situations import RoleBalance
 from evenhand_schemas.results.amplification import Difficulty
-from evenhand_schemas.results.audit import AuditResult, Population, TargetResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.groups import Population
 from evenhand_schemas.results.remediation import RemediationResult
 from evenhand_schemas.results.study import StudyResult
+from evenhand_schemas.results.targets import TargetResult
 
 
 class CsvRow(NamedTuple):

@@ -1,8 +1,8 @@
 """How many rows a rate rests on. A group of 32 rows may have only 9 that count toward its true positive rate."""
 
 from evenhand_report.figures import counted
-from evenhand_schemas.results.audit import FEW_ROWS as FEW_ROWS
-from evenhand_schemas.results.audit import Group, Population
+from evenhand_schemas.results.groups import Group, Population
+from evenhand_schemas.results.targets import FEW_ROWS as FEW_ROWS
 
 _POSITIVE, _NEGATIVE = ("true_positives", "false_negatives"), ("true_negatives", "false_positives")
 # For each rate: what its rows are called, and the confusion cells that hold them.

@@ -3,8 +3,9 @@
 import math
 
 from evenhand_report.glossary import Unit, term
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.targets import TargetResult
 
 UNDEFINED = "n/a"
 _SUFFIXES: dict[Unit, str] = {"share": "%", "points": " points", "number": ""}

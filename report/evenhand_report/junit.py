@@ -17,9 +17,10 @@ from evenhand_report.sections.headline import target_sentence
 from evenhand_report.sections.strata import control_sentence
 from evenhand_report.sections.targets import qualifiers
 from evenhand_report.sections.thresholds import thresholds_section
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.remediation import RemediationResult
 from evenhand_schemas.results.study import StudyResult
+from evenhand_schemas.results.targets import TargetResult
 
 _MOST_LINES = 61
 

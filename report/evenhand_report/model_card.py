@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from evenhand_report.markdown import escaped, grid
 from evenhand_report.names import file_name, joined
-from evenhand_schemas.results.audit import Population
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.groups import Population
 from evenhand_schemas.results.remediation import RemediationResult
 
 

@@ -10,7 +10,7 @@ from evenhand.cli.terminal import print_line
 from evenhand.errors import EvenhandError
 from evenhand.results import ROW_WEIGHTS, SAMPLES, AnyResult, Audit, Remediation, report_suffix
 from evenhand.saving import check_writable, unused_name
-from evenhand_schemas.results.audit import ROW_OUTPUTS
+from evenhand_schemas.results.rows import ROW_OUTPUTS
 
 _FILE_FLAGS = {"--samples": SAMPLES, "--row-weights": ROW_WEIGHTS, "--row-outputs": ROW_OUTPUTS}
 _FILE_TITLES = {SAMPLES: "Samples", ROW_WEIGHTS: "Row weights", ROW_OUTPUTS: "Row outputs"}

@@ -12,8 +12,9 @@ from evenhand_engine.amplification.group_tasks import ExperimentRows, GroupTask,
 from evenhand_engine.amplification.splits import Quota, RunSplit, split_task
 from evenhand_engine.context import Context
 from evenhand_schemas.base import Document
-from evenhand_schemas.results.audit import Provenance, RowCounts
 from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.provenance import Provenance
+from evenhand_schemas.results.rows import RowCounts
 from evenhand_schemas.specs.amplification import AmplificationSpec
 
 # A fit's task, where it is not an index: telling all classes apart.

@@ -15,8 +15,8 @@ from evenhand_engine.sample.groups import find_groupings
 from evenhand_engine.sample.operating_point import cut_at
 from evenhand_engine.sample.sample import Sample
 from evenhand_engine.sample.top_selection import select_top
-from evenhand_schemas.results.audit import RowCounts
 from evenhand_schemas.results.findings import FoundOperatingPoint, TopSelection
+from evenhand_schemas.results.rows import RowCounts
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from evenhand_engine.plan.targets import Target, meets
 from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.sample import Sample
 from evenhand_engine.verdicts.gate import Gate
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.targets import TargetResult
 
 
 @dataclass(frozen=True)

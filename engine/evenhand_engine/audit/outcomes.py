@@ -12,7 +12,8 @@ from evenhand_engine.plan.plan import Plan
 from evenhand_engine.verdicts.gate import Gate
 from evenhand_engine.verdicts.rows_needed import what_would_decide
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.results.audit import AuditResult, LabelResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult, LabelResult
+from evenhand_schemas.results.targets import TargetResult
 
 # Beyond this many labels, the curves would make a result too large.
 _MOST_LABELS_WITH_CURVES = 20

@@ -16,8 +16,8 @@ from evenhand_engine.statistics.estimates import add_estimates
 from evenhand_engine.statistics.rate import Cells
 from evenhand_engine.statistics.sums import ClassCounts
 from evenhand_schemas.metrics import METRICS
-from evenhand_schemas.results.audit import Breakdown, Confusion, Group, Population
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.groups import Breakdown, Confusion, Group, Population
 from evenhand_schemas.specs.targets import FairnessTarget
 
 # These limits keep a result to a few megabytes.

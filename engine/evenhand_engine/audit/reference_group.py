@@ -7,8 +7,8 @@ from evenhand_engine.figures.measured_groups import MeasuredGroups
 from evenhand_engine.sample.groups import group_name
 from evenhand_engine.statistics.contrasts import Contrasts
 from evenhand_engine.statistics.estimates import finite
-from evenhand_schemas.results.audit import Breakdown
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.groups import Breakdown
 from evenhand_schemas.tasks import ERROR_RATES, OF_RANKINGS, ROW_SCORES
 
 _COMPARED = (

@@ -29,7 +29,7 @@ from evenhand_engine.files.hashes import file_sha256
 from evenhand_schemas.base import Label, as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.pairs import Swap
-from evenhand_schemas.results.audit import RowCounts
+from evenhand_schemas.results.rows import RowCounts
 from evenhand_schemas.specs.dataset import DatasetSpec, TableFile
 
 ResultT = TypeVar("ResultT")

@@ -21,8 +21,9 @@ from evenhand_engine.statistics.estimates import estimate_means
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.features.explanation import ExplainSpec, Explanation, FeatureContribution
-from evenhand_schemas.results.audit import FEW_ROWS, AuditResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.deciding import deciding_place, urgency
+from evenhand_schemas.results.targets import FEW_ROWS
 
 _MOST_INPUTS = 1_000
 _PROXY = 0.6

@@ -14,7 +14,7 @@ from evenhand_engine.sample.groups import Grouping, group_name
 from evenhand_engine.statistics.contrasts import Contrasts
 from evenhand_engine.statistics.estimates import GroupEstimates, unmeasured
 from evenhand_schemas.metrics import MetricInfo, metric_words
-from evenhand_schemas.results.audit import DecidingPair, GroupAgainstReference, TargetResult
+from evenhand_schemas.results.targets import DecidingPair, GroupAgainstReference, TargetResult
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from evenhand_engine.data.notes import Notes
 from evenhand_engine.figures.disparities import Disparity, GroupDisparity
 from evenhand_engine.figures.figure import PointEstimate
 from evenhand_engine.plan.targets import verdict_on
-from evenhand_schemas.results.audit import TargetResult
+from evenhand_schemas.results.targets import TargetResult
 from evenhand_schemas.specs.targets import FairnessTarget
 
 

@@ -18,9 +18,9 @@ from evenhand_engine.statistics.estimates import GroupEstimates, Proportions, ad
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_engine.statistics.standardised import Standardised
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.results.audit import TargetResult
 from evenhand_schemas.results.doubts import Doubt
 from evenhand_schemas.results.findings import StandardisedGroup, Strata, Stratum, StratumGroup
+from evenhand_schemas.results.targets import TargetResult
 from evenhand_schemas.specs.targets import FairnessTarget
 
 _MOST_CELLS_LISTED = 2_000

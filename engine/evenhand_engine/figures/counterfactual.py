@@ -1,6 +1,6 @@
 """The metrics that compare groups within sets of rows that differ in nothing else, and their paired bounds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -15,7 +15,7 @@ from evenhand_engine.outcomes.task import Task
 from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.sample.paired_sets import Sets
 from evenhand_engine.statistics.estimates import Bounds, Proportions, estimate_rates, finite
-from evenhand_schemas.results.audit import DecidingPair
+from evenhand_schemas.results.targets import DecidingPair
 
 _NO_SETS = "no set holds two groups"
 
@@ -54,6 +54,9 @@ class CounterfactualGap(Figure):
     grouping: Grouping
     reason: str | None
     ceiling: float
+    _known_bounds: dict[tuple[float, float], Bounds] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
     is_a_maximum = True
 
     @classmethod
@@ -85,10 +88,8 @@ class CounterfactualGap(Figure):
         found, sizes = self.differences, self.grouping.sizes
         if not len(found.mean):
             return None
-        (low, high), rows = (
-            self._pair_bounds(low_alpha, high_alpha),
-            np.minimum(sizes[found.first], sizes[found.second]),
-        )
+        low, high = self._pair_bounds(low_alpha, high_alpha)
+        rows = np.minimum(sizes[found.first], sizes[found.second])
         _, at = most_telling({"low": low, "high": high, "value": np.abs(found.mean)}[end], failing, rows)
         value, highest, lowest = self._of_pair(at)
         return DecidingPair(
@@ -108,11 +109,14 @@ class CounterfactualGap(Figure):
         return float(f"{abs(found.mean[at]):.12g}"), self.grouping.values[highest], self.grouping.values[lowest]
 
     def _pair_bounds(self, low_alpha: float, high_alpha: float) -> Bounds:
-        found, margin = self.differences, self.differences.margin_of_error
-        shared = low_alpha / (2 * found.pair_count)
-        low = np.maximum(found.mean - margin(shared, 1), -found.mean - margin(shared, 0))
-        high = np.maximum(found.mean + margin(high_alpha, 0), margin(high_alpha, 1) - found.mean)
-        return low.clip(min=0), high.clip(max=self.ceiling)
+        """Bound every pair's gap. A verdict asks twice, for its interval and for its deciding pair."""
+        if (low_alpha, high_alpha) not in self._known_bounds:
+            found, margin = self.differences, self.differences.margin_of_error
+            shared = low_alpha / (2 * found.pair_count)
+            low = np.maximum(found.mean - margin(shared, 1), -found.mean - margin(shared, 0))
+            high = np.maximum(found.mean + margin(high_alpha, 0), margin(high_alpha, 1) - found.mean)
+            self._known_bounds[low_alpha, high_alpha] = low.clip(min=0), high.clip(max=self.ceiling)
+        return self._known_bounds[low_alpha, high_alpha]
 
     def grown(self, factor: Floats) -> Self:
         return replace(self, differences=self.differences.grown(float(factor[0])))

@@ -20,7 +20,7 @@ from evenhand_engine.statistics.contrasts import NEGATIVE
 from evenhand_engine.statistics.estimates import Bounds, GroupEstimates, Means, finite
 from evenhand_engine.statistics.pairs import contenders, lowest_ratio, reach_of_difference
 from evenhand_schemas.metrics import Comparison, metric_words
-from evenhand_schemas.results.audit import DecidingPair
+from evenhand_schemas.results.targets import DecidingPair
 
 _MOST_GROUPS_ALL_PAIRED = 100
 

@@ -11,8 +11,9 @@ from evenhand_engine.figures.measured_groups import MeasuredGroups
 from evenhand_engine.statistics.estimates import TAIL, Bounds, GroupEstimates, Means, Proportions
 from evenhand_engine.statistics.pairs import reach_of_difference
 from evenhand_schemas.names import name_key
-from evenhand_schemas.results.audit import AuditResult, Group
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.groups import Group
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,8 @@ import numpy as np
 from evenhand_engine.data.arrays import Counts, Floats
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.statistics.estimates import TAIL, finite
-from evenhand_schemas.results.audit import FEW_ROWS, DecidingPair, TargetResult
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.targets import FEW_ROWS, DecidingPair, TargetResult
 
 End = Literal["low", "high", "value"]
 

@@ -17,8 +17,8 @@ from evenhand_engine.sample.groups import Grouping
 from evenhand_engine.statistics.contrasts import contrasted
 from evenhand_engine.statistics.estimates import GroupEstimates, add_estimates
 from evenhand_schemas.measures import STANDARDIZED_MEAN
-from evenhand_schemas.results.audit import TargetResult
 from evenhand_schemas.results.findings import StandardisedGroup
+from evenhand_schemas.results.targets import TargetResult
 from evenhand_schemas.specs.targets import FairnessTarget
 
 

@@ -2,7 +2,8 @@
 
 from evenhand_schemas.base import folded
 from evenhand_schemas.names import name_key
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.targets import TargetResult
 from evenhand_schemas.specs.audit import MeasurementSpec
 from evenhand_schemas.specs.targets import FairnessTarget
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from evenhand_schemas.metrics import MetricInfo
-from evenhand_schemas.results.audit import Verdict
+from evenhand_schemas.results.targets import Verdict
 from evenhand_schemas.specs.targets import FairnessTarget
 
 

@@ -13,9 +13,9 @@ from scipy import special
 from evenhand_engine.data.arrays import Floats, Numbers, Rows, divide
 from evenhand_engine.statistics.grouped_rows import MOST_GROUPS_TO_CORRELATE, GroupedRows
 from evenhand_engine.statistics.variance import bessel_correction
-from evenhand_schemas.results.audit import Group
 from evenhand_schemas.results.estimate import Estimate
 from evenhand_schemas.results.findings import StandardisedGroup
+from evenhand_schemas.results.groups import Group
 
 # What each end of a two-sided 95% interval leaves outside.
 TAIL = 0.025

@@ -1,6 +1,5 @@
 """Judge a figure against its target."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from evenhand_engine.data.notes import Notes
@@ -8,13 +7,9 @@ from evenhand_engine.figures.figure import End, Figure
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.plan.targets import Target, verdict_on
 from evenhand_engine.statistics.estimates import finite
-from evenhand_schemas.results.audit import AuditResult, DecidingPair, TargetResult, Verdict
-
-
-def overall_verdict(targets: Iterable[TargetResult]) -> Verdict | None:
-    verdicts = {target.verdict for target in targets if not target.advisory}
-    worst_first: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
-    return next((verdict for verdict in worst_first if verdict in verdicts), None)
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.deciding import overall_verdict
+from evenhand_schemas.results.targets import DecidingPair, TargetResult, Verdict
 
 
 def record_notes(result: AuditResult, notes: Notes, accept: list[str]) -> None:

@@ -12,7 +12,7 @@ from evenhand_engine.figures.figure import Figure
 from evenhand_engine.plan.targets import meets, verdict_on
 from evenhand_engine.sample.groups import Grouping, group_name
 from evenhand_engine.verdicts.gate import Gate
-from evenhand_schemas.results.audit import RowsNeeded
+from evenhand_schemas.results.targets import RowsNeeded
 
 _MOST_ROWS = 1e9
 _PRECISION = 1.1

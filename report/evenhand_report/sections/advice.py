@@ -18,8 +18,9 @@ from evenhand_report.sections.explanation import main_inputs
 from evenhand_report.sections.headline import compared_groups, for_deciding_pair, missed_bound
 from evenhand_schemas.group_metrics import group_metric_info
 from evenhand_schemas.results.amplification import Advice
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.deciding import rows_to_fail
+from evenhand_schemas.results.targets import TargetResult
 from evenhand_schemas.specs.remediation import RemediationSpec
 
 RESOLVE_DOUBTS = "Do not rely on these figures yet. Resolve each doubt above, and run the job again."

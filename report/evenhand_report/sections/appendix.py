@@ -6,7 +6,9 @@ from evenhand_report.blocks import Bullets, CodeBlock, DescriptionList, Section
 from evenhand_report.figures import UNDEFINED
 from evenhand_report.glossary import heading, term
 from evenhand_report.sections.groups import shown_rates
-from evenhand_schemas.results.audit import AuditResult, Provenance, RowCounts
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.provenance import Provenance
+from evenhand_schemas.results.rows import RowCounts
 
 _VERDICTS = {
     "Pass, fail, inconclusive": (

@@ -24,8 +24,10 @@ from evenhand_report.sections.situations import balance_sections, balance_senten
 from evenhand_report.sections.strata import control_sentence, strata_sections
 from evenhand_report.sections.targets import reference_tables, target_plots, targets_table
 from evenhand_report.sections.thresholds import thresholds_section
-from evenhand_schemas.results.audit import AuditResult, Provenance, TargetResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.provenance import Provenance
+from evenhand_schemas.results.targets import TargetResult
 
 # The first screen names this many other failed targets, and this many rates that got worse.
 _MOST_LISTED = 2

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from evenhand_report.denominators import FEW_ROWS
 from evenhand_report.figures import figure
 from evenhand_report.names import group_in_prose
-from evenhand_schemas.results.audit import AuditResult, Breakdown
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.groups import Breakdown
 
 # One group's observed-to-expected ratio must be this many times another's, and their 95% intervals must be well apart.
 _LARGE, _SURE = 1.25, 1.1

@@ -2,8 +2,9 @@
 
 from evenhand_report.figures import counted
 from evenhand_report.names import joined
-from evenhand_schemas.results.audit import AuditResult, Breakdown
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import EstimatedGroups
+from evenhand_schemas.results.groups import Breakdown
 
 
 def estimated_sentence(estimated: EstimatedGroups) -> str:

@@ -11,8 +11,9 @@ from evenhand_report.names import is_bin, joined, name_order
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, HeatCell, HeatMap, IntervalPlot, IntervalRow, Point, Series
 from evenhand_report.sections.calibration import calibration_sentences
 from evenhand_report.sections.group_sources import source_notes
-from evenhand_schemas.results.audit import AuditResult, Breakdown, Group, Population
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.groups import Breakdown, Group, Population
 from evenhand_schemas.tasks import ERROR_RATES, OF_RANKINGS, ROW_SCORES
 
 _USUAL = (

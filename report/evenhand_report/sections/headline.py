@@ -16,7 +16,9 @@ from evenhand_report.glossary import (
 )
 from evenhand_report.names import group_in_prose, in_words, joined
 from evenhand_report.sections.pairs import paired_finding
-from evenhand_schemas.results.audit import AuditResult, Group, TargetResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.groups import Group
+from evenhand_schemas.results.targets import TargetResult
 
 
 def for_deciding_pair(target: TargetResult) -> TargetResult:

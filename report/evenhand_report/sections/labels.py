@@ -18,8 +18,9 @@ from evenhand_report.sections.groups import groups_table
 from evenhand_report.sections.headline import target_details, target_sentence, widest_gap_sentence
 from evenhand_report.sections.optional import optional_sections
 from evenhand_report.sections.targets import judged_cell, qualifiers, rule_of, verdict_cell
-from evenhand_schemas.results.audit import FEW_ROWS, AuditResult, LabelResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult, LabelResult
 from evenhand_schemas.results.deciding import urgency
+from evenhand_schemas.results.targets import FEW_ROWS, TargetResult
 
 MOST_IN_FULL, MOST_LINES = 3, 20
 _MOST_NAMED = 5

@@ -7,8 +7,9 @@ from evenhand_report.figures import UNDEFINED, exact
 from evenhand_report.glossary import term
 from evenhand_report.names import joined
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, Point, Series
-from evenhand_schemas.results.audit import AuditResult, Breakdown, Population
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import FoundOperatingPoint
+from evenhand_schemas.results.groups import Breakdown, Population
 
 _MOST_CURVES = 60
 

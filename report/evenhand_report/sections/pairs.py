@@ -5,7 +5,8 @@ from evenhand_report.figures import bounds_on, counted, figure
 from evenhand_report.glossary import term
 from evenhand_report.names import group_in_prose, joined
 from evenhand_schemas.features.pairs import MovedPair, PairedRow, PairedSets
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.targets import TargetResult
 
 _LETTERS_AROUND = 60
 

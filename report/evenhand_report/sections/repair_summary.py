@@ -23,9 +23,10 @@ from evenhand_report.sections.repair_costs import (
 from evenhand_report.sections.side_effects import side_effects_sentence
 from evenhand_report.sections.strata import control_sentence
 from evenhand_report.sections.targets import qualifiers, rule_of, value_cell, verdict_cell
-from evenhand_schemas.results.audit import Breakdown, TargetResult
 from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.groups import Breakdown
 from evenhand_schemas.results.remediation import RemediationResult
+from evenhand_schemas.results.targets import TargetResult
 
 _LEVELLING_DOWN = "Levelling down: "
 _MOST_ADVISORY, _MOST_MISSES = 2, 4

@@ -10,8 +10,8 @@ from evenhand_report.names import joined
 from evenhand_report.plots import Axis, Chart, Point, Series
 from evenhand_report.sections.repair_costs import objective_sentence
 from evenhand_report.sections.targets import qualifiers
-from evenhand_schemas.results.audit import TargetResult
 from evenhand_schemas.results.remediation import RemediationResult, SearchStep, TargetValue
+from evenhand_schemas.results.targets import TargetResult
 
 _MOST_FRONTIERS = 12
 

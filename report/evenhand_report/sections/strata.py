@@ -10,9 +10,11 @@ from evenhand_report.glossary import heading, term
 from evenhand_report.names import group_in_prose, in_words, joined, name_order
 from evenhand_report.plots import IntervalPlot, IntervalRow
 from evenhand_report.sections.headline import compared_groups, for_deciding_pair
-from evenhand_schemas.results.audit import AuditResult, Breakdown, TargetResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.estimate import Estimate
 from evenhand_schemas.results.findings import Strata, Stratum, StratumGroup
+from evenhand_schemas.results.groups import Breakdown
+from evenhand_schemas.results.targets import TargetResult
 
 _MOST_GROUPS_ACROSS = 5
 

@@ -7,7 +7,8 @@ from evenhand_report.figures import UNDEFINED, figure, requirement
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import group_in_prose, in_words, joined, name_order
 from evenhand_report.plots import IntervalPlot, IntervalRow
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.targets import TargetResult
 
 _BOUNDS = "Each end of an interval is a one-sided bound at the target's confidence."
 _SOURCES = {True: ", set by the policy", False: ", added by the spec", None: ""}

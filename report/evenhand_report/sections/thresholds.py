@@ -10,8 +10,9 @@ from evenhand_report.plots import MOST_SERIES, Axis, Chart, Point, Series
 from evenhand_report.sections.headline import missed_bound
 from evenhand_report.sections.targets import qualifiers
 from evenhand_schemas.features.comparison import MOST_RATE_CHANGE
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import ThresholdCurve
+from evenhand_schemas.results.targets import TargetResult
 
 _LINES_IN_THE_TABLE = 6
 _TARGETS_IN_THE_TABLE = 3

@@ -7,17 +7,15 @@ from functools import cached_property
 from typing import Any
 
 from evenhand_report.blocks import doubts_in_words
-from evenhand_report.figures import requirement
 from evenhand_report.names import file_name, in_words
-from evenhand_report.site.trends import Reading, reading_in_words, worst_first
+from evenhand_report.site.trends import Reading, main_figures
 from evenhand_schemas.base import as_list
 from evenhand_schemas.kinds import KINDS
 from evenhand_schemas.methods import RULE_METHOD
 from evenhand_schemas.resources.job import ACTIVE, JobSummary
-from evenhand_schemas.results.audit import TargetResult
 from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.targets import TargetResult
 
-_MOST_FIGURES = 3
 _UPLOAD = re.compile(r"/uploads/[0-9a-f]{32}/")
 _MONITOR_TAG = re.compile(r"monitor=([0-9a-f]{32})")
 
@@ -155,8 +153,7 @@ class ListedJob:
 
     @property
     def figures(self) -> list[str]:
-        shown = worst_first(self.targets)[:_MOST_FIGURES]
-        return [f"{reading_in_words(each)} (target: {requirement(each)})" for each in shown]
+        return main_figures(self.targets)
 
 
 def model_title(model: str) -> str:

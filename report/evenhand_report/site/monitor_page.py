@@ -2,24 +2,17 @@
 
 from collections.abc import Collection, Sequence
 
-from evenhand_report.figures import requirement
 from evenhand_report.monitors import NEXT_STEPS, breach_sentence, monitor_sentences
 from evenhand_report.names import file_name
 from evenhand_report.site.frame import Viewer, render
-from evenhand_report.site.trends import Reading, reading_in_words, trend_charts, worst_first
+from evenhand_report.site.trends import Reading, main_figures, trend_charts
 from evenhand_schemas.resources.monitor import Batch, Monitor
-
-_MOST_FIGURES = 3
-
-
-def _figures(batch: Batch) -> list[str]:
-    shown = worst_first(batch.targets)[:_MOST_FIGURES]
-    return [f"{reading_in_words(target)} (target: {requirement(target)})" for target in shown]
+from evenhand_schemas.results.deciding import overall_verdict
 
 
 def _badge(batch: Batch) -> tuple[str, str] | None:
     """The style and the words of its verdict. A batch that was not judged in full cannot pass."""
-    verdict = next((target.verdict for target in worst_first(batch.targets)), None)
+    verdict = overall_verdict(batch.targets)
     if batch.status in ("in_doubt", "incomplete") and verdict != "fail":
         return "doubt", batch.status.replace("_", " ")
     if batch.status == "awaiting_labels" and verdict == "pass":
@@ -60,6 +53,6 @@ def monitor_page(
         alarm_batches={each.id: each.batch for each in filter(None, [monitor.alarm, *monitor.earlier_alarms])},
         breach_sentence=breach_sentence,
         file_name=file_name,
-        figures=_figures,
+        figures=main_figures,
         badge=_badge,
     )

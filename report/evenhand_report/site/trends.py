@@ -12,9 +12,10 @@ from evenhand_report.figures import fairer_end, figure, requirement
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import joined
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, Point, Scale, Series
-from evenhand_schemas.results.audit import TargetResult
+from evenhand_schemas.results.deciding import WORST_FIRST, worst_first
+from evenhand_schemas.results.targets import TargetResult
 
-_MOST_TICKS, _LONGEST_TICK = 12, 12
+_MOST_FIGURES, _MOST_TICKS, _LONGEST_TICK = 3, 12, 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,12 +64,14 @@ def target_title(target: TargetResult) -> str:
     return f"{heading(target.measure)} by {joined(target.attributes)}{label}{controls}"
 
 
-def reading_in_words(target: TargetResult) -> str:
-    return f"{target_title(target)}: {figure(target.value, term(target.measure).unit, target.min, target.max)}"
+def _figure_in_words(target: TargetResult) -> str:
+    value = figure(target.value, term(target.measure).unit, target.min, target.max)
+    return f"{target_title(target)}: {value} ({'advisory ' * target.advisory}target: {requirement(target)})"
 
 
-def worst_first(targets: Sequence[TargetResult]) -> list[TargetResult]:
-    return sorted(targets, key=lambda target: (target.advisory, target.verdict))
+def main_figures(targets: Sequence[TargetResult]) -> list[str]:
+    """The few figures that a list shows for one audit, with the deciding one first."""
+    return [_figure_in_words(target) for target in worst_first(targets)[:_MOST_FIGURES]]
 
 
 def trend_charts(readings: Sequence[Reading], axis: str) -> list[Trend]:
@@ -83,7 +86,7 @@ def trend_charts(readings: Sequence[Reading], axis: str) -> list[Trend]:
     charts = []
     for title, found in sorted(by_title.items()):
         verdicts = {each.reading.series: each.target.verdict for each in found}
-        names = sorted(verdicts, key=lambda name: verdicts[name])
+        names = sorted(verdicts, key=lambda name: WORST_FIRST.index(verdicts[name]))
         for start in range(0, len(names), MOST_SERIES):
             shown = names[start : start + MOST_SERIES]
             part = f" (lines {start + 1} to {start + len(shown)} of {len(names)})" * (len(names) > MOST_SERIES)

@@ -6,7 +6,8 @@ from typing import Generic, Literal, TypeVar
 from pydantic import Field
 
 from evenhand_schemas.base import Document
-from evenhand_schemas.results.audit import Outcome, Verdict
+from evenhand_schemas.results.audit import Outcome
+from evenhand_schemas.results.targets import Verdict
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")

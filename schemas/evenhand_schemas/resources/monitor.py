@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 
 from evenhand_schemas.base import Document
 from evenhand_schemas.measures import measure_name
-from evenhand_schemas.results.audit import TargetResult
+from evenhand_schemas.results.targets import TargetResult
 from evenhand_schemas.specs.policy import PolicyVersion
 
 MonitorState = Literal["alarm", "unjudged", "quiet", "acknowledged", "waiting", "ok"]

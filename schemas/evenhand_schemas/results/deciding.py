@@ -1,16 +1,42 @@
-"""The one order of an audit's targets, from which the deciding target follows."""
+"""The one order of an audit's targets, from which its verdict and its deciding target follow."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
-if TYPE_CHECKING:
-    from evenhand_schemas.results.audit import TargetResult
+from evenhand_schemas.base import Document
+from evenhand_schemas.results.targets import DecidingPair, TargetResult, Verdict
 
-_WORST_FIRST = ("fail", "inconclusive", "pass")
+WORST_FIRST: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
 
 
-def deciding_place(targets: Sequence["TargetResult"]) -> int | None:
+class Deciding(Document):
+    """What decides an audit's verdict. The headline, the order of labels, the explanation and the advice follow it."""
+
+    target: int
+    """The deciding target's place in `targets`, from 0."""
+
+    label: str | None
+    """For the task `multilabel`: that target's label."""
+
+    attributes: list[str]
+    """The breakdown that it was judged on."""
+
+    pair: DecidingPair | None
+    """The two groups that decide it, where it compares groups."""
+
+
+def overall_verdict(targets: Iterable[TargetResult]) -> Verdict | None:
+    """Give the worst verdict. Advisory targets do not count, so it is None where there are no others."""
+    return min((target.verdict for target in targets if not target.advisory), key=WORST_FIRST.index, default=None)
+
+
+def worst_first(targets: Sequence[TargetResult]) -> list[TargetResult]:
+    """Put the deciding target first, and the others in order of urgency."""
+    deciding = deciding_place(targets)
+    return [targets[at] for at in sorted(range(len(targets)), key=lambda at: (at != deciding, urgency(targets[at])))]
+
+
+def deciding_place(targets: Sequence[TargetResult]) -> int | None:
     """Find the target that the verdict rests on. Among equals, it is the one that the spec names first."""
     counting = [at for at, target in enumerate(targets) if not target.advisory]
 
@@ -21,7 +47,7 @@ def deciding_place(targets: Sequence["TargetResult"]) -> int | None:
     return min(counting, key=rank, default=None)
 
 
-def urgency(target: "TargetResult") -> tuple[float, ...]:
+def urgency(target: TargetResult) -> tuple[float, ...]:
     """Sort the worst verdict first, and then the figure that lies furthest past its bound.
 
     A tiny group's estimate can lie anywhere, so the figure is the deciding pair's, or else the interval's fairer end.
@@ -33,15 +59,15 @@ def urgency(target: "TargetResult") -> tuple[float, ...]:
     return target.advisory, *_standing(target), -sure, -_excess(target, value, value)
 
 
-def rows_to_fail(target: "TargetResult") -> float:
+def rows_to_fail(target: TargetResult) -> float:
     """How many more rows would make an inconclusive target fail. It is infinite where more rows would not."""
     would_fail = target.verdict == "inconclusive" and target.rows_needed and target.estimate_misses
     return sum(need.rows for need in target.rows_needed) if would_fail else math.inf
 
 
-def _standing(target: "TargetResult") -> tuple[float, ...]:
+def _standing(target: TargetResult) -> tuple[float, ...]:
     """One failure decides a job. Short of that, so does the target that fails soonest, or that is hardest to pass."""
-    verdict, is_unmeasured = _WORST_FIRST.index(target.verdict), target.value is None
+    verdict, is_unmeasured = WORST_FIRST.index(target.verdict), target.value is None
     if target.verdict != "inconclusive":
         return verdict, target.verdict == "fail" and target.rests_on_a_tiny_group, is_unmeasured, 0
     to_pass = sum(need.rows for need in target.rows_needed) or math.inf
@@ -49,7 +75,7 @@ def _standing(target: "TargetResult") -> tuple[float, ...]:
     return (verdict, rows_to_fail(target), -to_pass, is_unmeasured) if target.label is None else (verdict, 0, 0, 0)
 
 
-def _excess(target: "TargetResult", low: float | None, high: float | None) -> float:
+def _excess(target: TargetResult, low: float | None, high: float | None) -> float:
     beyond = [
         *([low - target.max] if low is not None and target.max is not None else []),
         *([target.min - high] if high is not None and target.min is not None else []),

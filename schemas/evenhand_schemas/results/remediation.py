@@ -7,8 +7,10 @@ from pydantic import Field
 from evenhand_schemas.base import Document
 from evenhand_schemas.measures import find_measure
 from evenhand_schemas.results.alternatives import Alternatives
-from evenhand_schemas.results.audit import AuditResult, Outcome, Provenance, RowsNeeded
+from evenhand_schemas.results.audit import AuditResult, Outcome
 from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.provenance import Provenance
+from evenhand_schemas.results.targets import RowsNeeded
 from evenhand_schemas.specs.policy import PolicyVersion
 
 # In a multi-label repair, each entry of these fields of the result names its label.

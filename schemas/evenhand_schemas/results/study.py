@@ -4,8 +4,10 @@ from pydantic import Field, JsonValue
 
 from evenhand_schemas.base import Document
 from evenhand_schemas.results.amplification import Difficulty
-from evenhand_schemas.results.audit import Outcome, Provenance, RowCounts
+from evenhand_schemas.results.audit import Outcome
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.provenance import Provenance
+from evenhand_schemas.results.rows import RowCounts
 
 
 class Setting(Document):

@@ -10,8 +10,10 @@ from typing import Literal, NamedTuple
 from evenhand_schemas.measures import STANDARDIZED_MEAN
 from evenhand_schemas.metrics import metric_words
 from evenhand_schemas.names import name_key
-from evenhand_schemas.results.audit import AuditResult, Breakdown, Group, TargetResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.findings import StandardisedGroup
+from evenhand_schemas.results.groups import Breakdown, Group
+from evenhand_schemas.results.targets import TargetResult
 from evenhand_store.monitors.e_process import Comparison, Count
 
 # This allows one rate over 50 groups.

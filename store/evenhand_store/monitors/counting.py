@@ -10,7 +10,8 @@ from sqlalchemy import Connection, Engine, Row, select, update
 
 from evenhand_schemas.resources.job import ACTIVE
 from evenhand_schemas.resources.monitor import UNJUDGED
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.targets import TargetResult
 from evenhand_store.database.tables import batches, jobs, monitors
 from evenhand_store.monitors.alarms import breached_rates, raise_alarm
 from evenhand_store.monitors.comparisons import BatchRates, group_sizes, read_rates, respell_groups

@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import Row
 
-from evenhand_schemas.results.audit import AuditResult, Population
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.groups import Population
 from evenhand_schemas.specs.allowances import USUAL_LABELLED_SHARE
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, Row, Select, and_, del
 from evenhand_schemas.errors import InputError
 from evenhand_schemas.measures import measure_words
 from evenhand_schemas.resources.monitor import UNJUDGED, AcknowledgementRecord, Alarm, Batch, Monitor, MonitorState
-from evenhand_schemas.results.audit import TargetResult
+from evenhand_schemas.results.targets import TargetResult
 from evenhand_schemas.specs.monitor import MonitorSpec
 from evenhand_schemas.specs.policy import PolicyVersion
 from evenhand_store.database.connections import NOW, upsert

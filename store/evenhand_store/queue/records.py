@@ -7,7 +7,8 @@ from typing import Any
 from sqlalchemy import Row, case, func
 
 from evenhand_schemas.resources.job import JobSummary, Progress
-from evenhand_schemas.results.audit import Outcome, Verdict
+from evenhand_schemas.results.audit import Outcome
+from evenhand_schemas.results.targets import Verdict
 from evenhand_store.database.tables import jobs
 
 # Release 0.1.0 stores no outcome, and gives a repair that missed the verdict of its `after` audit, which can be `pass`.

@@ -16,7 +16,7 @@ from evenhand_engine.outcomes.tasks.regression import Regression
 from evenhand_engine.plan.plan import Baseline, Plan
 from evenhand_engine.sample.groups import group_by
 from evenhand_engine.sample.sample import Sample
-from evenhand_schemas.results.audit import RowCounts
+from evenhand_schemas.results.rows import RowCounts
 from evenhand_schemas.specs.audit import AuditSpec
 
 

@@ -15,7 +15,7 @@ from evenhand_engine.audit.measure import measure
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.statistics.likeness import first_difference
-from evenhand_schemas.results.audit import RowCounts
+from evenhand_schemas.results.rows import RowCounts
 from tests.engine.audit.tables import outcomes_of, spec_of
 
 RATIO = {"metric": "impact_ratio", "min": 0.8}

@@ -15,7 +15,7 @@ from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.tasks.multilabel import Multilabel
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.sample import Sample
-from evenhand_schemas.results.audit import RowCounts
+from evenhand_schemas.results.rows import RowCounts
 from evenhand_schemas.specs.audit import AuditSpec
 
 NAMES = ["hat", "scarf", "smile"]

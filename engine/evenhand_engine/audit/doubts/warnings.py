@@ -13,8 +13,8 @@ from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.sample import Sample
 from evenhand_engine.statistics.estimated_groups import FEWEST_KNOWN
 from evenhand_engine.statistics.sums import ClassCounts
-from evenhand_schemas.results.audit import RowCounts
 from evenhand_schemas.results.doubts import DoubtCode
+from evenhand_schemas.results.rows import RowCounts
 from evenhand_schemas.specs.targets import FairnessTarget
 
 _SMALL_GROUP = 30

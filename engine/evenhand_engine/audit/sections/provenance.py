@@ -8,7 +8,8 @@ from evenhand_engine.audit.sections.section import Section
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.models.versions import library_versions
 from evenhand_schemas.base import as_list
-from evenhand_schemas.results.audit import AuditResult, Provenance
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.provenance import Provenance
 
 
 def provenance_of(spec: dict[str, Any], data_hashes: dict[str, str], model: ModelInfo) -> Provenance:

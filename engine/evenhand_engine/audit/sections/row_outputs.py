@@ -12,7 +12,8 @@ from evenhand_engine.data.arrays import Numbers
 from evenhand_engine.data.cells import plain
 from evenhand_engine.data.formats.stored_table import column_key
 from evenhand_schemas.base import as_list
-from evenhand_schemas.results.audit import ROW_OUTPUTS, AuditResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.rows import ROW_OUTPUTS
 
 _PARTS_OF_AN_ANSWER = {"transcription": ("word_edits", "character_edits")}
 

@@ -10,7 +10,8 @@ from evenhand_engine.audit.ledger.entries import Entry, ledger_of
 from evenhand_engine.audit.ledger.filling import could_worsen
 from evenhand_engine.audit.sections.section import Section
 from evenhand_engine.data.names import listed
-from evenhand_schemas.results.audit import AuditResult, UnjudgedRows
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.rows import UnjudgedRows
 
 
 def _unjudged_rows(audit: Audit, result: AuditResult) -> list[UnjudgedRows]:

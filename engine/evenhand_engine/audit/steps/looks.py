@@ -11,8 +11,9 @@ from evenhand_engine.data.notes import Notes
 from evenhand_engine.plan.plan import Plan
 from evenhand_engine.sample.groups import Grouping, find_groupings
 from evenhand_engine.sample.sample import Sample
-from evenhand_engine.verdicts.gate import overall_verdict
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.deciding import overall_verdict
+from evenhand_schemas.results.targets import TargetResult
 
 # The early looks share this part of each target's chance of error, and the last look has the rest.
 _EARLY_SHARE = 0.01

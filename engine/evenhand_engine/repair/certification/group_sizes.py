@@ -12,7 +12,7 @@ from evenhand_engine.plan.targets import meets
 from evenhand_engine.repair.certification.judge import Judge
 from evenhand_engine.sample.groups import group_name
 from evenhand_engine.verdicts.rows_needed import what_would_decide
-from evenhand_schemas.results.audit import RowsNeeded
+from evenhand_schemas.results.targets import RowsNeeded
 
 # With this many standard errors to spare on each side, a fair model passes about nine times in ten.
 _SPARE = 1.645

@@ -20,7 +20,7 @@ from evenhand_engine.repair.search.limits import Limit, all_limits
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.sample.top_selection import select_top
 from evenhand_engine.verdicts.gate import Gate
-from evenhand_schemas.results.audit import TargetResult
+from evenhand_schemas.results.targets import TargetResult
 
 Figures = list[tuple[Gate, MeasuredGroups, Figure]]
 

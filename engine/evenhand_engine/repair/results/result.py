@@ -33,7 +33,7 @@ from evenhand_engine.repair.search.candidates import SearchLog
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.verdicts.gate import record_notes
 from evenhand_schemas.methods import DEFAULT_METHOD
-from evenhand_schemas.results.audit import AuditResult, RowsNeeded
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.remediation import (
     Condition,
     DecisionRule,
@@ -43,6 +43,7 @@ from evenhand_schemas.results.remediation import (
     RepairedModel,
     RowUse,
 )
+from evenhand_schemas.results.targets import RowsNeeded
 
 _MOST_REASONS = 3
 _UNCHANGED = "The model already meets the targets, so it is unchanged."

@@ -7,8 +7,9 @@ from evenhand_engine.repair.search.limits import LEAST_RECALL_KEPT, asks_for_bal
 from evenhand_engine.sample.groups import group_name
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_schemas.metrics import METRICS, metric_words
-from evenhand_schemas.results.audit import AuditResult, Breakdown
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.groups import Breakdown
 from evenhand_schemas.results.remediation import Change
 
 _NOTICEABLE = 0.01

@@ -13,8 +13,9 @@ from evenhand_engine.repair.search.limits import Limit, accuracy_limit, further_
 from evenhand_engine.sample.groups import group_name
 from evenhand_schemas.methods import AUTO_METHOD, METHODS
 from evenhand_schemas.metrics import metric_words
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.doubts import Doubt
+from evenhand_schemas.results.targets import TargetResult
 
 UNCERTIFIED = (
     "These rows helped to choose this model, and once that is allowed for they do not confirm it. Audit it on new rows."

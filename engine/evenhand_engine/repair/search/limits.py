@@ -8,7 +8,8 @@ from evenhand_engine.outcomes.task import Task
 from evenhand_engine.repair.settings import Settings
 from evenhand_engine.statistics.group_metric import GroupMetric, group_metrics
 from evenhand_schemas.errors import InputError
-from evenhand_schemas.results.audit import AuditResult, TargetResult
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.targets import TargetResult
 from evenhand_schemas.specs.remediation import MEAN_SCORE_ALLOWANCE
 from evenhand_schemas.specs.targets import FairnessTarget
 from evenhand_schemas.tasks import TASKS

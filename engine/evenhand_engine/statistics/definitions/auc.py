@@ -11,7 +11,7 @@ from evenhand_engine.statistics.group_metric import NO_LABELS, GroupMetric
 from evenhand_engine.statistics.grouped_rows import GroupedRows
 from evenhand_engine.statistics.sums import ScoredRows
 from evenhand_engine.statistics.variance import bessel_correction
-from evenhand_schemas.results.audit import Group, RocCurve
+from evenhand_schemas.results.groups import Group, RocCurve
 
 _THRESHOLDS_A_SIDE = 50
 # A mask for each group takes far less memory than sorting the rows by group, but a pass for each.

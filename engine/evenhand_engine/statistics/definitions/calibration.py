@@ -21,7 +21,7 @@ from evenhand_engine.statistics.group_metric import NO_LABELLED_ROWS, NO_LABELS,
 from evenhand_engine.statistics.rescaled import Rescaled
 from evenhand_engine.statistics.sums import ScoredRows
 from evenhand_engine.statistics.variance import bessel_correction
-from evenhand_schemas.results.audit import CalibrationBin, Group
+from evenhand_schemas.results.groups import CalibrationBin, Group
 
 _BINS = 10
 # Below this share of one outcome, most scores would fall in two or three bins of equal width.
