@@ -118,3 +118,9 @@ def test_right_to_left_names_keep_their_places_in_a_sentence(server, api, visit)
     left, right = (name.get_by_text(part, exact=True).bounding_box()["x"] for part in (first, second))
     assert left < right
     assert page.locator("h1 bdi").all_text_contents() == [first, second]
+
+
+def test_an_empty_cell_holds_nothing_so_that_a_phone_hides_its_heading(api, jobs):
+    page = api.get(f"{jobs['repair']}/report").text
+    assert 'data-column="Change" class="figure"></td>' in page
+    assert "<bdi></bdi>" not in page

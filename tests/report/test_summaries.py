@@ -93,12 +93,14 @@ def test_a_rate_is_small_by_its_own_denominator(audit):
 
 def test_an_adverse_outcome_turns_the_wording_and_the_advice_round(audit, views):
     result = audit(UNFAIR, "--prediction=p", PARITY)
-    assert "South is worse off" in views(result)["html"]
+    assert "the group South is worse off" in views(result)["html"]
     result.adverse, result.selection = True, "Rows are selected from a score of 0.2 up."
     assert result.headline.startswith("The adverse outcome falls more often on North than on South")
     for name, text in views(result).items():
         assert "from a score of 0.2 up. This outcome is adverse" in text
-        assert name == "csv" or ("North is worse off" in text and "why North is given the adverse outcome" in text)
+        assert name == "csv" or (
+            "North is worse off" in text and "why the group North is given the adverse outcome" in text
+        )
         assert "South is worse off" not in text
 
 
@@ -247,7 +249,7 @@ def test_a_mean_error_is_told_by_its_direction_and_the_advice_names_the_larger_o
 def test_a_false_positive_gap_says_who_is_wrongly_selected_and_for_what(audit):
     groups = {"North": (500, 50, 50, 400), "South": (300, 250, 50, 400), "": (7, 0, 0, 0)}
     summary = summarise(audit(groups, "--prediction=p", "--label=y", "--target=false_positive_rate_difference<=0.1"))
-    assert summary.details[0].endswith("So South is more often wrongly given the outcome “y = 1”.")
+    assert summary.details[0].endswith("So the group South is more often wrongly given the outcome “y = 1”.")
     assert "why South is wrongly selected more often" in summary.next_steps[-1]
     assert "Of those, 7 lack a group." in summary.scope
 

@@ -121,7 +121,7 @@ def _what_to_check(result: AuditResult, target: TargetResult) -> str:
         "given the adverse outcome" if result.adverse else "selected"
     )
     how = ": ask for an explanation (--explain)" * (result.explanation is None and _can_be_explained(result, target))
-    return f"Find out why {name} is {given} {'more' if is_highest else 'less'} often{how}."
+    return f"Find out why the group {name} is {given} {'more' if is_highest else 'less'} often{how}."
 
 
 def _after_a_failure(result: AuditResult, target: TargetResult) -> str:

@@ -157,7 +157,9 @@ def _heat_map(result: AuditResult, rate: str, breakdown: Breakdown) -> HeatMap:
         cells.setdefault(others, {})[group.values[across]] = HeatCell(group.metrics[rate].value, rows, rows < FEW_ROWS)
     columns = sorted(levels[across], key=lambda name: name_order([name]))[:_MOST_HEAT_COLUMNS]
     noun = row_noun(rate) if breakdown.groups[0].confusion else "row"
-    caption = f"Darker is higher. n counts {noun}s. A striped cell has under {FEW_ROWS}, so its rate is rough."
+    caption = f"Darker is higher. n counts {noun}s."
+    if any(cell.is_rough for line in cells.values() for cell in line.values()):
+        caption += f" A striped cell has under {FEW_ROWS}, so its rate is rough."
     if len(columns) < len(levels[across]):
         caption += f" These are the first {len(columns)} of {len(levels[across])} columns; the table has all."
     lines = [(joined(name), [cells[name].get(column) for column in columns]) for name in sorted(cells, key=name_order)]

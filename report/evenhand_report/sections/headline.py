@@ -171,13 +171,15 @@ def outcome_in_prose(result: AuditResult) -> str:
 
 def _who_is_worse_off(result: AuditResult, rate: str, lowest: str, highest: str) -> str:
     if result.is_ranking:
-        return f"So {lowest} reaches the top places less often."
+        return f"So the group {lowest} reaches the top places less often."
     outcome = f"the outcome {outcome_in_prose(result)}"
     if result.adverse:
-        return f"So {highest} is worse off, since people do not want {outcome}."
+        return f"So the group {highest} is worse off, since people do not want {outcome}."
     if rate == "false_positive_rate":
-        return f"So {highest} is more often wrongly given {outcome}."
-    return f"So {lowest} is worse off, if people want {outcome}. If they do not, mark it as adverse (--adverse)."
+        return f"So the group {highest} is more often wrongly given {outcome}."
+    return (
+        f"So the group {lowest} is worse off, if people want {outcome}. If they do not, mark it as adverse (--adverse)."
+    )
 
 
 def _signed_errors(target: TargetResult, groups: list[Group]) -> str:
