@@ -10,6 +10,7 @@ import pytest
 from evenhand_engine.local import run_locally
 from evenhand_schemas.kinds import KINDS
 from tests.invariants.features import people, spec_of
+from tests.invariants.free_text import connect
 
 _numbers = count()
 
@@ -36,7 +37,10 @@ class Case:
     def run(self, spec, kind="audit", earlier=None):
         outputs = self.folder / f"outputs-{next(_numbers)}"
         return run_locally(
-            KINDS[kind].spec.model_validate(spec), outputs, earlier_audit=lambda _: earlier or self.earlier
+            KINDS[kind].spec.model_validate(spec),
+            outputs,
+            connect=connect,
+            earlier_audit=lambda _: earlier or self.earlier,
         )
 
     @cached_property

@@ -8,6 +8,8 @@ import pandas as pd
 import safetensors.torch
 import torch
 
+from tests.invariants.free_text import judged_model
+
 ROWS = 480
 INPUTS = ["merit", "luck"]
 LABELS = ["hired", "promoted"]
@@ -17,7 +19,7 @@ SPACE = {
 }
 
 TASKS = ("multiclass", "regression", "multilabel", "situation", "transcription", "ranking")
-SOURCES = ("scores", "raw_scores", "model")
+SOURCES = ("scores", "raw_scores", "model", "judge")
 FEATURES = (
     *TASKS,
     *SOURCES,
@@ -175,6 +177,8 @@ def answers(features, prefix=""):
 
 def _source(features, folder):
     task, threshold = task_of(features), {"threshold": 0.3} if "threshold" in features else {}
+    if "judge" in features:
+        return {"model": judged_model(3 if task == "multiclass" else 2, **threshold)}, {}
     if features & {"model", "explain"}:
         model = {"uri": str(folder / f"{task}.safetensors"), "architecture": "mlp"}
         return {"model": model | threshold}, {"input": INPUTS}

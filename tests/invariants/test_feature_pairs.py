@@ -23,6 +23,7 @@ from evenhand_store.monitors.batches import audit_of_batch
 from evenhand_store.monitors.comparisons import read_rates
 from tests.invariants.cases import Case, assert_same, figures, judgement
 from tests.invariants.features import FEATURES, LABELS, answers, pairs, write_fixed_files
+from tests.invariants.free_text import connect
 
 REASONS = [*(each.reason for each in (*CONFLICTS, *TASK_LIMITS)), "needs each row to be in one known group"]
 VALUES = ("value",)
@@ -50,7 +51,8 @@ def order_names_and_unused_columns_change_nothing(case):
         for name in ("hired", "given_hired", "other_hired"):
             table[name] = table[name].map({0: "waits", 1: "goes on"})
         spec = case.spec(table, without=["baseline"]) | {"positive_label": "goes on"}
-        spec |= {"model": spec["model"] | {"classes": ["waits", "goes on"]}} if "model" in spec else {}
+        if model := spec.get("model"):
+            model.get("judge", model)["classes"] = ["waits", "goes on"]
     if case.has("against"):
         spec["reference_group"] = {key: names.get(name, name) for key, name in spec["reference_group"].items()}
     found, expected = case.run(spec), case.run(case.spec(without=["baseline"])) if case.has("baseline") else case.result
@@ -96,6 +98,7 @@ def certain_probabilities_equal_known_groups(case):
     assert_same(found, figures(known, VALUES), lambda key: key[1] == "sex" and first in key and "race" not in key)
 
 
+@invariant(given="judge")
 @invariant(given="model")
 def shards_equal_one_step(case):
     with pytest.MonkeyPatch.context() as patch:
@@ -108,7 +111,17 @@ def shards_equal_one_step(case):
 @invariant(given="compare")
 def a_candidate_equals_its_own_audit(case):
     spec = case.spec(
-        without=["compare", "model", "explain", "scores", "raw_scores", "threshold", "select_top", "stop_early"]
+        without=[
+            "compare",
+            "model",
+            "judge",
+            "explain",
+            "scores",
+            "raw_scores",
+            "threshold",
+            "select_top",
+            "stop_early",
+        ]
     )
     spec["dataset"]["prediction"] = answers(case.features, "other_")
     alone, (audited, other) = case.run(spec), case.result.comparison.models
@@ -195,7 +208,7 @@ def the_worst_slices_are_the_same_whichever_outcome_is_named(case):
     found = []
     for fields in ({"positive_label": 1, "adverse": True}, {"positive_label": 0, "adverse": False}):
         spec = case.spec(without=["baseline"]) | fields | {"slices": {"metric": "selection_rate"}}
-        part = spec["model"] if "model" in spec else spec["dataset"]
+        part = spec["model"].get("judge", spec["model"]) if "model" in spec else spec["dataset"]
         part |= {"score_of": 1} if "prediction" not in part else {}
         found.append([(each.values, each.significant) for each in case.run(spec).slices.worst])
     assert found[0]
@@ -204,7 +217,9 @@ def the_worst_slices_are_the_same_whichever_outcome_is_named(case):
 
 @invariant(given="row_outputs")
 def the_saved_rows_are_those_that_were_measured(case):
-    result = run_locally(AuditSpec.model_validate(case.spec(without=["baseline"])), case.folder / "saved")
+    result = run_locally(
+        AuditSpec.model_validate(case.spec(without=["baseline"])), case.folder / "saved", connect=connect
+    )
     rows = pd.read_parquet(case.folder / "saved" / result.files[0])
     measured = rows[rows.status == "measured"]
     assert len(measured) == result.rows.predicted == rows.filter(regex="prediction|edits").count().max()
