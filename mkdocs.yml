@@ -8,6 +8,7 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections, navigation.tabs, search.highlight]
 
+extra_css: [manual.css]
 plugins: [search]
 markdown_extensions:
   - pymdownx.highlight
