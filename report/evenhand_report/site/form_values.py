@@ -9,7 +9,7 @@ from typing import Any
 
 from evenhand_report.site.demands import HARMS, Harm
 from evenhand_report.site.inputs import FormError, lines_of, read_number, read_pairs
-from evenhand_report.site.spec_fields import AUDIT_FIELDS, SpecField
+from evenhand_report.site.spec_fields import AUDIT_FIELDS, FIELDS_WITHOUT_A_MODEL, SpecField
 from evenhand_schemas.base import as_list
 from evenhand_schemas.specs.job import JobSpec
 
@@ -36,8 +36,15 @@ def set_at(document: Document, path: str, value: Any) -> None:
     *parents, last = path.split(".")
     for name in parents:
         if not isinstance(document := document.setdefault(name, {}), dict):
-            raise ValueError(f"{name} has no parts")
+            raise ValueError(f"{name} has no fields of its own")
     document[last] = value
+
+
+def _set_once(document: Document, path: str, value: Any) -> None:
+    """A second value must not replace the first unseen, since that could drop a target or a filter."""
+    if value_at(document, path) is not None:
+        raise ValueError(f"{path} is given twice. Keep one of the two, or give several values as one list")
+    set_at(document, path, value)
 
 
 def _remove(document: Document, path: str) -> None:
@@ -62,24 +69,22 @@ def take_fields(document: Document, fields: Sequence[SpecField]) -> Form:
     for field in fields:
         value = value_at(document, field.path)
         if value is None or value == [] or field.input.can_show(value):
-            if value is not None and (text := field.input.write(value)) == "" and isinstance(value, str):
-                # A blank input means that nothing is set, which an empty text does not.
-                continue
-            form[field.path] = [] if value is None else [text]
+            form[field.path] = [] if value is None else [field.input.write(value)]
             _remove(document, field.path)
     return form
 
 
 def put_fields(document: Document, form: Form, fields: Sequence[SpecField]) -> None:
     for field in fields:
-        if (text := form.one(field.path)).strip():
+        if field.input.is_filled(text := form.one(field.path)):
             with _blaming(field.path):
                 set_at(document, field.path, field.input.read(text))
 
 
 def form_of_audit(spec: Document) -> Form:
     document = deepcopy(spec)
-    form = take_fields(document, AUDIT_FIELDS)
+    # The form of a table of answers has no inputs for a model, so those settings stay among the other ones.
+    form = take_fields(document, AUDIT_FIELDS if document.get("model") else FIELDS_WITHOUT_A_MODEL)
     for path in _FILES:
         form[path] = as_list(value_at(document, path))
         _remove(document, path)
@@ -130,25 +135,26 @@ def audit_of_form(form: Form, parse_json: Callable[[str], Any]) -> Document:
     document: Document = {}
     with _blaming("other"):
         for path, text in read_pairs(form.one("other"), ":"):
-            set_at(document, path, parse_json(text) if text[0] in '[{"' or _is_scalar(text) else text)
+            _set_once(document, path, parse_json(text) if text[0] in '[{"' or _is_scalar(text) else text)
     for field in AUDIT_FIELDS:
-        if form.one(field.path).strip() and value_at(document, field.path) is not None:
+        if field.input.is_filled(form.one(field.path)) and value_at(document, field.path) is not None:
             raise FormError(field.path, "this is given under Other settings too. Remove one of the two")
     put_fields(document, form, AUDIT_FIELDS)
     with _blaming("other"):
         for path in filter(form.one, (*_FILES, "policy")):
-            set_at(document, path, form.one(path))
+            _set_once(document, path, form.one(path))
     for name in filter(form.get, ("group_attribute", "accept")):
         document[name] = [*form[name], *as_list(document.get(name))]
     named = [f"{name}={value}" for name in _NAMED_TAGS if (value := form.one(f"tag.{name}").strip())]
     if tags := [*named, *lines_of(form.one("tags"))]:
-        document["tags"] = tags
+        with _blaming("other"):
+            _set_once(document, "tags", tags)
     chosen = [_target(harm, form) for harm in HARMS if harm.name in form.get("harm", [])]
     if targets := [*chosen, *as_list(document.get("fairness_target"))]:
         document["fairness_target"] = targets
-    elif not (form.one("policy") or form.one("only_measure")):
+    elif not (document.get("policy") or form.one("only_measure")):
         raise FormError("fairness_target", "choose a harm or a policy, or choose to measure with no verdict")
-    if not (form.one("policy") or document.get("group_attribute")):
+    if not (document.get("policy") or document.get("group_attribute")):
         raise FormError("group_attribute", "choose at least one column")
     return document
 

@@ -27,10 +27,17 @@ class Input:
     takes_a_list: bool = False
     """Whether one value means the same as a list of it."""
 
+    def is_filled(self, text: str) -> bool:
+        """Typed spaces mean nothing, but a chosen option may be a tab or a space."""
+        return bool(text if self.control in ("column", "choice") else text.strip())
+
     def can_show(self, value: Any) -> bool:
         """Whether the value would come back from the form with the same meaning."""
         try:
             text = self.write(value)
+            if isinstance(value, str) and not self.is_filled(text):
+                # A blank input means that nothing is set, which a blank text does not.
+                return False
             is_whole = self.control == "lines" or not {"\n", "\r"} & set(text)
             return is_whole and _as_text(self.read(text)) == _as_text(as_list(value) if self.takes_a_list else value)
         except (ValueError, TypeError, AttributeError):

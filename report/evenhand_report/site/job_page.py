@@ -24,7 +24,7 @@ _ROLES = {"label": "True outcome", "prediction": "Prediction", "score": "Score"}
 def _settings(job: ListedJob) -> Iterator[tuple[str, str]]:
     spec, table = job.spec, job.measured_table
     if model := spec.get("model"):
-        yield "Model", f"{file_name(model.get('uri') or 'untrained')}, as {model['architecture']}"
+        yield "Model", job.endpoint or f"{file_name(model.get('uri') or 'untrained')}, as {model['architecture']}"
     if spec.get("evaluation_dataset"):
         yield "Training table", file_name(spec["dataset"]["uri"])
     yield "Table", file_name(table["uri"])

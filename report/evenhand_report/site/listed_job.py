@@ -8,6 +8,7 @@ from typing import Any
 
 from evenhand_report.blocks import doubts_in_words
 from evenhand_report.names import file_name, in_words
+from evenhand_report.site.repair_spec import can_be_repaired
 from evenhand_report.site.trends import Reading, main_figures
 from evenhand_schemas.base import as_list
 from evenhand_schemas.kinds import KINDS
@@ -70,18 +71,19 @@ class ListedJob:
 
     @property
     def row_filter(self) -> str:
-        return " and ".join(as_list(self.measured_table.get("filter")))
+        return filter_of(self.measured_table)
+
+    @property
+    def qualifications(self) -> list[str]:
+        """The filter and the accepted doubts that its verdict depends on."""
+        accepted = ", ".join(self.accepted_codes).replace("_", " ")
+        found = [self.row_filter and f"Only rows where {self.row_filter}", accepted and f"Accepted despite: {accepted}"]
+        return list(filter(None, found))
 
     @property
     def caveats(self) -> list[str]:
         """What a reader must know beside its outcome."""
-        accepted = ", ".join(self.accepted_codes).replace("_", " ")
-        found = [
-            doubts_in_words(self.summary.doubt_codes),
-            self.row_filter and f"Only rows where {self.row_filter}",
-            accepted and f"Accepted despite: {accepted}",
-        ]
-        return list(filter(None, found))
+        return list(filter(None, [doubts_in_words(self.summary.doubt_codes), *self.qualifications]))
 
     @property
     def badge(self) -> tuple[str, str] | None:
@@ -95,18 +97,26 @@ class ListedJob:
 
     @property
     def model(self) -> str:
-        """Names the model by its tag, its file, its architecture, or the column that holds its answers."""
+        """Names the model by its tag, its file, its endpoint, its architecture, or the column of its answers."""
+        if self.summary.model:
+            return model_title(self.summary.model)
         dataset = self.spec["dataset"]
         column = dataset.get("prediction") or dataset.get("score")
         answers = f"the column {column}" if isinstance(column, str) else "the table's own answers"
-        described: str = (self.spec.get("model") or {}).get("architecture") or answers
-        return model_title(self.summary.model) if self.summary.model else described
+        return self.endpoint or (self.spec.get("model") or {}).get("architecture") or answers
+
+    @property
+    def endpoint(self) -> str:
+        """The address of a served model, with its name there. It is empty for any other model."""
+        model = self.spec.get("model") or {}
+        is_served = model.get("architecture") == "endpoint"
+        return " at ".join(filter(None, [model.get("name"), model["uri"]])) if is_served else ""
 
     @property
     def model_key(self) -> str:
         """Tells models apart. Each upload has a URI of its own, so an uploaded model is known by its bytes."""
         if (model := self.summary.model) is None:
-            return f"{self.model} of {file_name(self.spec['dataset']['uri'])}"
+            return self.endpoint or f"{self.model} of {file_name(self.spec['dataset']['uri'])}"
         return self.model_sha256 if self.model_sha256 and _UPLOAD.search(model) else model
 
     @property
@@ -124,7 +134,7 @@ class ListedJob:
             offers |= {"repair": "Try another repair"} if job.outcome != "pass" else {}
         if job.kind == "audit" and not self.monitor_id:
             offers |= {"edit": "Fix or accept the doubts"} if job.doubt_codes else {}
-            if job.outcome == "fail" and (self.spec.get("model") or self.spec["dataset"].get("score")):
+            if job.outcome == "fail" and can_be_repaired(self.spec):
                 offers["repair"] = "Repair this model"
         return offers
 
@@ -154,6 +164,10 @@ class ListedJob:
     @property
     def figures(self) -> list[str]:
         return main_figures(self.targets)
+
+
+def filter_of(dataset: Any) -> str:
+    return " and ".join(as_list(dataset.get("filter")))
 
 
 def model_title(model: str) -> str:

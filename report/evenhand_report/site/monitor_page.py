@@ -1,22 +1,28 @@
 """The page that shows one monitor's state and history."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 
 from evenhand_report.monitors import NEXT_STEPS, breach_sentence, monitor_sentences
 from evenhand_report.names import file_name
 from evenhand_report.site.frame import Viewer, render
+from evenhand_report.site.listed_job import filter_of
 from evenhand_report.site.trends import Reading, main_figures, trend_charts
 from evenhand_schemas.resources.monitor import Batch, Monitor
 from evenhand_schemas.results.deciding import overall_verdict
 
+_NOT_JUDGED_IN_FULL = {"in_doubt": "In doubt", "incomplete": "Not judged in full"}
 
-def _badge(batch: Batch) -> tuple[str, str] | None:
+
+def _badge(batch: Batch, *, is_filtered: bool) -> tuple[str, str] | None:
     """The style and the words of its verdict. A batch that was not judged in full cannot pass."""
     verdict = overall_verdict(batch.targets)
-    if batch.status in ("in_doubt", "incomplete") and verdict != "fail":
+    if batch.status in _NOT_JUDGED_IN_FULL and verdict != "fail":
         return "doubt", batch.status.replace("_", " ")
     if batch.status == "awaiting_labels" and verdict == "pass":
         return "qualified", "pass so far"
+    if is_filtered and verdict == "pass":
+        return "qualified", "pass, filtered"
     return None if verdict is None else (verdict, verdict)
 
 
@@ -25,7 +31,7 @@ def _reading(batch: Batch, began: int | None) -> Reading:
         made_at=batch.created_at,
         tick=f"{batch.number}, {batch.created_at:%b} {batch.created_at.day}",
         targets=batch.targets,
-        caveats=["In doubt"] * (batch.status == "in_doubt"),
+        caveats=[caveat] if (caveat := _NOT_JUDGED_IN_FULL.get(batch.status)) else [],
         is_marked=batch.number == began,
     )
 
@@ -37,6 +43,7 @@ def monitor_page(
     began = monitor.alarm.breaches[0].began_at_batch if monitor.alarm else None
     readings = [_reading(batch, began) for batch in sorted(batches, key=lambda batch: batch.number)]
     closings = {(alarm.id, alarm.acknowledged_at) for alarm in monitor.earlier_alarms}
+    row_filter = filter_of(monitor.spec.get("dataset"))
     return render(
         "monitor.html",
         viewer,
@@ -54,5 +61,6 @@ def monitor_page(
         breach_sentence=breach_sentence,
         file_name=file_name,
         figures=main_figures,
-        badge=_badge,
+        row_filter=row_filter,
+        badge=partial(_badge, is_filtered=bool(row_filter)),
     )

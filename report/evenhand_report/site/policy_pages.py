@@ -6,6 +6,7 @@ from evenhand_report.site.demands import demands_in_words
 from evenhand_report.site.frame import Viewer, render
 from evenhand_report.site.job_list import Filters
 from evenhand_report.site.listed_job import ListedJob
+from evenhand_schemas.results.deciding import WORST_FIRST
 from evenhand_schemas.specs.policy import Policy
 
 
@@ -13,11 +14,20 @@ def policy_list_page(viewer: Viewer, policies: Sequence[Policy]) -> str:
     return render("policies.html", viewer, policies=policies)
 
 
+def _audited(job: ListedJob) -> str:
+    """Two teams' tables may have the same name, and one's pass must not hide the other's failure."""
+    return job.model_key if job.summary.model or job.endpoint else f"{job.model} of {job.spec['dataset']['uri']}"
+
+
+def _failures_first(job: ListedJob) -> tuple[int, bool]:
+    return WORST_FIRST.index(job.summary.verdict) if job.summary.verdict else -1, not job.caveats
+
+
 def policy_page(
     viewer: Viewer, shown: Policy, versions: Sequence[Policy], audits: Sequence[ListedJob], *, has_more: bool
 ) -> str:
     """`audits` come newest first. Each model is shown once, and those that did not plainly pass come first."""
-    latest = {job.model_key: job for job in reversed(audits)}.values()
+    latest = {_audited(job): job for job in reversed(audits)}.values()
     newest_first = sorted(latest, key=lambda job: job.summary.created_at, reverse=True)
     return render(
         "policy.html",
@@ -25,7 +35,7 @@ def policy_page(
         shown=shown,
         versions=versions,
         demands=demands_in_words,
-        jobs=sorted(newest_first, key=lambda job: (job.summary.outcome or "", not job.caveats)),
+        jobs=sorted(newest_first, key=_failures_first),
         has_more=has_more,
         filters=Filters(),
     )

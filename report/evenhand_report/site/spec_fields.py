@@ -25,7 +25,7 @@ _TASKS = {
     "labels": "Nothing: audit the true outcomes alone",
 }
 _ENCODINGS = {"": "UTF-8", "cp1252": "Western European (Windows)", "utf-16": "UTF-16"}
-_DELIMITERS = {"": "Find it", ",": "Comma", ";": "Semicolon", "|": "Bar"}
+_DELIMITERS = {"": "Find it", ",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar", " ": "Space"}
 
 READING = [
     SpecField("dataset.sheet", "Sheet", TEXT, "For a workbook with several."),
@@ -88,7 +88,8 @@ MORE = [
     SpecField("reference_group", "Reference group", TEXT),
     SpecField("memberships", "Groups that overlap", inputs.LISTS, "0/1 columns, as in “race: black, asian, white”."),
 ]
-AUDIT_FIELDS = [*READING, *ROLES, *GROUPING, *MODEL, *MORE_OF_MODEL, *MORE]
+FIELDS_WITHOUT_A_MODEL = [*READING, *ROLES, *GROUPING, *MORE]
+AUDIT_FIELDS = [*FIELDS_WITHOUT_A_MODEL, *MODEL, *MORE_OF_MODEL]
 
 _METHODS = {"": "The usual one"} | {name: name.replace("_", " ").capitalize() for name in METHODS}
 REPAIR = [

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
-from evenhand_report.figures import fairer_end, figure, requirement
+from evenhand_report.figures import counted, fairer_end, figure, requirement
 from evenhand_report.glossary import heading, term
 from evenhand_report.names import joined
 from evenhand_report.plots import MOST_SERIES, Axis, Chart, Point, Scale, Series
@@ -16,6 +16,7 @@ from evenhand_schemas.results.deciding import WORST_FIRST, worst_first
 from evenhand_schemas.results.targets import TargetResult
 
 _MOST_FIGURES, _MOST_TICKS, _LONGEST_TICK = 3, 12, 12
+_PARTIAL = "among the groups that could be measured"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,14 @@ class Found(NamedTuple):
     reading: Reading
     target: TargetResult
 
+    @property
+    def value(self) -> float | None:
+        return _shown_value(self.target)
+
+    @property
+    def caveats(self) -> list[str]:
+        return [*self.reading.caveats, *[_PARTIAL] * (self.target.value is None)]
+
 
 class Bound(NamedTuple):
     """A stretch of the axis over which a target had one bound."""
@@ -50,7 +59,7 @@ class Bound(NamedTuple):
 class Trend(Chart):
     bounds: Sequence[Bound] = ()
     qualified: Sequence[Point] = field(default_factory=list)
-    """The points of audits that are in doubt or filtered."""
+    """The points of audits that are in doubt, filtered or measured only in part."""
 
     @cached_property
     def scales(self) -> tuple[Scale, Scale]:
@@ -64,9 +73,19 @@ def target_title(target: TargetResult) -> str:
     return f"{heading(target.measure)} by {joined(target.attributes)}{label}{controls}"
 
 
+def _shown_value(target: TargetResult) -> float | None:
+    """A target can fail although some group has no rate. The figure of the other groups then shows why."""
+    return target.partial_value if target.value is None else target.value
+
+
+def _target_words(target: TargetResult) -> str:
+    return "advisory target" if target.advisory else "target"
+
+
 def _figure_in_words(target: TargetResult) -> str:
-    value = figure(target.value, term(target.measure).unit, target.min, target.max)
-    return f"{target_title(target)}: {value} ({'advisory ' * target.advisory}target: {requirement(target)})"
+    value = figure(_shown_value(target), term(target.measure).unit, target.min, target.max)
+    among = f" {_PARTIAL}" * (target.partial_value is not None)
+    return f"{target_title(target)}: {value}{among} ({_target_words(target)}: {requirement(target)})"
 
 
 def main_figures(targets: Sequence[TargetResult]) -> list[str]:
@@ -82,11 +101,12 @@ def trend_charts(readings: Sequence[Reading], axis: str) -> list[Trend]:
     by_title: dict[str, list[Found]] = defaultdict(list)
     for reading in readings:
         for title, target in {target_title(each): each for each in reversed(worst_first(reading.targets))}.items():
-            by_title[title] += [Found(reading, target)] * (target.value is not None)
+            by_title[title].append(Found(reading, target))
     charts = []
     for title, found in sorted(by_title.items()):
         verdicts = {each.reading.series: each.target.verdict for each in found}
-        names = sorted(verdicts, key=lambda name: WORST_FIRST.index(verdicts[name]))
+        drawn = {each.reading.series for each in found if each.value is not None}
+        names = sorted((name for name in verdicts if name in drawn), key=lambda name: WORST_FIRST.index(verdicts[name]))
         for start in range(0, len(names), MOST_SERIES):
             shown = names[start : start + MOST_SERIES]
             part = f" (lines {start + 1} to {start + len(shown)} of {len(names)})" * (len(names) > MOST_SERIES)
@@ -99,15 +119,15 @@ def _bounds_of(target: TargetResult) -> list[float]:
     return [bound for bound in (target.min, target.max) if bound is not None]
 
 
-def _point(place: int, reading: Reading, target: TargetResult) -> Point:
+def _point(place: int, found: Found) -> Point:
+    reading, target = found
     bounds = _bounds_of(target)
-    label = f"{figure(target.value, term(target.measure).unit, *bounds)} on {reading.made_at:%Y-%m-%d}"
-    # A target's own verdict can be `pass` in an audit that is in doubt, so the caveats take its place.
+    label = f"{figure(found.value, term(target.measure).unit, *bounds)} on {reading.made_at:%Y-%m-%d}"
+    # A pass on filtered or incomplete rows must not read as a plain one, so the caveats take its place.
     verdict = "" if reading.caveats and target.verdict == "pass" else f"{target.verdict}, "
-    notes = [label, *[f"{verdict}target {requirement(target)}"] * bool(bounds), *reading.caveats]
-    return Point(
-        place, target.value or 0, (None, None), (target.low, target.high), "; ".join(notes), target.verdict == "fail"
-    )
+    notes = [label, *[f"{verdict}{_target_words(target)} {requirement(target)}"] * bool(bounds), *found.caveats]
+    has_failed = target.verdict == "fail" and not target.advisory
+    return Point(place, found.value or 0, (None, None), (target.low, target.high), "; ".join(notes), has_failed)
 
 
 def _stretches(found: list[Found]) -> list[Bound]:
@@ -119,24 +139,26 @@ def _stretches(found: list[Found]) -> list[Bound]:
     return [bound for bounds in ends.values() for bound in bounds]
 
 
-def _caption(found: list[Found]) -> str:
+def _caption(found: list[Found], unmeasured: list[Found]) -> str:
     (first, _), (last, newest) = found[0], found[-1]
     demands = list(dict.fromkeys(filter(None, (requirement(each.target) for each in found))))
-    value = figure(newest.value, term(newest.measure).unit, *_bounds_of(newest))
+    value = figure(found[-1].value, term(newest.measure).unit, *_bounds_of(newest))
     sentences = [
         f"The dashed line is the target: {''.join(demands)}." * (len(demands) == 1),
         f"Each audit's own target is dashed: {', or '.join(demands)}." * (len(demands) > 1),
         "A ring marks a failed audit." * bool(demands),
-        "A question mark means a filter or a doubt." * any(each.reading.caveats for each in found),
-        f"The newest value is {value}. Bars are confidence intervals.",
+        "A question mark means a filter, a doubt or a part that was not judged." * any(each.caveats for each in found),
+        f"Left out for lack of a value: {counted(len(unmeasured), 'audit')}." * bool(unmeasured),
+        f"The newest value{' drawn' * bool(unmeasured)} is {value}. Bars are confidence intervals.",
         f"The audits are from {first.made_at:%Y-%m-%d} to {last.made_at:%Y-%m-%d}.",
     ]
     return " ".join(filter(None, sentences))
 
 
-def _chart(title: str, found: list[Found], axis: str) -> Trend:
+def _chart(title: str, audited: list[Found], axis: str) -> Trend:
+    found = [each for each in audited if each.value is not None]
     newest, bounds = found[-1].target, _stretches(found)
-    points = [_point(place, *each) for place, each in enumerate(found)]
+    points = [_point(place, each) for place, each in enumerate(found)]
     lines: dict[str, Series] = {}
     has_releases = not all(each.reading.is_batch for each in found)
     for point, (reading, _) in zip(points, found, strict=True):
@@ -152,8 +174,8 @@ def _chart(title: str, found: list[Found], axis: str) -> Trend:
         Axis(axis, names=[tick if len(tick) <= _LONGEST_TICK else f"…{tick[1 - _LONGEST_TICK :]}" for tick in ticks]),
         Axis(upright, unit, include=[bound.value for bound in bounds]),
         list(lines.values()),
-        _caption(found),
+        _caption(found, [each for each in audited if each.value is None]),
         marked_x=next((place for place, each in enumerate(found) if each.reading.is_marked), None),
         bounds=bounds,
-        qualified=[point for point, each in zip(points, found, strict=True) if each.reading.caveats],
+        qualified=[point for point, each in zip(points, found, strict=True) if each.caveats],
     )

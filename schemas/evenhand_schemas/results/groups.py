@@ -1,6 +1,5 @@
 """The metrics of all rows, of each group, and of the groups of one breakdown."""
 
-
 from pydantic import Field
 
 from evenhand_schemas.base import Document

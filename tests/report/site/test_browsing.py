@@ -166,3 +166,12 @@ def test_a_monitor_shows_each_batchs_verdict_admits_fair_ones_and_links_to_no_de
     send(monitor, decisions(5))
     person.lets_the_page_refresh()
     person.sees("ok", ".opening .badge")
+
+
+@pytest.mark.parametrize("site", ["open_server"], indirect=True)
+def test_a_monitor_with_a_filter_shows_no_plain_pass(person, site):
+    monitor = site.monitor(dataset={"prediction": "approved", "filter": "repaid == 1"})
+    send(monitor, decisions(1))
+    person.open(f"/monitors/{monitor.id}/report")
+    person.sees("Only rows where repaid == 1 are watched.", ".opening")
+    assert person.texts(".jobs .badge") == ["pass, filtered"]

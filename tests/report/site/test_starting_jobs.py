@@ -168,3 +168,14 @@ def test_a_file_past_the_limit_is_refused_with_and_without_javascript(new_person
             assert refusal.search(person.field("Table").evaluate("(input) => input.validationMessage"))
         else:
             person.sees(refusal)
+
+
+@pytest.mark.parametrize("site", ["open_server"], indirect=True)
+def test_the_form_opens_although_the_earlier_audit_has_been_deleted(person, site):
+    earlier = site.audit()["id"]
+    person.open(f"/new?earlier={earlier}")
+    upload(person, csv_file(applicants(1), "later.csv"))
+    person.sees("Audit later.csv")
+    site.api.delete(f"/audits/{earlier}")
+    person.page.reload()
+    person.sees("The roles are guesses")

@@ -58,6 +58,11 @@ def _earlier(gateway: Gateway, caller: Caller, job_id: str | None) -> JobRecord 
     return job_or_404(gateway, caller, _AUDIT, job_id) if job_id else None
 
 
+def _earlier_if_kept(gateway: Gateway, caller: Caller, inspection: ListedJob) -> JobRecord | None:
+    """The form of the uploaded files must open even if the earlier audit has been deleted meanwhile."""
+    return find_job(gateway.database, caller.project, _AUDIT.name, inspection.spec.get("earlier") or "")
+
+
 def _table_file(spec: Document) -> Document:
     return {name: value for name, value in spec["dataset"].items() if name in TableFile.model_fields}
 
@@ -128,7 +133,7 @@ def audit_form(
         form = take_fields({"dataset": dict(inspection.spec["dataset"])}, READING)
         form["policy"] = [policy]
         return page_response(reading_page(viewer, inspection, form))
-    earlier = _earlier(gateway, caller, inspection.spec.get("earlier"))
+    earlier = _earlier_if_kept(gateway, caller, inspection)
     form = form_of_audit(_first_spec(inspection, spec_to_repeat(earlier) if earlier else None))
     form["policy"] = [policy or form.one("policy")]
     return _form_page(viewer, gateway, caller, inspection, form)
@@ -155,7 +160,7 @@ def _form_page(
     form: Form,
     errors: Sequence[FieldError] = (),
 ) -> Response:
-    job = find_job(gateway.database, caller.project, _AUDIT.name, inspection.spec.get("earlier") or "")
+    job = _earlier_if_kept(gateway, caller, inspection)
     policies = list_policies(gateway.database, caller.project)
     page = audit_form_page(viewer, inspection, form, policies, listed(job) if job else None, errors)
     return page_response(page, 422 if errors else 200)

@@ -7,12 +7,10 @@ from fastapi import APIRouter, Depends, Response
 from evenhand_report.site.form_pages import repair_form_page
 from evenhand_report.site.form_values import Document, Form, put_fields, take_fields
 from evenhand_report.site.inputs import FormError
+from evenhand_report.site.repair_spec import repair_of_audit
 from evenhand_report.site.spec_fields import READING, REPAIR
 from evenhand_schemas.base import as_list
 from evenhand_schemas.kinds import KINDS, Kind
-from evenhand_schemas.methods import RULE_METHOD
-from evenhand_schemas.specs.dataset import TableFile
-from evenhand_schemas.specs.remediation import RemediationSpec
 from evenhand_service.auth import CurrentCaller
 from evenhand_service.browsers import page_response
 from evenhand_service.gateway import CurrentGateway
@@ -28,21 +26,11 @@ from evenhand_service.routes.site.requests import (
 from evenhand_store.queue.records import JobRecord
 
 _FIELDS = [*REPAIR, *READING]
-_OF_THE_AUDITED_ROWS = {*TableFile.model_fields, "filter", "join", "select_top"}
 
 
 def _repair_of(job: JobRecord) -> Document:
-    """An audit's table becomes the evaluation table, and the training table has the same columns."""
     spec = spec_to_repeat(job)
-    if job.summary.kind == "remediation":
-        return spec
-    # Beside a model, these columns only confirm it, and a training table need not have them.
-    left_out = _OF_THE_AUDITED_ROWS | ({"prediction", "score", "score_of", "threshold"} if spec.get("model") else set())
-    return {name: value for name, value in spec.items() if name in RemediationSpec.model_fields} | {
-        "dataset": {name: value for name, value in spec["dataset"].items() if name not in left_out},
-        "evaluation_dataset": spec["dataset"],
-        "method": {} if spec.get("model") else {"name": RULE_METHOD},
-    }
+    return spec if job.summary.kind == "remediation" else repair_of_audit(spec)
 
 
 def repair_routes(kind: Kind) -> APIRouter:
