@@ -250,7 +250,7 @@ def test_a_false_positive_gap_says_who_is_wrongly_selected_and_for_what(audit):
     groups = {"North": (500, 50, 50, 400), "South": (300, 250, 50, 400), "": (7, 0, 0, 0)}
     summary = summarise(audit(groups, "--prediction=p", "--label=y", "--target=false_positive_rate_difference<=0.1"))
     assert summary.details[0].endswith("So the group South is more often wrongly given the outcome “y = 1”.")
-    assert "why South is wrongly selected more often" in summary.next_steps[-1]
+    assert "why the group South is wrongly selected more often" in summary.next_steps[-1]
     assert "Of those, 7 lack a group." in summary.scope
 
 
