@@ -48,7 +48,9 @@ _GROUP_METRICS = {
     ),
     "exposure": Term("exposure", "number", "The average of 1 / log₂(1 + place): 1 for first place, and 0.5 for third."),
     "mean_place": Term("mean place", "number", "The average place in a list, where 1 is the best."),
-    "ndcg": Term("NDCG", "number", "The exposure that relevant rows get, over what the ideal order would give them."),
+    "ndcg": Term(
+        "NDCG", "number", "The exposure that relevant rows get, over the ideal order's. A favoured group can exceed 1."
+    ),
     "verb_accuracy": Term("verb accuracy", "share", "The share of images whose verb is right."),
     "value_accuracy": Term("value accuracy", "share", "The share of an image's roles with the right verb and noun."),
     "value_all_accuracy": Term(
