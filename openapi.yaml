@@ -4607,7 +4607,8 @@ components:
           type: array
         precision:
           default: auto
-          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in single precision.
+          description: 'With `auto`, a large audit may run a network in half precision, and only its close calls in single
+            precision.
 
 
             The predictions are the same either way. With `single`, no score is rounded.'
@@ -10305,7 +10306,8 @@ components:
           - auto
           - single
           title: Precision
-          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in single precision.
+          description: 'With `auto`, a large audit may run a network in half precision, and only its close calls in single
+            precision.
 
 
             The predictions are the same either way. With `single`, no score is rounded.'
@@ -10604,7 +10606,8 @@ components:
           - auto
           - single
           title: Precision
-          description: 'With `auto`, a large audit may run a network in bfloat16, and only its close calls in single precision.
+          description: 'With `auto`, a large audit may run a network in half precision, and only its close calls in single
+            precision.
 
 
             The predictions are the same either way. With `single`, no score is rounded.'

@@ -32,11 +32,14 @@ def resnet50(site, data, folder):
     for name, preprocess in (("ResNet-50", {}), ("ResNet-50 with on_device", {"on_device": True})):
         spec = {"model": model | {"preprocess": model["preprocess"] | preprocess}, "dataset": dataset}
         ours, result = site.median(spec | {"group_attribute": "race"}, turns=3 if ON_GPU else 1)
-        is_mixed, different = bool(result["provenance"].get("lower_precision")), result["prediction_check"]["different"]
+        is_rounded, different = (
+            bool(result["provenance"].get("lower_precision")),
+            result["prediction_check"]["different"],
+        )
         sizes = (64, 128, 256, 512) if ON_GPU else (4,)
-        alone = rivals.forward_pass_alone(model, len(images), sizes, mixed_precision=is_mixed)()[0]
+        alone = rivals.forward_pass_alone(model, len(images), sizes, is_rounded=is_rounded)()[0]
         yield Row(f"{name}{_SIZE} / DataLoader loop", ours, rival, 2)
-        yield Row(f"the same / forward pass alone, in {'bfloat16' if is_mixed else 'float32'}", ours, alone, 0.8)
+        yield Row(f"the same / forward pass alone, in {'half' if is_rounded else 'single'} precision", ours, alone, 0.8)
         yield Bounded(f"its predictions that differ, of {len(images):,}", different, 0, "rows")
 
 

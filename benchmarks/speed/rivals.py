@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 
 from evenhand_engine.models.networks.network import Network
+from evenhand_engine.models.networks.running.device import quick_precisions
 from evenhand_engine.models.networks.running.folding import folded
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -87,12 +88,12 @@ def plain_epoch(model, images, labels):
     return _with_the_better_loader(train, images, labels, model)[0]
 
 
-def forward_pass_alone(model, rows, sizes=(128, 256, 512, 1024, 2048), *, mixed_precision=False):
+def forward_pass_alone(model, rows, sizes=(128, 256, 512, 1024, 2048), *, is_rounded=False):
     """A timed run of the folded, channels-last network on tensors that are ready, at its best batch size."""
     side = model["preprocess"]["size"]
     network = Network(network_of(model)).to(DEVICE).eval()
     network = folded(network, torch.randn(2, 3, side, side), rows)
-    network.mixed_precision = mixed_precision
+    network.lower_precision = quick_precisions()[0] if is_rounded else None
 
     @torch.inference_mode()
     def run(size, count):

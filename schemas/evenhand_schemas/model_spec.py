@@ -111,7 +111,7 @@ class ModelSpec(Spec):
     """Columns that the model must not read. The job fails if it reads one."""
 
     precision: Literal["auto", "single"] = "auto"
-    """With `auto`, a large audit may run a network in bfloat16, and only its close calls in single precision.
+    """With `auto`, a large audit may run a network in half precision, and only its close calls in single precision.
 
     The predictions are the same either way. With `single`, no score is rounded.
     """

@@ -20,15 +20,15 @@ from evenhand_engine.models.networks.running.parallel_batches import run_in_para
 pytestmark = pytest.mark.skipif(pick_device().type == "cpu", reason="there is no CUDA device")
 
 
-@pytest.mark.parametrize(("mixed", "tolerance"), [(False, 1e-4), (True, 0.05)])
-def test_folded_copies_on_the_gpu_answer_as_the_plain_network_does_on_the_cpu(mixed, tolerance):
+@pytest.mark.parametrize(("precision", "tolerance"), [(None, 1e-4), (torch.float16, 0.01), (torch.bfloat16, 0.05)])
+def test_folded_copies_on_the_gpu_answer_as_the_plain_network_does_on_the_cpu(precision, tolerance):
     torch.manual_seed(0)
     network = Network(torchvision.models.resnet18(num_classes=5), [0.5], [0.25]).eval()
     images = torch.randint(0, 256, (256, 3, 64, 64), dtype=torch.uint8)
     with torch.no_grad():
         expected = network(network.encode(images)).double().softmax(1)
     found = torch.zeros_like(expected)
-    network.to(pick_device()).mixed_precision = mixed
+    network.to(pick_device()).lower_precision = precision
     batches = ((rows, images[rows].numpy()) for rows in np.arange(256).reshape(16, 16))
     run_in_parallel(
         network,

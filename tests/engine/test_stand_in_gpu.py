@@ -13,6 +13,8 @@ TESTS = [
     "models/test_language_models.py::test_scores_match_the_plain_loop[llama]",
     "models/test_language_models.py::test_prompts_of_many_lengths_share_a_batch_which_is_halved_when_memory_runs_out",
     "models/test_language_models.py::test_weights_saved_in_half_precision_stay_so_and_give_single_precisions_scores[llama]",
+    "models/test_stored_weights.py::test_a_classifier_is_widened_only_to_be_trained",
+    "models/test_stored_weights.py::test_a_model_is_freed_when_its_job_ends",
     "models/test_transformers.py::test_text_from_a_folder_or_its_zip",
     "models/test_speed_changes_nothing.py::test_resizing_on_the_device_is_within_rounding_of_pillow",
     "repair/test_drop_in.py::test_a_timm_folder_comes_back_whole_and_repeated_images_do_not_verify",

@@ -52,7 +52,7 @@ class _Module(_DummyBackendModule):
         return True
 
     def get_amp_supported_dtype(self):
-        return [torch.bfloat16]
+        return [torch.float16, torch.bfloat16]
 
     def get_rng_state(self, _):
         return torch.get_rng_state()

@@ -1,5 +1,6 @@
 """Predict in a lower precision, and run again in single precision each row that rounding could have decided."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from evenhand_engine.context import Context
 from evenhand_engine.data.arrays import Floats, Mask, Rows
 from evenhand_engine.data.notes import Notes
 from evenhand_engine.data.table import Table
-from evenhand_engine.models.model import Model
+from evenhand_engine.models.model import Model, PrecisionTooLowError
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.outcomes.predictions import Predictions
 from evenhand_engine.outcomes.task import Task
@@ -39,8 +40,13 @@ class RoundingPredictor:
 
     def predict(self, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
         is_large = table.size >= _FEWEST_IN_TABLE and len(rows) >= _FEWEST_IN_RUN
-        if not is_large or (quick := self._quick(table)) is None:
-            return self.model.predict(table, task, rows, context)
+        for quick in self.model.in_lower_precisions if is_large else []:
+            if _can_run(quick, table):
+                with suppress(PrecisionTooLowError):
+                    return self._predict_with(quick, table, task, rows, context)
+        return self.model.predict(table, task, rows, context)
+
+    def _predict_with(self, quick: Model, table: Table, task: Task, rows: Rows, context: Context) -> Predictions:
         count = int(np.clip(len(rows) * _SAMPLED_SHARE, _FEWEST_SAMPLED, _MOST_SAMPLED))
         # Even steps could fall in with the table's own order, and take the same member of each pair.
         sample = np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
@@ -70,15 +76,13 @@ class RoundingPredictor:
             again = np.flatnonzero(is_rough & (margins <= _SAFETY_FACTOR * largest))
         return replace(found, rounding_errors=is_rough * _SAFETY_FACTOR * largest)
 
-    def _quick(self, table: Table) -> Model | None:
-        """Some architectures have an operation that bfloat16 lacks, or a constant that it cannot hold."""
-        if (quick := self.model.in_lower_precision) is None:
-            return None
-        try:
-            example = quick.outputs(quick.inputs.example(len(as_list(table.spec.input))))
-        except RuntimeError:
-            return None
-        return quick if np.isfinite(example.values).all() else None
+
+def _can_run(quick: Model, table: Table) -> bool:
+    """Some architectures have an operation that a half precision lacks, or a constant that it cannot hold."""
+    try:
+        return bool(np.isfinite(quick.outputs(quick.inputs.example(len(as_list(table.spec.input)))).values).all())
+    except RuntimeError:
+        return False
 
 
 def near_threshold(predictions: Predictions, task: Task) -> Mask:

@@ -1,7 +1,7 @@
 """A predictor that computes its predictions. A new kind of model extends `Model`, and implements `outputs`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,10 @@ _FEW_ROWS = 20
 _BYTES_WORTH_SPLITTING = 2**21
 
 
+class PrecisionTooLowError(Exception):
+    """A rounded model's output is not a number. That may be the precision's fault, and not the row's."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Model(ModelInfo, ABC):
     inputs: InputKind
@@ -42,6 +46,9 @@ class Model(ModelInfo, ABC):
 
     is_backbone: bool = False
     """Whether its outputs are features, because it has no head."""
+
+    is_rounded: bool = False
+    """Whether it is one of another model's `in_lower_precisions`."""
 
     @abstractmethod
     def outputs(self, batch: Batch) -> Outputs:
@@ -77,9 +84,9 @@ class Model(ModelInfo, ABC):
         return isinstance(self.inputs, Images | Texts) or self.file_bytes >= _BYTES_WORTH_SPLITTING
 
     @property
-    def in_lower_precision(self) -> "Model | None":
-        """The same model in a precision that is quicker on its device, where there is one."""
-        return None
+    def in_lower_precisions(self) -> Sequence["Model"]:
+        """The same model in each precision that is quicker on its device, the most exact first."""
+        return []
 
     def expect(self, rows: int) -> None:
         """Refuse, before any is paid for, more rows than the spec allows."""
@@ -108,6 +115,8 @@ class Model(ModelInfo, ABC):
         def keep(batch_rows: Rows, outputs: Outputs) -> None:
             nonlocal done, unlikely
             broken = batch_rows[~np.isfinite(outputs.values).all(axis=1)]
+            if self.is_rounded and len(broken):
+                raise PrecisionTooLowError
             table.reject(broken, as_list(table.spec.input)[0], lambda row: "the model's output is not a number")
             if outputs.unanswered is not None:
                 table.faults.note_answers(batch_rows, outputs.unanswered, outputs.unreadable)

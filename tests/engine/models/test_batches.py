@@ -19,7 +19,7 @@ from evenhand_engine.models.inputs.images import Resizing
 from evenhand_engine.models.inputs.readers import TextReader
 from evenhand_engine.models.networks.network import Network
 from evenhand_engine.models.networks.network_model import image_model
-from evenhand_engine.models.networks.running.device import has_bfloat16
+from evenhand_engine.models.networks.running.device import has_bfloat16, precision_for
 from evenhand_schemas.model_spec import ModelSpec, Preprocess
 from evenhand_schemas.specs.dataset import DatasetSpec
 
@@ -65,7 +65,7 @@ def test_precision_is_full_unless_mixed_is_asked_for_and_the_cpu_has_its_instruc
     torch.manual_seed(0)
     network, inputs = Network(nn.Linear(64, 2)), torch.randn(50, 64)
     assert torch.equal(network(inputs), network.core(inputs))
-    network.mixed_precision = True
+    network.lower_precision = precision_for(mixed_precision=True)
     difference = (network(inputs) - network.core(inputs)).abs().max()
     assert 0 < difference < 0.05 if instructions else difference == 0
     with pytest.raises(ValidationError, match="ONNX model runs in the precision"):

@@ -1,14 +1,17 @@
 """A lower precision changes no prediction, and no figure that a verdict reads."""
 
+import shutil
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+import transformers
 
 from evenhand_engine.audit.steps import run as steps
 from evenhand_engine.models import lower_precision
 from evenhand_engine.models.networks import network_model
-from evenhand_engine.models.networks.architectures import language_models
 from evenhand_engine.models.networks.running import device
 from tests.engine.tiny_language_models import tiny_language_model
 from tests.engine.tiny_text_model import WORDS, tiny_text_model
@@ -20,8 +23,7 @@ PARITY = {"metric": "demographic_parity_difference", "max": 0.1}
 @pytest.fixture(autouse=True)
 def _bfloat16(monkeypatch):
     """Any CPU can emulate it."""
-    for module in (device, network_model, language_models):
-        monkeypatch.setattr(module, "has_bfloat16", lambda _: True)
+    monkeypatch.setattr(device, "has_bfloat16", lambda _: True)
     monkeypatch.setattr(lower_precision, "_MOST_CLOSE_ON_A_CPU", 1)
     monkeypatch.setattr(lower_precision, "_MOST_CLOSE_ON_A_GPU", 1)
 
@@ -61,7 +63,7 @@ def test_close_calls_are_run_again_and_would_otherwise_flip(audit, model):
     (result, found), (_, stored) = audit(model), audit(model | {"precision": "single"})
     assert (audit(model | {"mixed_precision": True})[1].answers != stored.answers).any()
     assert (found.answers == stored.answers).all()
-    assert (result.provenance.lower_precision, stored.rounding_errors) == ("bfloat16", None)
+    assert (result.provenance.lower_precision, stored.rounding_errors) == ("half precision", None)
     assert 0.3 < np.mean(found.rounding_errors > 0) < 1
     assert (abs(found.scores - stored.scores) <= found.rounding_errors / 4 + 1e-6).all()
 
@@ -72,7 +74,7 @@ def test_the_quick_pass_is_given_up_where_too_many_rows_would_run_twice(audit, m
     single, runs, run = audit({"precision": "single"})[1], {True: 0, False: 0}, network_model.NetworkModel.run
 
     def counted(model, batches, rows, keep):
-        runs[model.network.mixed_precision] += rows
+        runs[model.is_rounded] += rows
         run(model, batches, rows, keep)
 
     monkeypatch.setattr(network_model.NetworkModel, "run", counted)
@@ -87,14 +89,14 @@ def test_a_prompted_model_gives_single_precisions_answers(audit, folder, name):
     model["threshold"] = float(np.median(audit(model | {"precision": "single"})[1].scores)) + 1e-5
     (result, found), (_, stored) = audit(model), audit(model | {"precision": "single"})
     assert (found.answers == stored.answers).all()
-    assert result.provenance.lower_precision == "bfloat16"
+    assert result.provenance.lower_precision == "half precision"
 
 
 def test_shards_settle_their_own_close_calls(audit, monkeypatch):
     stored = audit({"precision": "single"})[1]
     monkeypatch.setattr(steps, "count_shards", lambda *_: 4)
     result, found = audit()
-    assert ((found.answers == stored.answers).all(), result.provenance.lower_precision) == (True, "bfloat16")
+    assert ((found.answers == stored.answers).all(), result.provenance.lower_precision) == (True, "half precision")
 
 
 @pytest.mark.parametrize(
@@ -130,3 +132,45 @@ def test_a_network_that_cannot_run_in_bfloat16_keeps_its_precision(audit, monkey
 
     monkeypatch.setattr(torch, "autocast", lacking)
     assert audit()[0].provenance.lower_precision is None
+
+
+@pytest.fixture
+def precisions_run(monkeypatch):
+    """Offers both half precisions, as a GPU does, and counts the rows that each precision is given."""
+    monkeypatch.setattr(device, "runs_natively", lambda _: True)
+    counts, run = Counter(), network_model.NetworkModel.run
+
+    def counted(model, batches, rows, keep):
+        counts[model.network.lower_precision] += rows
+        run(model, batches, rows, keep)
+
+    monkeypatch.setattr(network_model.NetworkModel, "run", counted)
+    return counts
+
+
+def test_float16_is_preferred_and_leaves_fewer_close_calls(audit, precisions_run, monkeypatch):
+    found = audit()[1]
+    assert set(precisions_run) == {torch.float16, None}
+    assert (found.answers == audit({"precision": "single"})[1].answers).all()
+    monkeypatch.setattr(device, "runs_natively", lambda dtype: dtype == torch.bfloat16)
+    assert np.mean(found.rounding_errors == 0) < np.mean(audit()[1].rounding_errors == 0)
+
+
+def test_one_row_that_overflows_float16_is_no_bad_row(audit, folder, tmp_path, precisions_run):
+    """A word that occurs once, outside the sample, has an activation of about 73,000."""
+    network = transformers.BertForSequenceClassification.from_pretrained(folder / "bert")
+    shutil.copytree(folder / "bert", tmp_path / "bert")
+    attention = network.bert.encoder.layer[0].attention
+    with torch.no_grad():
+        network.get_input_embeddings().weight[4, 0] = 1000
+        attention.self.value.weight[0] = 19_000 * torch.eye(16)[0]
+        attention.output.dense.weight[:, 0] *= 1e-4
+    network.save_pretrained(tmp_path / "bert")
+    table = pd.read_csv(folder / "t.csv", index_col=0)
+    table.loc[ROWS - 1, "text"] = "[MASK]"
+    table.to_csv(tmp_path / "t.csv")
+    model, dataset = {"uri": str(tmp_path / "bert")}, {"uri": str(tmp_path / "t.csv")}
+    result, found = audit(model, dataset)
+    assert min(precisions_run[torch.float16], precisions_run[torch.bfloat16]) > ROWS
+    assert (result.rows.predicted, result.rows.skipped) == (ROWS, 0)
+    assert (found.answers == audit(model | {"precision": "single"}, dataset)[1].answers).all()

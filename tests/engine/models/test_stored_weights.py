@@ -74,7 +74,8 @@ def test_a_classifier_is_widened_only_to_be_trained(tmp_path, saved):
     assert precisions(model.network.core) == precisions(model.network.copied()) == {torch.bfloat16}
     assert (held := model.outputs(batch).values) == pytest.approx(expected.detach().numpy(), abs=1e-5)
 
-    torch.testing.assert_close(model.ready_to_train().network.core.state_dict(), network.state_dict(), rtol=0, atol=0)
+    weights = {name: weight.cpu() for name, weight in model.ready_to_train().network.core.state_dict().items()}
+    torch.testing.assert_close(weights, dict(network.state_dict()), rtol=0, atol=0)
     assert model.outputs(batch).values == pytest.approx(held, abs=1e-6)
 
 

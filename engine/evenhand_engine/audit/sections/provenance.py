@@ -46,7 +46,7 @@ def _completed(given: dict[str, Any], model: ModelInfo) -> dict[str, Any]:
 def _provenance(audit: TableAudit, result: AuditResult) -> Provenance:
     found = provenance_of(audit.plan.recorded, audit.predicted.table.summary().hashes, audit.predicted.predictor.info)
     errors = audit.before_quota.rounding_errors
-    found.lower_precision = "bfloat16" if errors is not None and errors.any() else None
+    found.lower_precision = "half precision" if errors is not None and errors.any() else None
     return found
 
 

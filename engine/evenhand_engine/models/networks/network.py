@@ -20,7 +20,7 @@ class Network(nn.Module):
     mean: Tensor | None
     std: Tensor | None
     anchor: Tensor
-    mixed_precision = False
+    lower_precision: torch.dtype | None = None
 
     def __init__(self, core: nn.Module, mean: Sequence[float] | None = None, std: Sequence[float] | None = None):
         super().__init__()
@@ -50,8 +50,7 @@ class Network(nn.Module):
 
     def outputs(self, inputs: Encoded) -> Tensor:
         """Return the core's own outputs, with one row for each input."""
-        # bfloat16 has single precision's range, so training needs no loss scaling.
-        with arithmetic(self.device, mixed_precision=self.mixed_precision):
+        with arithmetic(self.device, self.lower_precision):
             outputs = self.core(**inputs) if isinstance(inputs, dict) else self.core(inputs)
         # transformers, and Inception while it trains, wrap their logits.
         logits: Tensor = getattr(outputs, "logits", outputs)

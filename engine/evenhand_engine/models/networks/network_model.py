@@ -1,7 +1,7 @@
 """A model that is a torch network."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,14 @@ from evenhand_engine.models.inputs.preprocessing import resizing_of
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.model import Model
 from evenhand_engine.models.networks.network import Network, NetworkBatch
-from evenhand_engine.models.networks.running.device import device_kind, device_name, gpu, has_bfloat16, pick_device
+from evenhand_engine.models.networks.running.device import (
+    device_kind,
+    device_name,
+    gpu,
+    pick_device,
+    precision_for,
+    quick_precisions,
+)
 from evenhand_engine.models.networks.running.device_resizing import DeviceResizing
 from evenhand_engine.models.networks.running.parallel_batches import NetworkCopies, run_in_parallel
 from evenhand_engine.models.networks.running.stored_weights import hold_as_stored, widen
@@ -67,25 +74,27 @@ class NetworkModel(Model):
         return self
 
     def ready_to_predict(self, spec: ModelSpec) -> Self:
-        self.network.eval().to(pick_device()).mixed_precision = spec.mixed_precision
+        self.network.eval().to(pick_device()).lower_precision = precision_for(mixed_precision=spec.mixed_precision)
         return self
 
     def ready_to_train(self) -> Self:
         widen(self.network.core)
         # These hold copies of the layers as they were.
-        for name in ("_copies", "in_lower_precision"):
+        for name in ("_copies", "in_lower_precisions"):
             vars(self).pop(name, None)
         return self
 
     @cached_property
-    def in_lower_precision(self) -> Self | None:
+    def in_lower_precisions(self) -> Sequence[Self]:
         """A network of numbers or of tiny images is about as quick as reading its inputs, so it would gain nothing."""
         is_tiny = isinstance(self.inputs, Images) and self.inputs.example(1)[0].size < _FEWEST_VALUES_TO_GAIN
-        if is_tiny or self.reads_columns or self.network.mixed_precision or not has_bfloat16(self.network.device):
-            return None
+        can_gain = not (is_tiny or self.reads_columns or self.network.lower_precision)
+        return [self._computing_in(precision) for precision in quick_precisions() if can_gain]
+
+    def _computing_in(self, precision: torch.dtype) -> Self:
         network = copy.copy(self.network)
-        network.mixed_precision = True
-        return replace(self, network=network)
+        network.lower_precision = precision
+        return replace(self, network=network, is_rounded=True)
 
     def outputs(self, batch: Batch) -> Outputs:
         with torch.inference_mode():

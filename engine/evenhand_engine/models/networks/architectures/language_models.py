@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -22,8 +23,9 @@ from evenhand_engine.models.networks.running.device import (
     arithmetic,
     device_kind,
     device_name,
-    has_bfloat16,
     pick_device,
+    precision_for,
+    quick_precisions,
 )
 from evenhand_engine.models.networks.running.token_budget import TokenBudget
 from evenhand_engine.outcomes.predictions import Outputs
@@ -88,7 +90,7 @@ class LanguageModel(Model):
 
     reader: PromptReader
     budget: TokenBudget
-    mixed_precision: bool
+    lower_precision: torch.dtype | None
     device: str = field(default_factory=device_name)
 
     @property
@@ -103,9 +105,9 @@ class LanguageModel(Model):
         return _ROWS_AT_ONCE[device_kind(pick_device())]
 
     @cached_property
-    def in_lower_precision(self) -> Self | None:
-        can_gain = not self.mixed_precision and has_bfloat16(pick_device())
-        return replace(self, mixed_precision=True) if can_gain else None
+    def in_lower_precisions(self) -> Sequence[Self]:
+        precisions = [] if self.lower_precision else quick_precisions()
+        return [replace(self, lower_precision=precision, is_rounded=True) for precision in precisions]
 
     def outputs(self, batch: Batch) -> Outputs:
         prompts = self.encoder.encode(batch)
@@ -113,7 +115,7 @@ class LanguageModel(Model):
         def score(rows: list[int]) -> list[Floats]:
             return list(self._likelihoods(self.reader.read([prompts[row] for row in rows])))
 
-        with torch.inference_mode(), arithmetic(pick_device(), mixed_precision=self.mixed_precision):
+        with torch.inference_mode(), arithmetic(pick_device(), self.lower_precision):
             likelihoods = np.array(self.budget.run(list(map(len, prompts)), score))
         total = likelihoods.sum(axis=1, keepdims=True)
         with np.errstate(invalid="ignore"):
@@ -159,7 +161,7 @@ def language_model(core: Any, tokenizer: Any, longest: int, spec: ModelSpec, con
         spellings=spellings,
         reader=PromptReader(core, encoder.encode(prompts.example(0)), max(spellings, key=len)),
         budget=TokenBudget.of(core, context.batch_scale),
-        mixed_precision=spec.mixed_precision,
+        lower_precision=precision_for(mixed_precision=spec.mixed_precision),
     )
 
 

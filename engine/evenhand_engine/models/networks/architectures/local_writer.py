@@ -13,7 +13,13 @@ from evenhand_engine.models.inputs.prompts import Prompts
 from evenhand_engine.models.inputs.readers import Batch
 from evenhand_engine.models.networks.architectures.language_models import PromptEncoder
 from evenhand_engine.models.networks.architectures.prompt_reading import Tokens, padded
-from evenhand_engine.models.networks.running.device import arithmetic, device_kind, device_name, pick_device
+from evenhand_engine.models.networks.running.device import (
+    arithmetic,
+    device_kind,
+    device_name,
+    pick_device,
+    precision_for,
+)
 from evenhand_engine.models.networks.running.token_budget import TokenBudget
 from evenhand_schemas.base import as_list
 from evenhand_schemas.errors import InputError
@@ -30,7 +36,7 @@ class LocalWriter(Writer):
     tokenizer: Any
     encoder: PromptEncoder
     budget: TokenBudget
-    mixed_precision: bool
+    lower_precision: torch.dtype | None
     device: str = field(default_factory=device_name)
 
     def batch_size(self, context: Context) -> int:
@@ -41,7 +47,7 @@ class LocalWriter(Writer):
         prompts = self.encoder.encode(batch)
         lengths = [len(prompt) + self.core.generation_config.max_new_tokens for prompt in prompts]
         # One close call changes the rest of an answer, and most answers have one. So no quick pass would pay.
-        with torch.inference_mode(), arithmetic(pick_device(), mixed_precision=self.mixed_precision):
+        with torch.inference_mode(), arithmetic(pick_device(), self.lower_precision):
             return self.budget.run(lengths, lambda rows: self._answer([prompts[row] for row in rows]))
 
     def _answer(self, prompts: list[Tokens]) -> list[Written]:
@@ -89,5 +95,5 @@ def local_writer(core: Any, tokenizer: Any, longest: int, spec: ModelSpec, conte
         budget=TokenBudget.of(core, context.batch_scale),
         tokenizer=tokenizer,
         encoder=encoder,
-        mixed_precision=spec.mixed_precision,
+        lower_precision=precision_for(mixed_precision=spec.mixed_precision),
     )

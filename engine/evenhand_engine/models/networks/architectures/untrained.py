@@ -13,6 +13,7 @@ from evenhand_engine.models.networks.architectures.timm_models import build_timm
 from evenhand_engine.models.networks.architectures.torchvision_models import build_torchvision
 from evenhand_engine.models.networks.checkpoint import read_checkpoint
 from evenhand_engine.models.networks.network_model import NetworkModel, image_model, number_model
+from evenhand_engine.models.networks.running.device import precision_for
 from evenhand_engine.models.networks.weights import with_weights
 from evenhand_engine.models.plugins import build_plugin
 from evenhand_schemas.errors import InputError
@@ -38,7 +39,7 @@ def untrained_model(spec: ModelSpec, columns: list[str], classes: Sequence[str])
         raise InputError(f"The architecture {family} is read from a checkpoint, so it cannot be built without one.")
     else:
         model = build_plugin(spec, len(classes))
-    model.network.mixed_precision = spec.mixed_precision
+    model.network.lower_precision = precision_for(mixed_precision=spec.mixed_precision)
     return replace(
         model, classes=tuple(classes) or model.classes, libraries=(find_loader(spec.architecture) or PLUG_IN).libraries
     )

@@ -60,9 +60,18 @@ def has_bfloat16(device: torch.device) -> bool:
     return any(found for name, found in torch.cpu.get_capabilities().items() if name.endswith("bf16"))
 
 
-def arithmetic(device: torch.device, *, mixed_precision: bool) -> AbstractContextManager[object]:
-    """Compute in bfloat16 within a block, if that is asked for and the device is quick at it."""
-    return torch.autocast(device.type, torch.bfloat16) if mixed_precision and has_bfloat16(device) else nullcontext()
+def quick_precisions() -> list[torch.dtype]:
+    """List the half precisions that the device is quick at. float16 rounds an eighth as much, but may overflow."""
+    return [dtype for dtype in (torch.float16, torch.bfloat16) if runs_natively(dtype)]
+
+
+def precision_for(*, mixed_precision: bool) -> torch.dtype | None:
+    """bfloat16 has single precision's range, so training needs no loss scaling."""
+    return torch.bfloat16 if mixed_precision and has_bfloat16(pick_device()) else None
+
+
+def arithmetic(device: torch.device, lower_precision: torch.dtype | None) -> AbstractContextManager[object]:
+    return nullcontext() if lower_precision is None else torch.autocast(device.type, lower_precision)
 
 
 def runs_natively(dtype: torch.dtype) -> bool:

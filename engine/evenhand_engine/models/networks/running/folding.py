@@ -45,7 +45,7 @@ def folded(network: Network, batch: NetworkBatch, rows: int) -> Network:
     except RuntimeError:
         # Code that calls `view` on a feature map takes its layout for granted.
         return network
-    quick.mixed_precision = network.mixed_precision
+    quick.lower_precision = network.lower_precision
     return quick if torch.allclose(found, expected, rtol=0, atol=1e-4 * float(expected.abs().max())) else network
 
 
