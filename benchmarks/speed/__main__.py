@@ -18,7 +18,7 @@ from benchmarks.speed.site import Site
 ROWS = (
     "small", "cold_start", "million", "ten_million", "widths", "faces", "early", "heads", "repair", "resnet", "text",
     "short_jobs", "two_workers", "paced_workers", "growth", "dimensions", "memory", "prompts", "precision", "gpu_text",
-    "resnet50", "study",
+    "resnet50", "decoding", "study", "shared_models",
 )  # fmt: skip
 
 

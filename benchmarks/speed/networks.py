@@ -1,6 +1,10 @@
 """ResNet-50 and a study, beside the loops that a team would write. The goals are for a GPU. A CPU runs few rows."""
 
 import io
+import os
+import time
+from collections import deque
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +14,9 @@ from PIL import Image
 
 from benchmarks.speed import inputs, rivals
 from benchmarks.speed.figures import Bounded, Row
+from evenhand_engine.models.inputs.decoding_processes import DecodingProcesses
+from evenhand_engine.models.inputs.images import Resizing
+from evenhand_engine.models.inputs.threads import map_ahead
 from evenhand_engine.models.networks.architectures.builtin import build_builtin
 from tests.reference.specs import GENDERS
 
@@ -46,6 +53,23 @@ def resnet50(site, data, folder):
 def _photograph(path):
     Image.open(path).convert("RGB").resize((500, 375)).save(file := io.BytesIO(), "JPEG", quality=90)
     return file.getvalue()
+
+
+def decoding(data):
+    """The job's own process has one lock for all its threads, so the time that it spends there limits a GPU."""
+    batch = [_photograph(path) for path in sorted((data / "data/fairface-colour").rglob("*.jpg"))]
+    resizing, cores, timings = Resizing(224, 224, 256), len(os.sched_getaffinity(0)), []
+    for count in (cores, 0):
+        with DecodingProcesses() as processes:
+            processes.start(count)
+            decode = partial(processes.decode_batch, prepare=resizing, max_pixels=10**6)
+            for batches in (2 * cores, 20 * cores):
+                began, began_cpu = time.perf_counter(), time.process_time()
+                deque(map_ahead(decode, [batch] * batches, cores), maxlen=0)
+            timings.append((time.perf_counter() - began, time.process_time() - began_cpu))
+    (ours, our_cpu), (threads, their_cpu) = timings
+    yield Row(f"decoding JPEG files in {cores} processes / on threads", ours, threads, 0.85)
+    yield Row("the same, in CPU time of the job's own process", our_cpu, their_cpu, 10)
 
 
 def study(site, faces, folder):

@@ -86,6 +86,9 @@ class Rows:
     def two_workers(self):
         return workers.two_workers(self.folder / "two", Path(self.gender["uri"]), self.train)
 
+    def shared_models(self):
+        return workers.shared_models(self.folder / "shared-models", self.data)
+
     def paced_workers(self):
         return workers.paced_workers(self.folder / "paced")
 
@@ -112,6 +115,7 @@ class Rows:
         for name, path in [("as it is", self.train), ("sorted by race", by_race)]:
             spec = {"model": self.gender, "dataset": faces(path), "group_attribute": "race", "fairness_target": target}
             self.site.once(spec | {"stop_early": True})
+            self.site.until_warm()
             runs = [self.site.once(spec | {"stop_early": True, "seed": seed}) for seed in range(7)]
             assert {result["verdict"] for _, result in runs} == {"fail"}
             rows = statistics.median(result["rows"]["predicted"] for _, result in runs)
@@ -203,6 +207,9 @@ class Rows:
 
     def resnet50(self):
         return networks.resnet50(self.site, self.data, self.folder / "resnet50")
+
+    def decoding(self):
+        return networks.decoding(self.data)
 
     def study(self):
         return networks.study(self.site, self.train, self.folder)

@@ -2,6 +2,7 @@
 
 import shutil
 import statistics
+import time
 from pathlib import Path
 
 from benchmarks.speed.rivals import timed
@@ -35,6 +36,17 @@ class Site:
         # The report is drawn after the result, and must not be charged to whatever is timed next.
         eventually(lambda: self.api.get(f"/{kind}/{job['id']}/report").is_success)
         return seconds, job["result"]
+
+    def until_warm(self):
+        """After a worker's first model, its spare slot imports torch too, which takes a core for some seconds."""
+
+        def is_idle():
+            processes = self.node.job_processes()
+            before = sum(sum(process.cpu_times()[:2]) for process in processes)
+            time.sleep(0.5)
+            return sum(sum(process.cpu_times()[:2]) for process in processes) - before < 0.05
+
+        eventually(is_idle)
 
     def median(self, spec, kind="audits", *, turns=3, cached=False):
         runs = [self.once(spec, kind, cached=cached) for _ in range(turns)]

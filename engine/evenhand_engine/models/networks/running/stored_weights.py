@@ -72,9 +72,8 @@ def widen(core: nn.Module) -> None:
     for layer in list(core.modules()):
         for name, (first, *_) in list(getattr(layer, "parametrizations", {}).items()):
             if isinstance(first, _Widened):
+                layer.get_submodule(f"parametrizations.{name}").float()
                 parametrize.remove_parametrizations(layer, name, leave_parametrized=False)
-                weight = layer.get_parameter(name)
-                weight.data = weight.data.float()
                 vars(layer).pop("forward", None)
         if hasattr(layer, _MARKER):
             delattr(layer, _MARKER)
