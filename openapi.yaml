@@ -2521,7 +2521,7 @@ paths:
                   name: example approvals
                   dataset:
                     label: repaid
-                    score: score
+                    score: challenger
                     id: id
                   group_attribute: sex
                   fairness_target:

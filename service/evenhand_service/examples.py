@@ -42,7 +42,7 @@ POLICIES = {"The four-fifths rule": {"fairness_target": _TARGET, "description": 
 MONITORS = {
     "Watch approvals, with outcomes that follow later": {
         "name": "example approvals",
-        "dataset": _COLUMNS | {"id": "id"},
+        "dataset": _COLUMNS | {"id": "id", "score": "challenger"},
         "group_attribute": "sex",
         "fairness_target": [_TARGET, {"metric": "accuracy_gap", "max": 0.1}],
         "labels_due_days": 30,

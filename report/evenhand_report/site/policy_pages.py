@@ -1,5 +1,6 @@
 """The list of policies, and the page of one."""
 
+import json
 from collections.abc import Sequence
 
 from evenhand_report.site.demands import demands_in_words
@@ -15,8 +16,12 @@ def policy_list_page(viewer: Viewer, policies: Sequence[Policy]) -> str:
 
 
 def _audited(job: ListedJob) -> str:
-    """Two teams' tables may have the same name, and one's pass must not hide the other's failure."""
-    return job.model_key if job.summary.model or job.endpoint else f"{job.model} of {job.spec['dataset']['uri']}"
+    """One model's pass must not hide another's failure, though their tables have one name or they share a base."""
+    if not (job.summary.model or job.endpoint):
+        return f"{job.model} of {job.spec['dataset']['uri']}"
+    is_named = any(tag.startswith("model=") for tag in job.summary.tags)
+    model = {} if is_named else job.spec.get("model") or {}
+    return json.dumps([job.model_key, *map(model.get, ("adapter", "prompt", "system_prompt", "judge"))], sort_keys=True)
 
 
 def _failures_first(job: ListedJob) -> tuple[int, bool]:

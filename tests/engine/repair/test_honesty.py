@@ -123,7 +123,7 @@ def test_over_correction_and_side_effects_are_called_out(loans, run_repair):
     assert "accuracy fell" in result.reason
     assert {"accuracy", "equalized_odds_difference"} <= {change.metric for change in result.changes if change.worse}
     card = model_card(result)
-    assert "Over-corrected: B was lowest" in card
+    assert "Over-corrected: the group B was lowest" in card
     assert result.model.sha256 in card
     assert f"{result.after.targets[0].value:.3f}" in card
 

@@ -16,6 +16,7 @@ from tests.report.site.servers import FOUR_FIFTHS
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 TABLE = {"uri": "s3://team/loans.csv", "label": "repaid", "score": "score"}
+BASE = {"architecture": "transformers", "uri": "s3://models/base"}
 ENDPOINT = {"architecture": "endpoint", "protocol": "openai", "uri": "https://models.invalid/chat"}
 
 
@@ -25,6 +26,7 @@ def target(verdict, value, **fields):
 
 def audit(verdict, *targets, **spec):
     state = {"status": "succeeded", "progress": {"stage": "succeeded"}, "verdict": verdict, "outcome": verdict}
+    state["model"] = BASE["uri"] if "adapter" in spec.get("model", {}) else None
     summary = JobSummary(id="a", kind="audit", tags=[], created_at=NOW, **state)
     spec = {"dataset": TABLE, "group_attribute": "sex", "fairness_target": FOUR_FIFTHS} | spec
     return ListedJob(summary, spec, {"targets": targets})
@@ -40,6 +42,8 @@ def chart(*newest_first):
     [
         ({"model": ENDPOINT}, {"model": ENDPOINT | {"uri": "https://others.invalid/chat"}}),
         ({"model": ENDPOINT | {"name": "small"}}, {"model": ENDPOINT | {"name": "large"}}),
+        ({"model": ENDPOINT | {"prompt": "Hire {cv}?"}}, {"model": ENDPOINT | {"prompt": "Interview {cv}?"}}),
+        ({"model": BASE | {"adapter": {"uri": "s3://a/lora"}}}, {"model": BASE | {"adapter": {"uri": "s3://b/lora"}}}),
         ({}, {"dataset": TABLE | {"uri": "s3://another-team/loans.csv"}}),
     ],
 )

@@ -78,7 +78,7 @@ def over_corrections(before: AuditResult, after: AuditResult) -> Iterator[str]:
         flipped &= not new.against or new.lowest == old.highest
         if is_clear and flipped and (new.info.is_gap or new.info.is_ratio):
             name = group_name(old.lowest)
-            yield f"Over-corrected: {name} was lowest on the {new.info.title}, and is now clearly highest."
+            yield f"Over-corrected: the group {name} was lowest on the {new.info.title}, and is now clearly highest."
 
 
 def levelling_down(before: AuditResult, after: AuditResult) -> Iterator[str]:
