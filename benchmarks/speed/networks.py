@@ -1,6 +1,10 @@
 """ResNet-50 and a study, beside the loops that a team would write. The goals are for a GPU. A CPU runs few rows."""
 
 import io
+import os
+import time
+from collections import deque
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +14,9 @@ from PIL import Image
 
 from benchmarks.speed import inputs, rivals
 from benchmarks.speed.figures import Bounded, Row
+from evenhand_engine.models.inputs.decoding_processes import DecodingProcesses
+from evenhand_engine.models.inputs.images import Resizing
+from evenhand_engine.models.inputs.threads import map_ahead
 from evenhand_engine.models.networks.architectures.builtin import build_builtin
 from tests.reference.specs import GENDERS
 
@@ -32,17 +39,37 @@ def resnet50(site, data, folder):
     for name, preprocess in (("ResNet-50", {}), ("ResNet-50 with on_device", {"on_device": True})):
         spec = {"model": model | {"preprocess": model["preprocess"] | preprocess}, "dataset": dataset}
         ours, result = site.median(spec | {"group_attribute": "race"}, turns=3 if ON_GPU else 1)
-        is_mixed, different = bool(result["provenance"].get("lower_precision")), result["prediction_check"]["different"]
+        is_rounded, different = (
+            bool(result["provenance"].get("lower_precision")),
+            result["prediction_check"]["different"],
+        )
         sizes = (64, 128, 256, 512) if ON_GPU else (4,)
-        alone = rivals.forward_pass_alone(model, len(images), sizes, mixed_precision=is_mixed)()[0]
+        alone = rivals.forward_pass_alone(model, len(images), sizes, is_rounded=is_rounded)()[0]
         yield Row(f"{name}{_SIZE} / DataLoader loop", ours, rival, 2)
-        yield Row(f"the same / forward pass alone, in {'bfloat16' if is_mixed else 'float32'}", ours, alone, 0.8)
+        yield Row(f"the same / forward pass alone, in {'half' if is_rounded else 'single'} precision", ours, alone, 0.8)
         yield Bounded(f"its predictions that differ, of {len(images):,}", different, 0, "rows")
 
 
 def _photograph(path):
     Image.open(path).convert("RGB").resize((500, 375)).save(file := io.BytesIO(), "JPEG", quality=90)
     return file.getvalue()
+
+
+def decoding(data):
+    """The job's own process has one lock for all its threads, so the time that it spends there limits a GPU."""
+    batch = [_photograph(path) for path in sorted((data / "data/fairface-colour").rglob("*.jpg"))]
+    resizing, cores, timings = Resizing(224, 224, 256), len(os.sched_getaffinity(0)), []
+    for count in (cores, 0):
+        with DecodingProcesses() as processes:
+            processes.start(count)
+            decode = partial(processes.decode_batch, prepare=resizing, max_pixels=10**6)
+            for batches in (2 * cores, 20 * cores):
+                began, began_cpu = time.perf_counter(), time.process_time()
+                deque(map_ahead(decode, [batch] * batches, cores), maxlen=0)
+            timings.append((time.perf_counter() - began, time.process_time() - began_cpu))
+    (ours, our_cpu), (threads, their_cpu) = timings
+    yield Row(f"decoding JPEG files in {cores} processes / on threads", ours, threads, 0.85)
+    yield Row("the same, in CPU time of the job's own process", our_cpu, their_cpu, 10)
 
 
 def study(site, faces, folder):

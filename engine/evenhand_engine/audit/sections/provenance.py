@@ -8,7 +8,8 @@ from evenhand_engine.audit.sections.section import Section
 from evenhand_engine.models.predictor import ModelInfo
 from evenhand_engine.models.versions import library_versions
 from evenhand_schemas.base import as_list
-from evenhand_schemas.results.audit import AuditResult, Provenance
+from evenhand_schemas.results.audit import AuditResult
+from evenhand_schemas.results.provenance import Provenance
 
 
 def provenance_of(spec: dict[str, Any], data_hashes: dict[str, str], model: ModelInfo) -> Provenance:
@@ -46,7 +47,7 @@ def _completed(given: dict[str, Any], model: ModelInfo) -> dict[str, Any]:
 def _provenance(audit: TableAudit, result: AuditResult) -> Provenance:
     found = provenance_of(audit.plan.recorded, audit.predicted.table.summary().hashes, audit.predicted.predictor.info)
     errors = audit.before_quota.rounding_errors
-    found.lower_precision = "bfloat16" if errors is not None and errors.any() else None
+    found.lower_precision = "half precision" if errors is not None and errors.any() else None
     return found
 
 

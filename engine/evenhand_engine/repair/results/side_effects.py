@@ -7,8 +7,9 @@ from evenhand_engine.repair.search.limits import LEAST_RECALL_KEPT, asks_for_bal
 from evenhand_engine.sample.groups import group_name
 from evenhand_engine.statistics.group_metric import group_metrics
 from evenhand_schemas.metrics import METRICS, metric_words
-from evenhand_schemas.results.audit import AuditResult, Breakdown
+from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.results.estimate import Estimate
+from evenhand_schemas.results.groups import Breakdown
 from evenhand_schemas.results.remediation import Change
 
 _NOTICEABLE = 0.01
@@ -77,7 +78,7 @@ def over_corrections(before: AuditResult, after: AuditResult) -> Iterator[str]:
         flipped &= not new.against or new.lowest == old.highest
         if is_clear and flipped and (new.info.is_gap or new.info.is_ratio):
             name = group_name(old.lowest)
-            yield f"Over-corrected: {name} was lowest on the {new.info.title}, and is now clearly highest."
+            yield f"Over-corrected: the group {name} was lowest on the {new.info.title}, and is now clearly highest."
 
 
 def levelling_down(before: AuditResult, after: AuditResult) -> Iterator[str]:
