@@ -13,6 +13,8 @@ from evenhand_store.settings import Settings
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 # By default a thread spins for milliseconds while it waits, which slows a job tenfold on cores that others use too.
 _BRIEF_SPIN = {"GOMP_SPINCOUNT": "3000"}
+# By default glibc returns a layer's memory to the system, and the next layer pays a page fault for every page of it.
+_KEPT_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,10 @@ def plan_slots(settings: Settings, cores: int, gpus: Sequence[str]) -> list[Slot
             gpu = {"CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)]} if len(gpus) > 1 else {}
             plans.append(
                 SlotPlan(
-                    list(model_queues), threads(count) | gpu, preload or settings.require_gpu, settings.require_gpu
+                    list(model_queues),
+                    threads(count) | gpu | _KEPT_MEMORY,
+                    preload or settings.require_gpu,
+                    settings.require_gpu,
                 )
             )
     return plans

@@ -46,7 +46,9 @@ def run_in_parallel(
     quick, copies = network, copies or NetworkCopies()
     if is_worth_folding(first[1], rows):
         quick = copies.folded = folded(network, first[1][:2], rows) if copies.folded is None else copies.folded
-    if quick in copies.for_threads and rows > len(first[0]):
+    # Folding tries its copy out.
+    has_run = quick is not network or quick in copies.for_threads
+    if has_run and rows > len(first[0]):
         batches = chain([first], batches)
     else:
         # Alone, so that whatever a network sets up in its first call is there for every thread.
