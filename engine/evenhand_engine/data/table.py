@@ -16,6 +16,7 @@ from evenhand_engine.data.arrays import Categories, Floats, Mask, Rows, count_ro
 from evenhand_engine.data.cells import Column, blanked, categories, release_freed_cells
 from evenhand_engine.data.filters import parse_filter
 from evenhand_engine.data.formats.distinct_rows import distinct_rows
+from evenhand_engine.data.formats.kept_cells import KeptCells
 from evenhand_engine.data.formats.sources import TableSource, open_source
 from evenhand_engine.data.formats.stored_table import StoredTable, column_key
 from evenhand_engine.data.joins import Unmatched, find_partners, unmatched_rows
@@ -147,6 +148,11 @@ class Table:
     def with_columns(self, names: list[str]) -> "Table":
         """Open the same rows again, with more of the file's columns."""
         return Table(self.spec, [*self._group_columns, *names], self._context)
+
+    def expect(self, rows: Rows) -> None:
+        """Say that a streamed column will be read for these ascending rows, a part of them at a time."""
+        if (stream := self.source.table.stream) and self.stored.stream:
+            self.stored = replace(self.stored, stream=KeptCells(stream, self.stored_rows[rows]))
 
     def apart(self, **changes: object) -> Self:
         """Give the same rows under a changed spec. What is then noticed or left out does not touch this table."""

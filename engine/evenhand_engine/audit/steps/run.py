@@ -22,6 +22,8 @@ from evenhand_schemas.results.audit import AuditResult
 from evenhand_schemas.specs.audit import AuditSpec
 
 SHARD, MERGE = "shard", "merge shards"
+# Each early look takes rows from all over the file, so one pass through it serves several.
+_LOOKS_A_READ = 4
 
 
 class _Position(BaseModel):
@@ -117,6 +119,8 @@ class _Run:
         """Predict the rows that a look adds. It gives None where an early look has no readable row."""
         table, task, predictor, rows = self._table, self._sample.task, self._predictor, self._added_rows(look)
         assert isinstance(predictor, CachedModel)
+        if look % _LOOKS_A_READ == 0 and (coming := self._looks[look:-1][:_LOOKS_A_READ]):
+            table.expect(coming[-1].rows)
         if self.position.shards and look == self.position.look:
             part = self._load_shards(predictor, rows)
         elif (recalled := predictor.recall(table, task, rows, self.context)) is not None:

@@ -18,7 +18,6 @@ from evenhand_schemas.errors import InputError
 _HIVE_BLANK = "__HIVE_DEFAULT_PARTITION__"
 _BYTES_A_CODE = 2
 _ROWS_A_BLOCK = 2**18
-_MOST_BYTES_KEPT = 2**26
 _BYTES_A_PIECE, _FEWEST_CELLS, _MOST_CELLS = 2**21, 128, 2048
 
 # A local file, or a function that opens one which lies elsewhere.
@@ -57,18 +56,7 @@ def read_parquet(shards: Mapping[str, ParquetSource], name: str) -> StoredTable:
         except pa.ArrowException as error:
             raise InputError(f'The shards of {name} give column "{column}" different types: {error}') from error
 
-    kept: dict[int, list[pa.Array] | None] = {}
-    is_small = sum(map(_unpacked_bytes, footers.values())) <= _MOST_BYTES_KEPT
-
     def stream(position: int, rows: Rows | None = None) -> Iterator[pa.Array]:
-        """Each look of an audit that may stop early takes rows from all over the file, so a small column is kept."""
-        is_scattered = rows is not None and 0 < len(rows) < (rows[-1] - rows[0]) / 2
-        if is_small and is_scattered and position not in kept:
-            kept[position] = _all_if_small(from_files(position, None))
-        pieces = kept.get(position)
-        return from_files(position, rows) if rows is None or pieces is None else _taken(pieces, rows)
-
-    def from_files(position: int, rows: Rows | None) -> Iterator[pa.Array]:
         start = 0
         for shard, path in shards.items():
             if rows is None or len(own := _within(rows, start, sizes[shard])):
@@ -95,28 +83,6 @@ def read_parquet(shards: Mapping[str, ParquetSource], name: str) -> StoredTable:
     return StoredTable(name, header, sum(sizes.values()), read, stream, blocks, is_typed=True)
 
 
-def _unpacked_bytes(footer: pq.FileMetaData) -> int:
-    return sum(footer.row_group(group).total_byte_size for group in range(footer.num_row_groups))
-
-
-def _all_if_small(pieces: Iterator[pa.Array]) -> list[pa.Array] | None:
-    """A file that repeats one large cell is far smaller than its cells."""
-    held, size = [], 0
-    for piece in pieces:
-        if (size := size + piece.nbytes) > _MOST_BYTES_KEPT:
-            return None
-        held.append(piece)
-    return held
-
-
-def _taken(pieces: list[pa.Array], rows: Rows) -> Iterator[pa.Array]:
-    start = 0
-    for piece in pieces:
-        if len(wanted := _within(rows, start, len(piece))):
-            yield piece.take(wanted)
-        start += len(piece)
-
-
 def _cells(file: pq.ParquetFile, column: str, rows: Rows | None) -> Iterator[pa.Array]:
     """Yield the cells of these ascending rows, or of all. Row groups that hold none of them are never read."""
     first = 0
@@ -126,7 +92,7 @@ def _cells(file: pq.ParquetFile, column: str, rows: Rows | None) -> Iterator[pa.
             continue
         size = _cells_a_piece(file.metadata.row_group(group))
         for batch in file.iter_batches(size, row_groups=[group], columns=[column], use_threads=False):
-            if rows is None or len(wanted := _within(rows, start, len(batch))) == len(batch):
+            if rows is None or np.array_equal(wanted := _within(rows, start, len(batch)), np.arange(len(batch))):
                 yield batch.column(0)
             elif len(wanted):
                 yield batch.column(0).take(wanted)
