@@ -60,18 +60,13 @@ def run_in_parallel(
     weights = [*quick.parameters()]
     count = _GPU_THREADS if on_gpu else _cpu_threads(cores)
 
-    made = copies.for_threads.setdefault(quick, [])
-    unused, lock = [*made], threading.Lock()
+    # Layers may keep state between lines of their code, so each thread has its own, around the same weights.
+    made = copies.for_threads.setdefault(quick, [quick])
+    made += [quick.copied(shared=weights) for _ in range(count - len(made))]
+    unused = [*made]
 
     def start() -> None:
-        # Layers may keep state between lines of their code, so each thread has its own, around the same weights.
-        own.network = quick
-        with lock:
-            if unused:
-                own.network = unused.pop()
-            elif count > 1:
-                own.network = quick.copied(shared=weights)
-                made.append(own.network)
+        own.network = unused.pop()
         if on_gpu:
             gpu().set_stream(gpu().Stream())
 
