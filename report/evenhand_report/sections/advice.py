@@ -42,7 +42,10 @@ def rows_needed(result: AuditResult) -> list[str]:
     if not would_fail:
         target = next((each for each in [target, *unsure] if not each.rows_needed), target)
     if not would_fail and target.rows_needed and len(unsure) > 1:
-        return [_rows_to_pass(unsure)]
+        if not result.is_ranking:
+            return [_rows_to_pass(unsure)]
+        # Each list brings rows of every group, so the target that needs the most sets the number.
+        target = max(unsure, key=lambda each: sum(need.rows for need in each.rows_needed))
     advice = metrics_in_words(target.advice or "")
     if would_fail and len(result.targets) > 1:
         by = f" by {joined(target.attributes)}" * bool(target.attributes)
@@ -170,7 +173,8 @@ def next_steps(result: AuditResult) -> list[str]:
     elif target.verdict == "pass":
         steps = _after_a_pass(result)
     elif target.verdict == "inconclusive":
-        steps = ["Do not read this as a pass. Audit the model on more rows.", *rows_needed(result)]
+        units = "lists" if result.is_ranking else "rows"
+        steps = [f"Do not read this as a pass. Audit the model on more {units}.", *rows_needed(result)]
     else:
         steps = ["Hold the release.", *([] if result.amplification else [_after_a_failure(result, target)])]
     if worse_changes(result) and _FIND_THE_CHANGE not in steps:

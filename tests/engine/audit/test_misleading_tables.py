@@ -8,6 +8,7 @@ import pytest
 
 import evenhand
 from benchmarks.rankings import applicants
+from evenhand_report.sections.advice import next_steps
 
 RATIO, EXPOSURE = "impact_ratio>=0.8", "ratio(exposure)>=0.8"
 SCORED = {"score": "score", "label": "label", "target": RATIO}
@@ -137,6 +138,18 @@ def test_labels_that_copy_the_predictions(rows, fields):
     assert outcome(rows, label="label", **fields) == ("inconclusive", "labels_are_predictions")
     rows.loc[:19, "label"] = 1 - rows.label[:20]
     assert outcome(rows, label="label", **fields) == ("pass",)
+
+
+def test_a_good_model_may_get_a_small_table_all_right(rows):
+    rows = rows[:400].assign(label=rows.prediction)
+    assert outcome(rows, label="label", prediction="prediction", target="accuracy_gap<=0.05") == ("pass",)
+
+
+def test_the_report_asks_a_ranking_for_lists_whatever_its_targets():
+    result = audit(ranked(20, bias=0), **of_lists(target=["ratio(exposure)>=0.85", "ratio(mean_place)>=0.9"]))
+    opening, amount = next_steps(result)
+    needed = [int(re.search(r"(\d+) more lists", text)[1]) for text in (amount, *(t.advice for t in result.targets))]
+    assert (opening.endswith("more lists."), needed[0]) == (True, max(needed[1:]))
 
 
 def test_relevance_that_copies_the_score():

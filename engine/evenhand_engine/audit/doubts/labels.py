@@ -15,7 +15,7 @@ from evenhand_schemas.group_metrics import group_metric_info
 from evenhand_schemas.tasks import TASKS
 
 # With fewer rows than this that could have been wrong, a good model may well make no error.
-_MANY_CHANCES = 100
+_MANY_CHANCES = 500
 # Scores are useless where they are not plainly better than chance, and are surely under this AUC or correlation.
 _PLAINLY, _WEAK_AUC, _WEAK_CORRELATION = 0.001, 0.57, 0.12
 _FEW_SETS = 0.1
