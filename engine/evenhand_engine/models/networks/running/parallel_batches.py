@@ -48,13 +48,13 @@ def run_in_parallel(
         quick = copies.folded = folded(network, first[1][:2], rows) if copies.folded is None else copies.folded
     # Folding tries its copy out.
     has_run = quick is not network or quick in copies.for_threads
-    if has_run and rows > len(first[0]):
-        batches = chain([first], batches)
-    else:
+    if not has_run or rows <= len(first[0]):
         # Alone, so that whatever a network sets up in its first call is there for every thread.
         with torch.inference_mode():
             found = run(quick, first[1])
         keep(first[0], found)
+        if (first := next(batches, None)) is None:
+            return
 
     cores, on_gpu, own = torch.get_num_threads(), quick.device.type != "cpu", threading.local()
     weights = [*quick.parameters()]
@@ -84,7 +84,7 @@ def run_in_parallel(
 
     torch.set_num_threads(max(1, cores // count))
     try:
-        for batch_rows, found in map_ahead(run_one, batches, count, start):
+        for batch_rows, found in map_ahead(run_one, chain([first], batches), count, start):
             keep(batch_rows, found)
     finally:
         torch.set_num_threads(cores)
