@@ -1,7 +1,8 @@
 """A predictor that computes its predictions. A new kind of model extends `Model`, and implements `outputs`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,9 @@ class Model(ModelInfo, ABC):
         """Say in a clause why no repair can change the model. It is None where one can."""
         return "there is no way to train a model of its kind"
 
+    def _batches(self, table: Table, rows: Rows, context: Context) -> Generator[tuple[Rows, Batch], None, None]:
+        yield from self.inputs.reader(table, context).batches(rows, self.batch_size(context))
+
     def predict(
         self, table: Table, task: Task, rows: Rows, context: Context, *, with_margins: bool = False
     ) -> Predictions:
@@ -128,7 +132,9 @@ class Model(ModelInfo, ABC):
             done += len(batch_rows)
             context.progress("predicting", done, len(rows))
 
-        self.run(self.inputs.reader(table, context).batches(rows, self.batch_size(context)), len(rows), keep)
+        # A reader may hold processes, and a caller may hold an error's traceback for long.
+        with closing(self._batches(table, rows, context)) as batches:
+            self.run(batches, len(rows), keep)
         if not parts:
             raise InputError("None of the rows needed has a readable input.")
         if unlikely > _MOST_UNLIKELY * done:

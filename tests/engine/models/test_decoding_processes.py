@@ -9,6 +9,8 @@ from evenhand_engine.models.inputs import decoding_processes
 from evenhand_engine.models.inputs.decoding_processes import DecodingProcesses
 from evenhand_engine.models.inputs.image_reader import ImageReader
 from evenhand_engine.models.inputs.images import Resizing
+from evenhand_engine.models.inputs.kinds import Images
+from evenhand_engine.models.model import Model
 from evenhand_worker.child.errors import classify_error
 from tests.engine.models.test_batches import table_of
 from tests.engine.models.test_speed_changes_nothing import jpeg
@@ -78,3 +80,18 @@ def test_a_process_that_dies_fails_the_run_and_blames_no_image(tmp_path, monkeyp
     assert classify_error(raised.value).code == "crashed"
     assert set(np.flatnonzero(table.bad)) <= {17}
     assert not decoders()
+
+
+def test_an_error_that_the_caller_holds_keeps_no_process(tmp_path, monkeypatch):
+    class Failing(Model):
+        def outputs(self, batch):
+            raise ValueError(len(decoders()))
+
+        def batch_size(self, context):
+            return 4
+
+    monkeypatch.setattr(pa, "cpu_count", lambda: 4)
+    table, context = table_of(FILES, tmp_path)
+    with pytest.raises(ValueError, match="4") as held:
+        Failing(inputs=Images(RESIZING)).predict(table, None, np.arange(len(FILES)), context)
+    assert (bool(held.traceback), decoders()) == (True, [])

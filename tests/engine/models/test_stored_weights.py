@@ -144,6 +144,17 @@ def test_an_adapter_is_not_rounded_to_its_base_models_precision(tmp_path, option
     assert yes_score(model) == pytest.approx(expected, rel=1e-4)
 
 
+def test_a_classifier_with_an_adapter_can_be_widened(tmp_path):
+    network = text_model(tmp_path / "base")[2]
+    adapted = peft.get_peft_model(network, peft.LoraConfig(r=2, task_type="SEQ_CLS", init_lora_weights=False))
+    adapted.save_pretrained(tmp_path / "lora")
+    model = load(tmp_path / "base", adapter={"uri": str(tmp_path / "lora")})
+    held = model.outputs(TEXTS).values
+    assert model.ready_to_train().network.core.state_dict().keys() == adapted.state_dict().keys()
+    assert precisions(model.network.core) == {torch.float32}
+    assert model.outputs(TEXTS).values == pytest.approx(held, abs=1e-6)
+
+
 def test_pickled_code_among_the_weights_is_refused(tmp_path):
     text_model(tmp_path)
     (tmp_path / "model.safetensors").unlink()

@@ -86,3 +86,13 @@ def test_a_missing_tokenizer_and_reordered_classes_are_refused(folder, matches_l
         file.unlink()
     with pytest.raises(InputError, match="tokenizer"):
         matches_library(model, {"text": TEXTS[:2]}, ["no", "yes"])
+
+
+def test_a_model_with_no_limit_on_its_length(folder, matches_library):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    torch.manual_seed(0)
+    sizes = {"d_model": 16, "n_layer": 1, "n_head": 2, "d_inner": 16, "initializer_range": 1.0}
+    config = transformers.XLNetConfig(vocab_size=len(tokenizer), pad_token_id=0, num_labels=5, **sizes)
+    transformers.XLNetForSequenceClassification(config).save_pretrained(folder)
+    expected = piped("text-classification", folder, TEXTS)
+    matches_library({"uri": folder, "architecture": "transformers"}, {"text": TEXTS}, expected)

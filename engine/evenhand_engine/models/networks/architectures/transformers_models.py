@@ -201,7 +201,9 @@ def _tokenizer(files: ModelFiles) -> Any:
 
 
 def _longest(tokenizer: Any, config: Any) -> int:
-    return int(min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", None) or 100_000))
+    # XLNet has no limit, and says -1.
+    positions = max(getattr(config, "max_position_embeddings", None) or 0, 0)
+    return int(min(tokenizer.model_max_length, positions or 100_000))
 
 
 def _text_model(core: nn.Module, config: Any, spec: ModelSpec, files: ModelFiles) -> NetworkModel:

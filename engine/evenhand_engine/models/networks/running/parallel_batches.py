@@ -6,6 +6,7 @@ A CPU's cores then never wait for each other within a layer. On a GPU, one threa
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import chain
 from typing import TypeVar
 
@@ -63,12 +64,12 @@ def run_in_parallel(
     # Layers may keep state between lines of their code, so each thread has its own, around the same weights.
     made = copies.for_threads.setdefault(quick, [quick])
     made += [quick.copied(shared=weights) for _ in range(count - len(made))]
-    unused = [*made]
+    unused = [*enumerate(made)]
 
     def start() -> None:
-        own.network = unused.pop()
+        number, own.network = unused.pop(0)
         if on_gpu:
-            gpu().set_stream(gpu().Stream())
+            gpu().set_stream(_stream(number))
 
     def run_one(entry: tuple[Rows, NetworkBatch]) -> tuple[Rows, Found]:
         batch_rows, batch = entry
@@ -88,6 +89,12 @@ def run_in_parallel(
             keep(batch_rows, found)
     finally:
         torch.set_num_threads(cores)
+
+
+@cache
+def _stream(number: int) -> object:
+    """Memory that one stream has freed serves no other, and cuBLAS keeps a workspace for each, so they are reused."""
+    return gpu().Stream()
 
 
 def _cpu_threads(cores: int) -> int:

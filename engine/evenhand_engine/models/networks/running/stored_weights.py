@@ -24,8 +24,7 @@ class _Widened(nn.Module):
     def forward(self, weight: Tensor) -> Tensor:
         """Autocast would only narrow the weight again."""
         kind = weight.device.type
-        is_wanted = torch.is_autocast_enabled(kind) and torch.get_autocast_dtype(kind) == weight.dtype
-        return weight if is_wanted else weight.float()
+        return weight.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else weight.float()
 
 
 def _can_be_held(layer: nn.Module, weight: Tensor) -> bool:
@@ -70,12 +69,14 @@ def hold_as_stored(core: nn.Module, stored: torch.dtype) -> None:
 def widen(core: nn.Module) -> None:
     """Undo `hold_as_stored`, since training takes steps that half precision would lose. No prediction changes."""
     for layer in list(core.modules()):
-        for name, (first, *_) in list(getattr(layer, "parametrizations", {}).items()):
+        # An adapter's wrapper also answers for the attributes of what it wraps, so only a layer's own are looked at.
+        parametrized: Any = dict(layer.named_children()).get("parametrizations", {})
+        for name, (first, *_) in list(parametrized.items()):
             if isinstance(first, _Widened):
-                layer.get_submodule(f"parametrizations.{name}").float()
+                parametrized[name].float()
                 parametrize.remove_parametrizations(layer, name, leave_parametrized=False)
                 vars(layer).pop("forward", None)
-        if hasattr(layer, _MARKER):
+        if _MARKER in dict(layer.named_parameters(recurse=False)):
             delattr(layer, _MARKER)
 
 
