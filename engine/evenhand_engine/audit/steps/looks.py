@@ -65,12 +65,10 @@ def gates_decide(audit: Audit) -> bool:
     """Judge the targets alone. Doubts only take verdicts back, so a look that these leave open needs no more work."""
     plan, sample = audit.plan, audit.sample
     check_request(plan, sample)
-    targets = [
-        target
-        for outcome, gates in gates_by_outcome(plan, sample.task)
-        for gate in gates
-        for target in judge(plan, gate, audit.whole.of(outcome), Notes())
-    ]
+    targets: list[TargetResult] = []
+    for outcome, gates in gates_by_outcome(plan, sample.task):
+        measured = audit.whole.of(outcome)
+        targets += [target for gate in gates for target in judge(plan, gate, measured, Notes())]
     return overall_verdict(targets) != "inconclusive"
 
 

@@ -116,8 +116,8 @@ def _loading(files: ModelFiles, context: Context) -> Iterator[tuple[dict[str, An
         raise InputError(f"transformers cannot load {name}: {str(error)[:400]}") from error
 
 
-def _load(kind: str, files: ModelFiles, adapter: Adapter | None, **settings: Any) -> tuple[Any, list[str]]:
-    """Return the model, and the weights of a pooler that its files lack."""
+def _load(kind: str, files: ModelFiles, adapter: Adapter | None, **settings: Any) -> tuple[Any, torch.dtype, list[str]]:
+    """Return the model, the precision of its files, and the weights of a pooler that they lack."""
     stored, *others = stored_precisions(files.path)
     # Weights of another precision would be rounded, and so would an adapter's own copy of a layer.
     stays_narrow = runs_natively(stored) and not others and not (adapter and adapter.changes_base_weights)
@@ -135,7 +135,7 @@ def _load(kind: str, files: ModelFiles, adapter: Adapter | None, **settings: Any
     missing = sorted(key for key in report["missing_keys"] if not (adapter and adapter.supplies(key)))
     if lacking := [key for key in missing if kind != "AutoModel" or "pooler" not in key]:
         raise InputError(f"{files.name} lacks the weights {listed(lacking[:5])}, which would be left random.")
-    return adapter.applied_to(core) if adapter else core, missing
+    return adapter.applied_to(core) if adapter else core, stored, missing
 
 
 def _generator(config: dict[str, Any], adapter: Adapter | None, files: ModelFiles) -> tuple[Any, Any, int]:
@@ -144,8 +144,8 @@ def _generator(config: dict[str, Any], adapter: Adapter | None, files: ModelFile
     if not all(name.endswith(GENERATORS) for name in names):
         raise InputError(f"{files.name} is a {names[0]}, which writes no text, so it cannot answer a prompt.")
     kind = "AutoModelForSeq2SeqLM" if config.get("is_encoder_decoder") else "AutoModelForCausalLM"
-    core = _load(kind, files, adapter)[0]
-    hold_as_stored(core, stored_precisions(files.path)[0])
+    core, stored, _ = _load(kind, files, adapter)
+    hold_as_stored(core, stored)
     multiply_with_onednn(core)
     tokenizer = _tokenizer(files)
     return core.eval().to(pick_device()), tokenizer, _longest(tokenizer, core.config)
@@ -159,10 +159,10 @@ def _classifier(
     if adapter and adapter.head_size and not has_head:
         has_head, settings = True, {"num_labels": adapter.head_size}
     classifier = "AutoModelForImageClassification" if reads_images else "AutoModelForSequenceClassification"
-    core, missing = _load(classifier if has_head else "AutoModel", files, adapter, **settings)
+    core, stored, missing = _load(classifier if has_head else "AutoModel", files, adapter, **settings)
     module = core if has_head else _Pooled(core, has_pooler=not missing)
     model = _image_model(module, spec, files) if reads_images else _text_model(module, core.config, spec, files)
-    model = replace(model, precision=stored_precisions(files.path)[0]).held_as_stored().ready_to_predict(spec)
+    model = replace(model, precision=stored).held_as_stored().ready_to_predict(spec)
     if not has_head:
         return replace(model, is_backbone=True)
     names = tuple(str(core.config.id2label[index]) for index in range(core.config.num_labels))
